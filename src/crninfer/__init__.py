@@ -1,0 +1,34 @@
+"""crninfer: which reactions are happening, how sure that is, and which experiment to pay for next."""
+
+from importlib import import_module
+from typing import Any
+
+from crninfer.errors import ComputationError, InputError
+from crninfer.version import VERSION as __version__
+
+# Each name is imported on first use, so that `crninfer --help` loads no numerics.
+_HOMES = {
+    "Network": "crninfer.network.model",
+    "Reaction": "crninfer.network.model",
+    "read_network": "crninfer.network.read",
+    "library": "crninfer.network.library",
+    "read_data": "crninfer.data.read",
+    "simulate": "crninfer.ode.simulate",
+    "Result": "crninfer.reporting.result",
+    "load": "crninfer.reporting.result",
+    "fit": "crninfer.api",
+    "infer": "crninfer.api",
+    "suggest": "crninfer.planning.suggest",
+}
+__all__ = ["ComputationError", "InputError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crninfer' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

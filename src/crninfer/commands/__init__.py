@@ -1,0 +1,1 @@
+"""The commands of the command line, a module each. Each imports its numerics only when it runs."""

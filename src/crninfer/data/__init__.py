@@ -1,0 +1,1 @@
+"""Tables in, one validated data set out."""

@@ -1,0 +1,45 @@
+"""Bytes in and out: text in any encoding, and output that appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crninfer.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: PathLike) -> str:
+    """The text of a user's file, whichever encoding it was saved in."""
+    from charset_normalizer import from_bytes
+
+    try:
+        raw = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{path}: not a text file in UTF-8, UTF-16 or Windows-1252.")
+    return str(match).removeprefix("\ufeff")
+
+
+@contextmanager
+def staged(folder: PathLike) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written."""
+    target = Path(folder)
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target, prefix=".partial-") as scratch:
+            yield Path(scratch)
+            for file in sorted(Path(scratch).iterdir()):
+                file.replace(target / file.name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}).") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Replace one file atomically."""
+    with staged(Path(path).parent) as scratch:
+        (scratch / Path(path).name).write_text(text, encoding="utf-8", newline="")

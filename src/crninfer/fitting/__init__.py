@@ -1,0 +1,1 @@
+"""Residuals, likelihood, penalties, optimisers, starts and intervals."""

@@ -1,0 +1,1 @@
+"""Species, reactions, reaction text, SBML, candidate libraries and generators."""

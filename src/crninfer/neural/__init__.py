@@ -1,0 +1,1 @@
+"""Neural estimators in JAX; they need the `neural` extra."""

@@ -1,0 +1,1 @@
+"""Compiled kernels: rates, solvers and sensitivities."""

@@ -1,0 +1,65 @@
+"""Ordered maps over threads. Kernels release the GIL, so threads use every core and copy nothing."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from crninfer.errors import InputError
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with a stage's name, the work done, and the total where it is known."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """A team of threads whose results never depend on its size."""
+
+    count: int = 1
+    executor: ThreadPoolExecutor | None = None
+    progress: Progress | None = None
+
+    def map(self, function: Callable[[A], B], items: Iterable[A], stage: str | None = None) -> list[B]:
+        jobs = list(items)
+        shared = self.executor is not None and len(jobs) > 1
+        results = []
+        for result in self.executor.map(function, jobs) if self.executor and shared else map(function, jobs):
+            results.append(result)
+            if stage:
+                self.report(stage, len(results), len(jobs))
+        return results
+
+    def report(self, stage: str, done: int, total: int | None = None) -> None:
+        if self.progress:
+            self.progress(stage, done, total)
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are already loaded)
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def team(workers: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Start `workers` threads (default: every core), with BLAS on one so that sums keep their order."""
+    if workers is None:
+        workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}.")
+    executor = ThreadPoolExecutor(workers) if workers > 1 else None
+    try:
+        with _native_pools().limit(limits=1, user_api="blas"):
+            yield Workers(workers, executor, progress)
+    finally:
+        if executor:
+            executor.shutdown(wait=False, cancel_futures=True)

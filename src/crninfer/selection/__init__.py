@@ -1,0 +1,1 @@
+"""Cutoffs, the structure search and its probabilities."""
