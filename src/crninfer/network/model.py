@@ -112,6 +112,11 @@ class Network:
         return {name: i for i, name in enumerate(self.species)}
 
     @cached_property
+    def without_constant(self) -> Reaction | None:
+        """The first reaction that has no rate constant."""
+        return next((reaction for reaction in self.reactions if reaction.k is None), None)
+
+    @cached_property
     def table(self) -> Table:
         """The arrays that the kernels read."""
         return tabulate(

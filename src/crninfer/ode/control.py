@@ -1,0 +1,71 @@
+"""What both integrators share: tolerances, statuses and the measure of a step's error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crninfer.ode.jit import inline
+from crninfer.ode.lanes import LANES, fma, load, splat, times, total
+from crninfer.ode.rates import System
+
+DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH = range(4)
+AUTO, EXPLICIT, STIFF = range(3)
+
+# Sensitivities are held to ten times the tolerance. They then limit the step only where the
+# concentrations cannot, such as in a run that starts at equilibrium.
+_SENSITIVITY_SLACK = 10.0
+
+
+class Control(NamedTuple):
+    rtol: float
+    atol: np.ndarray  # [species]
+    ceiling: float  # a concentration beyond this has blown up
+    max_steps: int
+    method: int
+
+
+class Position(NamedTuple):
+    """How far a solve has come."""
+
+    status: int
+    t: float
+    h: float  # the next step to try
+    filled: int  # rows of output written
+    steps: int  # tried, rejected ones too
+
+
+@inline
+def error_ratio(
+    system: System, control: Control, reach: np.ndarray, work: np.ndarray, error: int, old: int, new: int
+) -> float:
+    """The root mean square of work[error] over the tolerance, for a step from work[old] to work[new].
+
+    `reach` [width] is each parameter's size, which turns a sensitivity into a concentration.
+    """
+    n, size = system.table.n_species, work.shape[1]
+    state = sensitivity = 0.0
+    for i in range(n):
+        allowed = control.atol[i] + control.rtol * max(abs(work[old, i]), abs(work[new, i]))
+        state += (work[error, i] / allowed) ** 2
+        if system.width:
+            errors = sizes = splat(0.0)
+            for p in range(0, system.width, LANES):
+                at = system.offset + i * system.width + p
+                e = times(load(work, error * size + at), load(reach, p))
+                s = times(load(work, new * size + at), load(reach, p))
+                errors, sizes = fma(e, e, errors), fma(s, s, sizes)
+            sensitivity += total(errors) / (allowed**2 + control.rtol**2 * total(sizes))
+    if not state + sensitivity < 1e300:
+        return 1e150
+    return np.sqrt(max(state, sensitivity / _SENSITIVITY_SLACK**2) / n)
+
+
+@inline
+def verdict(system: System, control: Control, work: np.ndarray, t: float, h: float, steps: int) -> int:
+    """Why a solve at work[0] cannot go on, or DONE if it can."""
+    for i in range(system.table.n_species):
+        if not abs(work[0, i]) <= control.ceiling:
+            return BLEW_UP
+    if not h > 4e-16 * t:
+        return BLEW_UP
+    return TOO_MANY_STEPS if steps >= control.max_steps else DONE

@@ -1,0 +1,83 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import inspect
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Blanket fastmath would remove the NaN checks that catch a solve that blows up.
+_FAST = {"contract", "reassoc", "arcp", "nsz"}
+
+
+@cache
+def _digest(module: Any) -> str:
+    """A hash of a module's source and of every module of ours that it takes names from."""
+    sha = hashlib.sha256(Path(module.__file__).read_bytes())
+    homes = {getattr(value, "__module__", None) for value in vars(module).values()}
+    for name in sorted(home for home in homes if home and home.startswith("crninfer.")):
+        if name != module.__name__:
+            sha.update(_digest(sys.modules[name]).encode())
+    return sha.hexdigest()
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("crninfer").info("Compiling the numerical kernels. This happens once after installing.")
+
+
+class _Cache(FunctionCache):
+    """numba's cache, which also notices changes to callees and survives damaged or read-only files."""
+
+    def __init__(self, function: FunctionType) -> None:
+        super().__init__(function)
+        self._module = inspect.getmodule(function)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        self._cache_file._source_stamp = _digest(self._module)
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            found = None
+            with suppress(OSError):
+                self.flush()
+        if found is None:
+            _announce()
+        return found
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+def _compiler(**options: bool) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        compiled = numba.njit(error_model="numpy", fastmath=_FAST, no_cfunc_wrapper=True, **options)(function)
+        with suppress(RuntimeError):  # nowhere to write: compile in every process
+            compiled._cache = _Cache(cast(FunctionType, function))
+        return cast(F, compiled)
+
+    return decorate
+
+
+kernel = _compiler(nogil=True, _nrt=True, forceinline=False)
+"""A kernel that Python calls. It releases the GIL."""
+
+routine = _compiler(no_cpython_wrapper=True, _nrt=True, forceinline=False)
+"""A kernel that only kernels call."""
+
+loop = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=False)
+"""A routine that allocates nothing, and so skips reference counting, which threads would fight over."""
+
+inline = _compiler(no_cpython_wrapper=True, _nrt=False, forceinline=True)
+"""A loop too small to be worth a call."""

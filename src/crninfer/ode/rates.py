@@ -1,0 +1,208 @@
+"""The right-hand side, its Jacobian and the sensitivity equations, read from tables.
+
+A state vector holds the n concentrations, padded to `offset`, and then for each species a row of
+`width` sensitivities. Every loop runs over nonzero entries only.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crninfer.network.table import BILINEAR, LINEAR, SATURATING, SUM, Table
+from crninfer.ode.jit import inline, kernel, loop, routine
+from crninfer.ode.lanes import LANES, fma, load, padded, splat, store
+
+# The rows of `System.index`, which are cheaper to pass as one array than as many.
+TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_TERM = range(9)
+# The rows of `System.value`.
+RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE = range(6)
+
+
+class System(NamedTuple):
+    """Some reactions of a table at given constants, as three sparse maps.
+
+    rates:  f[species] = Σ RATE · φ[RATE_TERM], by species
+    links:  J[LINK_SLOT] += LINK · ∂φ[LINK_FACTOR], where J's slots go by species
+    pushes: the sensitivity at PUSH_AT gains PUSH · φ[PUSH_TERM]
+    """
+
+    table: Table
+    offset: int
+    width: int
+    n_terms: int
+    n_links: int
+    n_pushes: int
+    index: np.ndarray
+    value: np.ndarray
+
+
+@routine
+def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_columns: int) -> System:
+    """Reactions `rows` at constants `k`. The first `n_wrt` get the first of `n_columns` sensitivities."""
+    n, all_terms = table.n_species, len(table.kind)
+    offset, width = padded(n), padded(n_columns)
+    room = 0
+    for r in rows:
+        factors = table.factor_start[table.term[r] + 1] - np.int64(table.factor_start[table.term[r]])
+        room += (table.change_start[r + 1] - np.int64(table.change_start[r])) * max(factors, 1)
+    room = max(room, max(n + 1, max(all_terms, len(table.factor_species))))
+    index, value = np.empty((9, room), np.uint32), np.empty((6, room))
+    scratch = np.empty((5, room), np.int64)
+    where, head, following, entry_term, slot_of = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
+    for i in range(max(n, all_terms)):
+        where[i] = head[i] = slot_of[i] = -1
+
+    # Chain the entries of S·diag(k) by species. The Jacobian's row holds their values meanwhile.
+    n_terms = n_pushes = n_entries = 0
+    for p in range(len(rows)):
+        r = rows[p]
+        term = table.term[r]
+        if where[term] == -1 and (k[p] != 0 or p < n_wrt):
+            where[term], index[TERM, n_terms] = -2, term
+            n_terms += 1
+        for e in range(table.change_start[r], table.change_start[r + 1]):
+            i = table.change_species[e]
+            if p < n_wrt:
+                index[PUSH_AT, n_pushes], index[PUSH_TERM, n_pushes] = offset + i * width + p, term
+                value[PUSH, n_pushes] = table.change[e]
+                n_pushes += 1
+            if k[p] != 0:
+                entry_term[n_entries], value[JACOBIAN, n_entries] = term, k[p] * table.change[e]
+                following[n_entries], head[i] = head[i], n_entries
+                n_entries += 1
+
+    n_rates = n_slots = n_links = 0
+    for i in range(n):
+        first_rate, first_slot = n_rates, n_slots
+        index[RATE_START, i], index[SLOT_START, i] = first_rate, first_slot
+        entry = head[i]
+        while entry >= 0:
+            t = entry_term[entry]
+            if where[t] < first_rate:
+                where[t], index[RATE_TERM, n_rates], value[RATE, n_rates] = n_rates, t, 0.0
+                n_rates += 1
+            value[RATE, where[t]] += value[JACOBIAN, entry]
+            entry = following[entry]
+        for m in range(first_rate, n_rates):
+            term = index[RATE_TERM, m]
+            for f in range(table.factor_start[term], table.factor_start[term + 1]):
+                j = table.factor_species[f]
+                if slot_of[j] < first_slot:
+                    slot_of[j], index[SLOT_SPECIES, n_slots] = n_slots, j
+                    n_slots += 1
+                index[LINK_SLOT, n_links], index[LINK_FACTOR, n_links] = slot_of[j], f
+                value[LINK, n_links] = value[RATE, m]
+                n_links += 1
+    index[RATE_START, n], index[SLOT_START, n] = n_rates, n_slots
+    return System(table, offset, width, n_terms, n_links, n_pushes, index, value)
+
+
+@loop
+def _factor(kind: int, km: float, x: float, order: float) -> tuple[float, float]:
+    """One factor of a term, and its slope. A fractional power of a negative value counts as zero."""
+    base, inner = (x / (km + abs(x)), km / (km + abs(x)) ** 2) if kind == SATURATING else (x, 1.0)
+    if order == 1:
+        return base, inner
+    if base <= 0 and order != np.floor(order):
+        return 0.0, 0.0
+    power = base if order == 2 else base ** (order - 1)
+    return power * base, order * power * inner
+
+
+@inline
+def evaluate_term(table: Table, term: int, y: np.ndarray, row: int, value: np.ndarray) -> None:
+    """φ and the slope of φ along each of its factors, at the concentrations y[row]."""
+    first, kind = table.factor_start[term], table.kind[term]
+    if kind == BILINEAR:
+        a, b = y[row, table.factor_species[first]], y[row, table.factor_species[first + 1]]
+        value[PHI, term], value[SLOPE, first], value[SLOPE, first + 1] = a * b, b, a
+    elif kind == LINEAR:
+        value[PHI, term], value[SLOPE, first] = y[row, table.factor_species[first]], 1.0
+    else:
+        phi = 0.0 if kind == SUM else 1.0
+        for f in range(first, table.factor_start[term + 1]):
+            part, slope = _factor(kind, table.km[term], y[row, table.factor_species[f]], table.factor_order[f])
+            if kind == SUM:
+                phi, value[SLOPE, f] = phi + part, slope
+            else:
+                for earlier in range(first, f):
+                    value[SLOPE, earlier] *= part
+                phi, value[SLOPE, f] = phi * part, phi * slope
+        value[PHI, term] = phi
+
+
+@inline
+def rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
+    """target[into, :n] = dx/dt at y[row]. It leaves φ and its slopes for the functions below."""
+    index, value = system.index, system.value
+    for t in range(system.n_terms):
+        evaluate_term(system.table, index[TERM, t], y, row, value)
+    for i in range(system.table.n_species):
+        rate = 0.0
+        m, end = index[RATE_START, i], index[RATE_START, i + 1]
+        while m < end:
+            rate += value[RATE, m] * value[PHI, index[RATE_TERM, m]]
+            m += np.uint32(1)
+        target[into, i] = rate
+
+
+@inline
+def jacobian(system: System) -> None:
+    """∂f/∂x at the point last given to `rates`."""
+    index, value = system.index, system.value
+    for slot in range(index[SLOT_START, system.table.n_species]):
+        value[JACOBIAN, slot] = 0.0
+    for link in range(system.n_links):
+        value[JACOBIAN, index[LINK_SLOT, link]] += value[LINK, link] * value[SLOPE, index[LINK_FACTOR, link]]
+
+
+@inline
+def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
+    """The sensitivities' part of target[into] = J·s + S·diag(φ), after `rates` and `jacobian`."""
+    index, value, width = system.index, system.value, system.width
+    source, out = row * y.shape[1] + system.offset, into * y.shape[1] + system.offset
+    for i in range(system.table.n_species):
+        first, end = np.int64(index[SLOT_START, i]), np.int64(index[SLOT_START, i + 1])
+        p = 0
+        while p + 2 * LANES <= width:
+            a = b = splat(0.0)
+            for slot in range(first, end):
+                entry, at = splat(value[JACOBIAN, slot]), source + index[SLOT_SPECIES, slot] * width + p
+                a, b = fma(entry, load(y, at), a), fma(entry, load(y, at + LANES), b)
+            store(target, out + i * width + p, a)
+            store(target, out + i * width + p + LANES, b)
+            p += 2 * LANES
+        if p < width:
+            a = splat(0.0)
+            for slot in range(first, end):
+                a = fma(splat(value[JACOBIAN, slot]), load(y, source + index[SLOT_SPECIES, slot] * width + p), a)
+            store(target, out + i * width + p, a)
+    for push in range(system.n_pushes):
+        target[into, index[PUSH_AT, push]] += value[PUSH, push] * value[PHI, index[PUSH_TERM, push]]
+
+
+@loop
+def fastest_rate(system: System) -> float:
+    """The largest diagonal entry of the Jacobian, which stands in for its spectral radius."""
+    jacobian(system)
+    fastest = 0.0
+    for i in range(system.table.n_species):
+        for slot in range(system.index[SLOT_START, i], system.index[SLOT_START, i + 1]):
+            if system.index[SLOT_SPECIES, slot] == i:
+                fastest = max(fastest, abs(system.value[JACOBIAN, slot]))
+    return fastest
+
+
+@kernel
+def evaluate_terms(table: Table, x: np.ndarray, with_slopes: bool) -> tuple[np.ndarray, np.ndarray]:
+    """φ as [point, term], and its slopes as [point, factor] if asked, at x [point, species]."""
+    n_terms, n_factors = len(table.kind), len(table.factor_species) if with_slopes else 0
+    phi, slopes = np.empty((len(x), n_terms)), np.empty((len(x), n_factors))
+    value = np.empty((6, max(n_terms, len(table.factor_species))))
+    for point in range(len(x)):
+        for term in range(n_terms):
+            evaluate_term(table, term, x, point, value)
+            phi[point, term] = value[PHI, term]
+        for f in range(n_factors):
+            slopes[point, f] = value[SLOPE, f]
+    return phi, slopes
