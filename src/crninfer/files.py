@@ -1,14 +1,19 @@
 """Bytes in and out: text in any encoding, and output that appears whole or not at all."""
 
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crninfer.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_moving = threading.Lock()
+_unfinished: set[str] = set()
 
 
 def read_text(path: PathLike) -> str:
@@ -26,15 +31,24 @@ def read_text(path: PathLike) -> str:
 
 
 @contextmanager
-def staged(folder: PathLike) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written."""
+def staged(folder: PathLike, stale: Iterable[str] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written.
+
+    Files named in `stale` are removed from `folder` unless they are written anew.
+    """
     target = Path(folder)
     try:
         target.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=target, prefix=".partial-") as scratch:
+            _unfinished.add(scratch)
             yield Path(scratch)
-            for file in sorted(Path(scratch).iterdir()):
-                file.replace(target / file.name)
+            with _moving:
+                _unfinished.discard(scratch)
+                for name in stale:
+                    if not (Path(scratch) / name).exists():
+                        (target / name).unlink(missing_ok=True)
+                for file in sorted(Path(scratch).iterdir()):
+                    file.replace(target / file.name)
     except OSError as error:
         raise InputError(f"{folder}: cannot write there ({error.strerror}).") from None
 
@@ -43,3 +57,10 @@ def write_text(path: PathLike, text: str) -> None:
     """Replace one file atomically."""
     with staged(Path(path).parent) as scratch:
         (scratch / Path(path).name).write_text(text, encoding="utf-8", newline="")
+
+
+def abandon_output() -> None:
+    """Before the process is cut short: let files that are moving arrive, and remove those that are not ready."""
+    _moving.acquire()
+    for scratch in list(_unfinished):
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,14 +1,18 @@
 """Options and terminal output that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from crninfer.errors import InputError
+from crninfer.network.names import split, unquote
+
 if TYPE_CHECKING:
     from crninfer.parallel import Progress
+    from crninfer.reporting.result import Result
 
 Data = Annotated[
     list[Path], typer.Argument(help="Concentrations over time: CSV, text, Excel or Parquet; one file or several.")
@@ -25,6 +29,10 @@ Initial = Annotated[
 StartTime = Annotated[float | None, typer.Option(help="When the initial values hold (default: time 0).")]
 Noise = Annotated[str, typer.Option(help="species, proportional, shared, or a known standard deviation.")]
 Correlation = Annotated[str, typer.Option(help="auto estimates correlation in time; none turns it off.")]
+Homeostasis = Annotated[
+    bool, typer.Option("--homeostasis", help="Let each species relax to a baseline, at a rate of its own.")
+]
+Starts = Annotated[int | None, typer.Option(min=1, help="How many starts the optimiser gets.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed for every random choice.")]
 WorkerCount = Annotated[int | None, typer.Option("--workers", min=1, help="Threads (default: every core).")]
 
@@ -39,3 +47,30 @@ def progress_bar() -> Iterator["Progress"]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
+
+
+def listed(values: list[str] | None) -> list[str]:
+    """The names in a repeated option, each of which may hold several between commas."""
+    try:
+        return [unquote(name) for value in values or () for name in split(value, ",") if name]
+    except ValueError:
+        raise InputError(f"Cannot read the names in {values}; close each double quote.") from None
+
+
+def analyse(
+    method: Callable[..., "Result"], files: list[Path], ignore: list[str] | None, out: Path, options: dict[str, Any]
+) -> None:
+    """Say what was read, run a method on it, save the result and show it."""
+    from crninfer.data.read import describe, read_data
+    from crninfer.reporting.terminal import show
+
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: --out must be a folder, but this is a file.")
+    data = read_data(files, listed(ignore))
+    print(describe(data), flush=True)
+    with progress_bar() as progress:
+        result = method(data, progress=progress, **options)
+        progress("Writing the report", 0, None)
+        result.save(out)
+    show(result)
+    print(f"Saved in {out}; open {out / 'report.html'}")

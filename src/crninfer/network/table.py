@@ -27,6 +27,19 @@ class Table(NamedTuple):
     change: np.ndarray  # [entry of S]
     k: np.ndarray  # [reaction], NaN where the network gives none
 
+    def terms(self, chosen: np.ndarray) -> "Table":
+        """Only these terms, for evaluating φ; the reactions' arrays no longer apply."""
+        first, counts = self.factor_start[chosen].astype(int), np.diff(self.factor_start)[chosen].astype(int)
+        start = np.append(0, np.cumsum(counts))
+        factors = np.arange(start[-1]) + np.repeat(first - start[:-1], counts)
+        return self._replace(
+            kind=self.kind[chosen],
+            km=self.km[chosen],
+            factor_start=start.astype(np.uint32),
+            factor_species=self.factor_species[factors],
+            factor_order=self.factor_order[factors],
+        )
+
 
 def _factors(term: Term) -> tuple[int, Sequence[tuple[str, float]]]:
     """First- and second-order mass action get kinds of their own, which need no powers."""

@@ -1,0 +1,40 @@
+# `make` runs the workflow, `make test` the tests and `make bench` the benchmarks. Each builds what it needs.
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: all figures test lint bench venv
+
+all: venv
+	$(BIN)/snakemake --cores $(CORES)
+
+figures: venv
+	$(BIN)/snakemake --cores $(CORES) figures
+
+test: venv
+	$(BIN)/python -m pytest -n auto --dist loadfile
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: .venv-peers/installed
+	.venv-peers/bin/python benchmarks/run.py $(ONLY)
+
+venv: .venv/installed
+
+.venv/installed: envs/requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement envs/requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+.venv-peers/installed: envs/peers.txt pyproject.toml
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement envs/peers.txt --editable .
+	touch $@

@@ -1,0 +1,29 @@
+"""`crninfer fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crninfer.commands import common
+
+
+def command(
+    data: common.Data,
+    reactions: Annotated[Path, typer.Option(help="The mechanism, as reaction text or SBML.")],
+    out: common.OutFolder,
+    initial: common.Initial = None,
+    start_time: common.StartTime = None,
+    noise: common.Noise = "species",
+    correlation: common.Correlation = "auto",
+    observe: common.Observe = None,
+    ignore: common.Ignore = None,
+    starts: common.Starts = None,
+    seed: common.Seed = 0,
+    workers: common.WorkerCount = None,
+) -> None:
+    """Fit the rate constants of a known mechanism."""
+    from crninfer.api import fit
+
+    options = {name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "fit")}
+    common.analyse(fit, data, ignore, out, options)

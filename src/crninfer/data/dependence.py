@@ -1,0 +1,87 @@
+"""Linear relations among the columns: those that arithmetic put there, and those that chemistry did."""
+
+import re
+from fractions import Fraction
+from math import lcm
+
+import numpy as np
+
+from crninfer.data.dataset import Dataset
+from crninfer.data.roughness import looks_noisy
+from crninfer.network.names import format_side
+
+_SUM_NAME = re.compile(r"total|sum\b|balance", re.IGNORECASE)
+
+
+def _complete_rows(data: Dataset, centred: bool) -> np.ndarray:
+    blocks = [run.measured[np.isfinite(run.measured).all(axis=1)] for run in data.runs]
+    return np.concatenate([block - block.mean(axis=0) if centred and len(block) else block for block in blocks])
+
+
+def _relations(data: Dataset, sd: np.ndarray, below: float) -> tuple[np.ndarray, np.ndarray]:
+    """The covariance within runs, and [relation, column]: combinations that vary by under `below` sds.
+
+    Both are in units of `sd`. Columns that barely vary take part in no relation.
+    """
+    rows = _complete_rows(data, centred=True) / np.where(sd > 0, sd, np.inf)
+    freedom = len(rows) - len(data.runs)
+    covariance = rows.T @ rows / max(freedom, 1)
+    moving = np.flatnonzero(np.diag(covariance) > 4 * below**2)
+    if freedom < len(moving) + 2:
+        return covariance, np.zeros((0, len(sd)))
+    variances, directions = np.linalg.eigh(covariance[np.ix_(moving, moving)])
+    relations = np.zeros(((variances < below**2).sum(), len(sd)))
+    relations[:, moving] = directions[:, : len(relations)].T
+    return covariance, relations
+
+
+def computed_columns(data: Dataset, roughness: np.ndarray) -> tuple[np.ndarray, dict[str, str]]:
+    """How much each column counts as evidence, and the columns that are sums of others, with their sums.
+
+    Measured columns obey a relation only to within their noise, so one that holds far more tightly was computed.
+    """
+    _, relations = _relations(data, roughness, 0.25)
+    noisy = len(relations) > 0 and looks_noisy(data)
+    if len(relations) and not noisy:
+        _, relations = _relations(data, roughness, 0.01)
+    overlap = (relations**2).sum(axis=0)
+    involved = np.flatnonzero(overlap > 1e-3)
+    rows, sums = _complete_rows(data, centred=False), dict[str, str]()
+    for c in involved[::-1] if len(involved) <= 30 else []:
+        if noisy or _SUM_NAME.search(data.columns[c]):
+            others = [j for j in involved if j != c and data.columns[j] not in sums]
+            counts = np.round(np.linalg.lstsq(rows[:, others], rows[:, c])[0])
+            error = np.sqrt(np.mean((rows[:, others] @ counts - rows[:, c]) ** 2))
+            if counts.min(initial=0) >= 0 and np.count_nonzero(counts) >= 2 and error < 0.5 * roughness[c]:
+                sums[data.columns[c]] = format_side((data.columns[j], n) for j, n in zip(others, counts) if n)
+    return np.where(overlap > 1e-3, np.maximum(1 - overlap, 0.05), 1.0), sums
+
+
+def _echelon(rows: np.ndarray) -> np.ndarray:
+    """The same span with a pivot of 1 in each row, taken from the last columns where that is stable."""
+    rows = rows.copy()
+    for i in range(len(rows)):
+        size = np.abs(rows[i:]).max(axis=0)
+        pivot = np.flatnonzero(size > 0.2 * size.max())[-1]
+        best = i + np.abs(rows[i:, pivot]).argmax()
+        rows[[i, best]] = rows[[best, i]]
+        rows[i] /= rows[i, pivot]
+        rows -= np.outer(rows[:, pivot] - (np.arange(len(rows)) == i), rows[i])
+    return rows
+
+
+def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:
+    """Sums of columns with small whole coefficients that stay constant within each run, to within the noise."""
+    covariance, relations = _relations(data, sd, 1.6)
+    laws = []
+    for row in _echelon(relations / np.where(sd > 0, sd, np.inf)):
+        for limit in (1, 2, 3, 4):
+            ratios = [Fraction(value).limit_denominator(limit) for value in row]
+            counts = np.array(ratios, float) * lcm(*(ratio.denominator for ratio in ratios))
+            weights = counts * sd
+            if np.abs(counts).max() <= 8 and weights @ covariance @ weights < 1.5**2 * (weights @ weights):
+                counts *= 1 if counts.sum() >= 0 else -1
+                text = format_side((name, n) for name, n in zip(data.columns, counts) if n > 0)
+                laws.append(" - ".join([text, *(format_side([(c, -n)]) for c, n in zip(data.columns, counts) if n < 0)]))
+                break
+    return laws

@@ -1,0 +1,78 @@
+"""The published recipe: penalised fits from many starts, then a cutoff on the best one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crninfer.errors import ComputationError, InputError, require_choice
+from crninfer.fitting.levenberg import FAILED, Options
+from crninfer.fitting.mechanism import Outcome, start_record
+from crninfer.fitting.noise import Noise
+from crninfer.fitting.penalised import OPTIMISERS, Objective, penalised_fits
+from crninfer.fitting.penalties import PENALTIES, make_penalty
+from crninfer.fitting.residual import Fit, Residual
+from crninfer.network.library import Candidates
+from crninfer.parallel import Workers
+from crninfer.results.record import Start
+from crninfer.selection.cutoffs import CUTOFFS, DEFAULT_THRESHOLD
+from crninfer.selection.finish import finish
+
+_UNIT = 10.0  # natural constants; starts on (0, 1) and the bound of 100 then cover the plausible range
+
+
+@dataclass(frozen=True)
+class Recipe:
+    penalty: str = "log-l1"
+    strength: float | None = None  # by default the published one
+    optimiser: str = "gauss-newton"
+    scale: str = "log"
+    raw_units: bool = False
+    starts: int = 15
+
+    def __post_init__(self) -> None:
+        require_choice("penalty", self.penalty, PENALTIES)
+        require_choice("optimiser", self.optimiser, OPTIMISERS)
+        require_choice("scale", self.scale, ("log", "linear"))
+
+    def objective(self, residual: Residual, n_kept: int = 0) -> Objective:
+        problem = residual.problem
+        unit = np.ones(len(problem.network)) if self.raw_units else _UNIT * problem.natural_k
+        penalty = make_penalty(self.penalty, self.strength, problem.data.n_values)
+        return Objective(residual, penalty, unit, self.scale == "log", n_kept)
+
+    def run(self, objective: Objective, seed: int, workers: Workers) -> tuple[list[Fit], tuple[Start, ...]]:
+        """Every start's fit, and its record, which holds a constant for each candidate."""
+        fits = penalised_fits(objective, self.optimiser, self.starts, seed, workers)
+        count = len(objective.unit)
+        return fits, tuple(start_record(i, fit, fit.dense(count), objective.value(fit)) for i, fit in enumerate(fits))
+
+
+def infer_by_cutoff(
+    residual: Residual,
+    noise: Noise,
+    candidates: Candidates,
+    recipe: Recipe,
+    cutoff: str,
+    threshold: float | None,
+    seed: int,
+    workers: Workers,
+) -> Outcome:
+    """One network. The reactions above the cutoff are refitted without the penalty."""
+    threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+    if not 0 <= threshold < np.inf:
+        raise InputError(f"threshold must be zero or more, not {threshold}.")
+    objective, n_kept = recipe.objective(residual, candidates.n_kept), candidates.n_kept
+    fits, starts = recipe.run(objective, seed, workers)
+    best = min(fits, key=objective.value)
+    if best.status == FAILED:
+        raise ComputationError(f"None of the {len(fits)} starts could be integrated.")
+    k = best.dense(len(objective.unit))
+    chosen = np.append(np.ones(n_kept, bool), CUTOFFS[cutoff]((k / objective.unit)[n_kept:], threshold))
+    rows = np.flatnonzero(chosen & ~residual.problem.fixed)
+    fit = residual.refine(Fit(rows, k[rows], best.nuisance), Options())
+    if fit.status == FAILED:
+        raise ComputationError("The network above the cutoff blows up; try another penalty, or the search.")
+    outcome = finish(residual, noise, fit, candidates, workers)
+    note = "One penalised fit and a cutoff chose this network, so its probability of 1 weighs no rivals."
+    model = replace(outcome.networks[0], probability=1.0)
+    return replace(outcome, networks=(model,), starts=starts, notes=(*outcome.notes, note))

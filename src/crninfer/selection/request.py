@@ -1,0 +1,111 @@
+"""From what the user knows to a library, and the residual that can search it."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from crninfer.data.tables import read_table
+from crninfer.errors import InputError, nearest, require_choice
+from crninfer.fitting.noise import Noise
+from crninfer.fitting.quadratic import Basis
+from crninfer.fitting.residual import Residual
+from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.weak import WeakForm
+from crninfer.network.assignments import parse_pairs
+from crninfer.network.formulas import Balance
+from crninfer.network.library import NARROW, Candidates, homeostasis, library
+from crninfer.network.model import Network, Reaction
+from crninfer.network.read import NetworkLike, read_network
+
+FormulasLike = Any
+"""A mapping, text such as `A=C2H4,B=28.05`, or a table of names and formulas."""
+
+# A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
+MAX_DIRECTIONS = 2_500
+MAX_SHOOTING_SIZE = 100_000_000  # values × directions
+MAX_WEAK_SIZE = 100_000_000  # samples × reactant complexes / 10, and the sum over species of (its complexes)²
+_PREFER_WEAK = 30  # species
+
+
+def _formulas(given: FormulasLike) -> Mapping[str, str | float]:
+    if isinstance(given, Mapping):
+        return given
+    if isinstance(given, str) and "=" in given and not os.path.exists(given):
+        return parse_pairs(given, "formulas")
+    table = read_table(given)
+    if table.shape[1] != 2:
+        raise InputError(f"{given}: a table of formulas has two columns, the species and its formula or mass.")
+    return dict([tuple(table.columns), *table.itertuples(index=False)])
+
+
+def _known(source: NetworkLike | None, option: str, species: Sequence[str]) -> list[Reaction]:
+    network = read_network(source) if source is not None else Network((), ())
+    for name in network.species:
+        if name not in species:
+            raise InputError(
+                f"{option}: {name!r} is not in the data.{nearest(name, species)} "
+                "Declare an unmeasured species with --hidden."
+            )
+    return list(network.reactions)
+
+
+def build_candidates(
+    species: Iterable[str],
+    candidates: NetworkLike | None = None,
+    keep: NetworkLike | None = None,
+    exclude: NetworkLike | None = None,
+    formulas: FormulasLike = None,
+    reservoirs: Sequence[str] = (),
+    basis: str = "molar",
+    with_homeostasis: bool = False,
+) -> tuple[Candidates, list[str]]:
+    """The library, and notes on what it cannot express."""
+    given = None if candidates is None else read_network(candidates)
+    names = tuple(dict.fromkeys([*species, *(given.species if given else ())]))
+    kept = _known(keep, "keep", names) + (homeostasis(names) if with_homeostasis else [])
+    excluded = _known(exclude, "exclude", names)
+    if formulas is None and (reservoirs or basis != "molar"):
+        raise InputError("--reservoirs and --basis need --formulas.")
+    network = None if given is None else Network(names, given.reactions)
+    if formulas is not None:
+        balance = Balance(_formulas(formulas), names, reservoirs, basis)
+        network = balance.library() if network is None else balance.select(network)
+    chosen = Candidates.of(library(names) if network is None else network, kept, excluded)
+    if not chosen.network.reactions:
+        raise InputError("No candidate reaction is left; check --formulas, --reservoirs and --exclude.")
+    what = "that were supplied" if given is not None else "of one or two molecules to at most two, by mass action"
+    notes = [
+        f"The library held {len(chosen.network):,} {'' if formulas is None else 'balanced '}reactions {what}. "
+        "It cannot express "
+        + ("any other reaction or rate law" if given is not None else "inflows, other orders, saturation")
+        + ", undeclared species, or constants that change with time or between runs."
+    ]
+    if reservoirs:
+        notes.append(f"{', '.join(reservoirs)} may join either side, and any effect on a rate is part of its constant.")
+    return chosen, notes
+
+
+def choose_residual(noise: Noise, kind: str = "auto") -> Residual:
+    """Shooting where it is affordable, else the weak form. Refuses at once what neither can hold."""
+    require_choice("residual", kind, ("auto", "shooting", "weak"))
+    problem, table = noise.problem, noise.problem.network.table
+    basis = Basis.of(table)
+    directions = min(len(basis.term), len(table.term))
+    can_shoot = directions <= MAX_DIRECTIONS and directions * problem.data.n_values <= MAX_SHOOTING_SIZE
+    if kind == "shooting" or (kind == "auto" and can_shoot and table.n_species <= _PREFER_WEAK):
+        weak = None
+    else:
+        frames = sum(len(run.times) for run in problem.data.runs)
+        small = max(frames * len(table.kind) // 10, (np.bincount(basis.species) ** 2).sum()) <= MAX_WEAK_SIZE
+        weak = WeakForm.of(problem) if small else None
+    if weak is not None:
+        return weak
+    if can_shoot and kind != "weak":
+        return Shooting(problem, noise, rtol=1e-5, max_steps=3_000 + 20 * max(len(t) for t, _ in problem.traces))
+    raise InputError(
+        f"{len(table.term):,} candidates ({directions:,} directions) on {problem.data.n_values:,} values cannot be "
+        f"searched. Shooting takes {MAX_DIRECTIONS:,} directions and {MAX_SHOOTING_SIZE:,} directions × values; "
+        f"the weak form needs every species measured, and {10 * MAX_WEAK_SIZE:,} samples × complexes at most. {NARROW}"
+    )
