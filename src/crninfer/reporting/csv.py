@@ -1,7 +1,24 @@
-"""Tables as CSV."""
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+import re
 
 import pandas as pd
 
+from crninfer.network.names import NUMBER
+
+# A spreadsheet reads a cell that starts with a zero-width space as text, and our readers drop that space.
+_GUARD = "\u200b"
+_FORMULA = re.compile(rf"\s*(?![-+]?{NUMBER}\s*\Z)[-+=@]")
+
+
+def _as_text(cell: object) -> object:
+    return _GUARD + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
 
 def csv_text(frame: pd.DataFrame) -> str:
-    return frame.to_csv(index=False)
+    """Numbers keep every digit, and text such as `=1+1` is never taken for a formula."""
+    safe = frame.rename(columns=_as_text)
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            safe.isetitem(j, pd.Series(list(map(_as_text, frame.iloc[:, j])), frame.index, object))
+    return safe.to_csv(index=False, lineterminator="\n")
