@@ -1,0 +1,31 @@
+"""What every job of the workflow does: keep a log, and write tables whole or not at all."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crninfer.files import PathLike, staged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@contextmanager
+def logged(path: PathLike) -> Iterator[None]:
+    """Send output and any traceback to a log, which ends with the job's CPU time."""
+    imported = time.process_time()
+    with open(path, "w", encoding="utf-8") as log, redirect_stdout(log), redirect_stderr(log):
+        try:
+            yield
+        except Exception:
+            traceback.print_exc()
+            raise
+        print(f"CPU seconds: {time.process_time():.2f}, of which imports {imported:.2f}")
+
+
+def write_table(table: "pd.DataFrame", path: PathLike) -> None:
+    with staged(Path(path).parent) as scratch:
+        table.to_parquet(scratch / Path(path).name, index=False)

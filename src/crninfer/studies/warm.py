@@ -1,0 +1,27 @@
+"""Fill the kernels' disk cache."""
+
+import numpy as np
+
+from crninfer.fitting.mechanism import fit_mechanism
+from crninfer.fitting.preparation import Measurements
+from crninfer.network.library import Candidates, library
+from crninfer.network.read import read_network
+from crninfer.ode.simulate import simulate
+from crninfer.parallel import Workers
+from crninfer.selection.recipe import Recipe, infer_by_cutoff
+from crninfer.selection.request import choose_residual
+from crninfer.selection.structure import infer_by_search
+
+
+def compile_kernels() -> None:
+    """Run each method once on a small problem."""
+    network, initial = read_network(["A -> B; 1"]), {"A": 1.0, "B": 0.0}
+    solution = simulate(network, initial, np.linspace(0, 4, 41))
+    solution.values += np.random.default_rng(0).normal(0, 0.01, solution.values.shape)
+    measured, candidates = Measurements.of(solution.to_frame()), Candidates.of(library(network.species))
+    fit_mechanism(measured.pose(network, initial), 2, 0, Workers())
+    noise = measured.pose(candidates.network, initial)
+    infer_by_search(choose_residual(noise), noise, candidates, None, 0, Workers())
+    for kind, optimiser in (("shooting", "bfgs"), ("shooting", "gauss-newton"), ("weak", "gauss-newton")):
+        recipe, residual = Recipe(optimiser=optimiser, starts=2), choose_residual(noise, kind)
+        infer_by_cutoff(residual, noise, candidates, recipe, "ratio", None, 0, Workers())
