@@ -8,7 +8,7 @@ from crninfer.network.library import Candidates, library
 from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
-from crninfer.selection.recipe import Recipe, infer_by_cutoff
+from crninfer.selection.recipe import Recipe
 from crninfer.selection.request import choose_residual
 from crninfer.selection.structure import infer_by_search
 
@@ -24,4 +24,4 @@ def compile_kernels() -> None:
     infer_by_search(choose_residual(noise), noise, candidates, None, 0, Workers())
     for kind, optimiser in (("shooting", "bfgs"), ("shooting", "gauss-newton"), ("weak", "gauss-newton")):
         recipe, residual = Recipe(optimiser=optimiser, starts=2), choose_residual(noise, kind)
-        infer_by_cutoff(residual, noise, candidates, recipe, "ratio", None, 0, Workers())
+        recipe.run(recipe.objective(residual), 0, Workers())
