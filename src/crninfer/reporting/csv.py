@@ -12,7 +12,10 @@ _FORMULA = re.compile(rf"\s*(?![-+]?{NUMBER}\s*\Z)[-+=@]")
 
 
 def _as_text(cell: object) -> object:
-    return _GUARD + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"\r\n?", "\n", cell)  # a lone carriage return would go unquoted, and start a row
+    return _GUARD + text if _FORMULA.match(text) else text
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -21,4 +24,6 @@ def csv_text(frame: pd.DataFrame) -> str:
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
             safe.isetitem(j, pd.Series(list(map(_as_text, frame.iloc[:, j])), frame.index, object))
-    return safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    # Without a byte-order mark, Excel would show the guard as three stray letters.
+    return f"\ufeff{text}" if _GUARD in text else text

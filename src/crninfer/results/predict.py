@@ -1,13 +1,24 @@
 """Roll a record's networks forward, singly or as a band that averages over them."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from crninfer.errors import ComputationError
 from crninfer.ode.simulate import Solution, simulate
 from crninfer.results.record import Model, Record
+
+_Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """One network's trajectory."""
+
+    values: np.ndarray  # [time, species]
+    shifts: np.ndarray | None = None  # [time, species, direction]: independent changes of one sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,65 +30,99 @@ class Band:
     high: np.ndarray
 
 
-def _solve(record: Record, model: Model, x0: np.ndarray, start: float, times: np.ndarray, derive: bool) -> Solution:
-    atol = 1e-10 * max(x0.max(), record.data.scale.min()) * min(1.0, record.data.scale.min() / record.data.scale.max())
+Roll = Callable[[Model, np.ndarray, int, np.ndarray | None, bool], Course]
+"""`roll`, bound to its record."""
+
+
+def _solve(
+    record: Record,
+    model: Model,
+    x0: np.ndarray,
+    start: float,
+    times: np.ndarray,
+    by_k: bool = False,
+    by_initial: bool = False,
+) -> Solution:
+    scale, x0 = record.data.scale, np.maximum(x0, 0.0)
+    atol = 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max()
     network = record.network_of(model)
-    return simulate(network, x0, times, 1e-7, atol, derive, initial_sensitivities=derive, start_time=start)
+    return simulate(network, x0, times, 1e-7, atol, by_k, initial_sensitivities=by_initial, start_time=start)
+
+
+def roll(
+    record: Record,
+    model: Model,
+    times: np.ndarray,
+    run: int = 0,
+    initial: np.ndarray | None = None,
+    uncertain: bool = False,
+) -> Course:
+    """The course at rising `times`, of one of the runs or from new `initial` values at time 0.
+
+    With `uncertain` it carries the model's spread, if it has one, by the delta method.
+    """
+    if initial is None and model.segments is not None:
+        starts, states = model.segments[run]
+        parts = zip(starts, states, np.split(times, np.searchsorted(times, starts[1:])))
+        pieces = [_solve(record, model, x0, t0, part).values for t0, x0, part in parts if len(part)]
+        return Course(np.concatenate(pieces))
+    x0, start = (model.initial[run], record.start_times[run]) if initial is None else (initial, 0.0)
+    if not uncertain or model.spread is None:
+        return Course(_solve(record, model, x0, start, times).values)
+    m, n = len(model.estimates), len(x0)
+    of_k, of_initial = model.spread[:, :m], model.spread[:, m + run * n : m + (run + 1) * n]
+    solution = _solve(record, model, x0, start, times, True, initial is None and bool(of_initial.any()))
+    shifts = solution.sensitivities @ of_k.T
+    if solution.initial_sensitivities is not None:
+        shifts += solution.initial_sensitivities @ of_initial.T
+    return Course(solution.values, shifts)
 
 
 def trajectory(
     record: Record, model: Model, times: np.ndarray, run: int = 0, initial: np.ndarray | None = None
 ) -> np.ndarray:
-    """[time, species] at rising `times`, for one of the runs or from new `initial` values at time 0.
-
-    Multiply by `model.observation.T` for the measured columns.
-    """
-    if initial is not None:
-        return _solve(record, model, initial, 0.0, times, False).values
-    if model.segments is None:
-        return _solve(record, model, model.initial[run], record.start_times[run], times, False).values
-    starts, states = model.segments[run]
-    parts = np.split(times, np.searchsorted(times, starts[1:]))
-    pieces = (_solve(record, model, x0, t0, part, False) for t0, x0, part in zip(starts, states, parts) if len(part))
-    return np.concatenate([piece.values for piece in pieces])
+    """[time, species]. Multiply by `model.observation.T` for the measured columns."""
+    return roll(record, model, times, run, initial).values
 
 
-def _moments(
-    record: Record, model: Model, times: np.ndarray, run: int, initial: np.ndarray | None, view: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and sd of view · x under one network, by the delta method."""
-    if model.spread is None:
-        mean = trajectory(record, model, times, run, initial) @ view.T
-        return mean, np.zeros_like(mean)
-    x0, start = (model.initial[run], record.start_times[run]) if initial is None else (initial, 0.0)
-    solution, m, n = _solve(record, model, x0, start, times, True), len(model.estimates), len(x0)
-    shifts = solution.sensitivities @ model.spread[:, :m].T
-    if initial is None:
-        shifts += solution.initial_sensitivities @ model.spread[:, m + run * n : m + (run + 1) * n].T
-    return solution.values @ view.T, np.linalg.norm(view @ shifts, axis=2)
+def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float) -> np.ndarray:
+    """Where a mixture of normal distributions reaches the probability that one reaches at `z`."""
+    own = means + z * sds
+    if len(weights) == 1:
+        return own[0]
+    from scipy.special import ndtr
+
+    low, high, sds = own.min(axis=0), own.max(axis=0), np.maximum(sds, 1e-150)
+    for _ in range(22):
+        middle = (low + high) / 2
+        below = np.tensordot(weights, ndtr((middle - means) / sds), 1) < ndtr(z)
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return (low + high) / 2
 
 
 def band(
-    record: Record, times: np.ndarray, run: int = 0, initial: np.ndarray | None = None, columns: bool = False
+    record: Record,
+    times: np.ndarray,
+    run: int = 0,
+    initial: np.ndarray | None = None,
+    columns: bool = False,
+    roller: Roll | None = None,
 ) -> Band:
-    """The band for each species, or for each measured column, over the credible networks and their constants."""
-    from scipy.special import ndtr
-
-    found = []
+    """The band of each species, or of each measured column, over the credible networks and their constants."""
+    roller, found = roller or partial(roll, record), []
     for model in record.credible:
+        try:
+            course = roller(model, times, run, initial, True)
+        except ComputationError:  # a rival may blow up away from the data
+            if model is record.best:
+                raise
+            continue
         view = model.observation if columns else np.eye(len(record.species))
-        with suppress(*(() if model is record.best else (ComputationError,))):  # a rival may blow up elsewhere
-            found.append((model.probability or 1.0, *_moments(record, model, times, run, initial, view)))
+        mean = course.values @ view.T
+        sd = np.zeros_like(mean) if course.shifts is None else np.linalg.norm(view @ course.shifts, axis=2)
+        found.append((model.probability or 1.0, mean, sd))
     weights, means, sds = map(np.array, zip(*found))
     weights = weights / weights.sum()
-    if len(weights) == 1:
-        return Band(means[0], means[0] - 1.96 * sds[0], means[0] + 1.96 * sds[0])
-    limits = []
-    for level in (0.025, 0.975):
-        low, high = (means - 3 * sds).min(axis=0), (means + 3 * sds).max(axis=0)
-        for _ in range(16):
-            middle = (low + high) / 2
-            below = np.tensordot(weights, ndtr((middle - means) / np.maximum(sds, 1e-150)), 1) < level
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        limits.append((low + high) / 2)
-    return Band(np.tensordot(weights, means, 1), *limits)
+    floor = np.minimum(means.min(axis=0), 0.0)  # a linearised limit can cross zero; a concentration cannot
+    low, high = (_quantile(weights, means, sds, z) for z in (-_Z, _Z))
+    return Band(np.tensordot(weights, means, 1), np.maximum(low, floor), high)

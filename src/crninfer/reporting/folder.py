@@ -1,0 +1,42 @@
+"""The files of a result folder."""
+
+import json
+from collections.abc import Callable
+
+from crninfer.files import PathLike, staged
+from crninfer.network.text import format_network
+from crninfer.reporting.csv import csv_text
+from crninfer.reporting.figures import fit_figure
+from crninfer.reporting.fits import Comparison
+from crninfer.reporting.report import report_html
+from crninfer.reporting.style import render
+from crninfer.reporting.summary import reaction_table
+from crninfer.results.record import Record
+from crninfer.results.serial import to_dict
+
+
+def _sbml(record: Record) -> str | None:
+    try:  # TEMP
+        from crninfer.network.sbml import format_sbml
+    except ImportError:
+        return None
+    initial = dict(zip(record.species, record.best.initial[0].clip(min=0).tolist()))
+    return format_sbml(record.network, initial, record.data.time_unit, record.data.unit)
+
+
+# A file whose content is None is left out, and an earlier result's copy of it is removed.
+FILES: dict[str, Callable[[Comparison], str | bytes | None]] = {
+    "result.json": lambda shown: json.dumps(to_dict(shown.record), allow_nan=False),
+    "reactions.csv": lambda shown: csv_text(reaction_table(shown.record)),
+    "model.txt": lambda shown: format_network(shown.record.network),
+    "model.xml": lambda shown: _sbml(shown.record),
+    "fit.png": lambda shown: render(fit_figure(shown)),
+    "report.html": report_html,
+}
+
+
+def write_folder(comparison: Comparison, folder: PathLike) -> None:
+    with staged(folder, stale=FILES) as scratch:
+        for name, make in FILES.items():
+            if (content := make(comparison)) is not None:
+                (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,57 @@
+"""What a chart holds, apart from how it is drawn."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+def _nothing() -> np.ndarray:
+    return np.empty((2, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Each array has times in its first row, and values under them."""
+
+    name: str
+    colour: str
+    points: np.ndarray = field(default_factory=_nothing)
+    limits: np.ndarray = field(default_factory=_nothing)  # censored: the value lies below
+    curve: np.ndarray = field(default_factory=_nothing)
+    band: np.ndarray | None = None  # [low and high, time of the curve]
+    dashed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    title: str
+    series: list[Series]
+    x_label: str
+    y_label: str
+    guide: float | None = None  # shade this far on either side of zero
+
+    @property
+    def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The ranges of both axes. A band may widen them only so far, or it could flatten the data."""
+        drawn = np.hstack([part for s in self.series for part in (s.points, s.limits, s.curve)])
+        (left, low), (right, high) = (
+            (drawn.min(axis=1), drawn.max(axis=1)) if drawn.size else np.zeros((2, 2))
+        )
+        if self.guide:
+            high = max(high, -low, 1.5 * self.guide)
+            low = -high
+        top = max((s.band.max() for s in self.series if s.band is not None), default=high)
+        low = 0.0 if 0 < low < 0.6 * high else low
+        high = float(np.clip(top, high, high + 0.5 * (high - low)))
+        return _padded(left, right), _padded(low, high)
+
+
+def _padded(low: float, high: float) -> tuple[float, float]:
+    size = max(abs(low), abs(high))
+    margin = 0.04 * (high - low if high - low > 1e-6 * size else size or 1.0)
+    return low - margin, high + margin
+
+
+def thinned(count: int, most: int) -> np.ndarray:
+    """At most so many indices, evenly spaced, the first and last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

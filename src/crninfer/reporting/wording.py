@@ -1,0 +1,79 @@
+"""How numbers, units and reactions are written for a reader."""
+
+import math
+import re
+
+from crninfer.data.dataset import Dataset
+from crninfer.network.model import Reaction
+
+_RAISED = str.maketrans("0123456789-.", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˙")
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """So many significant digits, with an exponent only for the very small and the very large."""
+    if value is None or math.isnan(value):
+        return "–"
+    if 10 ** (digits - 1) <= abs(value) < 1e6:
+        return f"{value:.0f}"
+    text = f"{value:.{digits - 1}e}" if 0 < abs(value) < 1e-3 else f"{value + 0.0:.{digits}g}"
+    return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", text)
+
+
+def digits_for(value: float, low: float | None, high: float | None) -> int:
+    """Enough digits to tell the ends of an interval apart."""
+    if low is None or high is None or not value or not high > low:
+        return 3
+    return min(max(3, 2 + math.ceil(math.log10(abs(value) / (high - low)))), 8)
+
+
+def interval(low: float | None, high: float | None, digits: int = 3) -> str:
+    if low is None:
+        return "not bounded" if high is None else f"below {number(high, digits)}"
+    if high is None:
+        return f"above {number(low, digits)}"
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def percent(probability: float | None) -> str:
+    """Never 0% or 100%, which no finite data can justify."""
+    if probability is None:
+        return "–"
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
+
+
+def with_unit(label: str, unit: str | None) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
+def shortened(name: str, length: int = 24) -> str:
+    """A label that leaves room for its figure. Both ends stay, since long names often differ at the end."""
+    return name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}"
+
+
+def constant_unit(reaction: Reaction, data: Dataset) -> str:
+    """The unit of k, such as `mM^-1 min^-1`; empty when the data have no units or k has no single one."""
+    orders = list(reaction.orders.values())
+    by_kind = {"additive": set(orders) or {0.0}, "saturating": {0.0}}
+    order, *others = by_kind.get(reaction.kinetics, {sum(orders)})
+    if others or not (data.unit or data.time_unit):
+        return ""
+    amount, power = data.unit or "conc", round(1 - order, 9)
+    if power != 1:
+        amount = f"({amount})^{power:g}" if re.search(r"[/ ]", amount) else f"{amount}^{power:g}"
+    return f"{amount if power else ''} {data.time_unit or 'time'}^-1".strip()
+
+
+def typeset(unit: str) -> str:
+    """`mM^-1` as `mM⁻¹`."""
+    return re.sub(r"\^(-?[\d.]+)", lambda power: power[1].translate(_RAISED), unit)
+
+
+def arrowed(equation: str) -> str:
+    """An equation with a true arrow, and ∅ for nothing. Quoted names stay as they are."""
+    signs = {"->": "→", "0": "∅"}
+    pattern = r'"(?:[^"\\]|\\.)*"|->|^0(?= ->)|(?<=-> )0(?=$|;)'
+    return re.sub(pattern, lambda match: signs.get(match[0], match[0]), equation)
