@@ -7,12 +7,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from crninfer.data.tables import read_table
+from crninfer.data.tables import TableLike, read_table
 from crninfer.errors import InputError, nearest
-from crninfer.files import PathLike
 from crninfer.planning.prices import Floats, Rows
-
-TableLike = PathLike | pd.DataFrame
 
 
 def spelling(cell: object) -> str:
@@ -70,7 +67,9 @@ class Sheet:
         values = np.array([number(label) for label in labels])
         for level in np.flatnonzero(np.isnan(values)):
             if labels[level]:
-                raise self.error(f"{labels[level]!r} is not a number.{advice}", name, (codes == level).argmax())
+                raise self.error(
+                    f"{labels[level]!r} is not a number.{advice}", name, (codes == level).argmax()
+                )
         return values[codes]
 
     def amounts(self, name: str) -> Floats:

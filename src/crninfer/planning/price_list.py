@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from crninfer.data.tables import TableLike
 from crninfer.errors import InputError
-from crninfer.planning.cells import Sheet, TableLike, number, spelling
+from crninfer.planning.cells import Sheet, number, spelling
 
 PricesLike = Mapping | pd.Series | TableLike | None
 

@@ -1,4 +1,4 @@
-"""The default policy: buy a compound when what it unlocks is worth more, for the money, than what is owned."""
+"""The default policy: buy a compound when what it unlocks beats what is owned, for the money."""
 
 from collections.abc import Iterator
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from crninfer.data.tables import TableLike
 from crninfer.errors import InputError
 from crninfer.parallel import team
-from crninfer.planning.cells import Sheet, TableLike, number, spelling
+from crninfer.planning.cells import Sheet, number, spelling
 from crninfer.planning.planner import Planner
 from crninfer.planning.price_list import PricesLike, read_prices
 from crninfer.planning.prices import Batch, Floats

@@ -80,7 +80,9 @@ def _is_plainly_smiles(text: str) -> bool:
 def _numbers(sheet: Sheet, name: str, codes: Rows, labels: list[str]) -> Factor:
     values = sheet.numbers(name, _AS_CATEGORY)
     if len(empty := np.flatnonzero(np.isnan(values))):
-        raise sheet.error("the cell is empty. Fill it, or leave the column out with --ignore.", name, empty[0])
+        raise sheet.error(
+            "the cell is empty. Fill it, or leave the column out with --ignore.", name, empty[0]
+        )
     levels, first, merged = np.unique(values, return_index=True, return_inverse=True)
     scaled = (levels - levels[0]) / (np.ptp(levels) or 1)
     return Factor(name, "number", merged, [labels[code] for code in codes[first]], scaled[:, None])
@@ -90,7 +92,9 @@ def _molecules(sheet: Sheet, name: str, codes: Rows, labels: list[str]) -> Facto
     molecules = []
     for level, label in enumerate(labels):
         if (molecule := parse_smiles(label)) is None:
-            raise sheet.error(f"{label!r} is not valid SMILES.{_AS_CATEGORY}", name, (codes == level).argmax())
+            raise sheet.error(
+                f"{label!r} is not valid SMILES.{_AS_CATEGORY}", name, (codes == level).argmax()
+            )
         molecules.append(molecule)
     merged, _ = merge_levels(codes, [molecule.smiles for molecule in molecules])
     first = codes[np.unique(merged, return_index=True)[1]]

@@ -19,7 +19,9 @@ def held_out(experiments: Experiments, planner: Planner, seed: int = 0) -> pd.Da
     for rows in np.array_split(rng.permutation(known), _FOLDS):
         rest = experiments.showing(np.setdiff1d(known, rows))
         mean, sd = rest.forecast(planner.predict(rest, rows, rng))
-        folds.append(pd.DataFrame({"measured": experiments.values[rows], "predicted": mean, "uncertainty": sd}, rows))
+        folds.append(
+            pd.DataFrame({"measured": experiments.values[rows], "predicted": mean, "uncertainty": sd}, rows)
+        )
     model = f"gp, {planner.kernel}" if planner.surrogate == "gp" else planner.surrogate
     return pd.concat(folds).sort_index().assign(model=model)
 

@@ -10,10 +10,13 @@ import pandas as pd
 from crninfer.errors import require_choice
 from crninfer.parallel import team
 from crninfer.planning.cells import Sheet
+from crninfer.planning.kernels import KERNELS
 from crninfer.planning.planner import Experiments, Planner
 from crninfer.planning.prices import Batch, Costs, Rows
 from crninfer.planning.pricing import price_table
 from crninfer.planning.table import read_experiments
+from crninfer.planning.trees import ENSEMBLES
+from crninfer.planning.validation import held_out
 
 GOAL = 0.99
 """A campaign succeeds on reaching this share of the table's best yield."""
@@ -92,7 +95,9 @@ def replay(
         if reached or done == batches:
             break
         empty = Batch(costs, size, None if budget is None else max(budget * (done + 1) - spent, 0.0))
-        plan = planner.choose(problem.truth.showing(known), np.delete(np.arange(len(values)), known), empty, rng)
+        plan = planner.choose(
+            problem.truth.showing(known), np.delete(np.arange(len(values)), known), empty, rng
+        )
         known, costs, spent = np.r_[known, plan.rows], costs.after(plan.rows), spent + plan.batch.total
     return pd.DataFrame(history, columns=["batch", "experiments", "spent", "best", "reached"])
 
@@ -127,3 +132,11 @@ def summarise(histories: pd.DataFrame) -> pd.DataFrame:
         best=("best", "mean"),
     )
     return means.reset_index().sort_values("start", kind="stable", ignore_index=True)
+
+
+def compare_surrogates(problem: Problem, measured: int, seed: int = 0) -> pd.DataFrame:
+    """Held-out predictions of every kernel and ensemble, on one random sample of rows."""
+    sample = problem.truth.showing(np.random.default_rng(seed).permutation(len(problem.ligands))[:measured])
+    planners = [*(Planner(kernel=name) for name in KERNELS), *(Planner(surrogate=name) for name in ENSEMBLES)]
+    with team(1):
+        return pd.concat([held_out(sample, planner, seed) for planner in planners], ignore_index=True)

@@ -1,0 +1,57 @@
+"""Money and experiments to reach 99% of the best yield, in at most 20 batches of 5.
+
+python benchmarks/planning_campaigns.py direct_arylation.csv
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+from crninfer.parallel import team
+from crninfer.planning.planner import Planner
+from crninfer.studies.campaigns import Problem, replay, summarise
+from crninfer.studies.yield_tables import arylation_table, simulated_table
+
+PLANNERS = {
+    "value (default)": Planner(),
+    "price-scaled, Tanimoto": Planner("price-scaled", kernel="tanimoto"),
+    "price-scaled, product": Planner("price-scaled"),
+    "cheapest-first": Planner("cheapest-first"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("arylation", help="the direct-arylation table")
+    parser.add_argument("--first-seed", type=int, default=1000, help="the policy was developed on 0 to 29")
+    parser.add_argument("--campaigns", type=int, default=30)
+    options = parser.parse_args()
+    table, prices = arylation_table(options.arylation)
+
+    def shuffled(seed: int) -> Problem:
+        amounts = np.random.default_rng([seed, 1]).permutation(list(prices.values()))
+        return Problem.of(table, dict(zip(prices, amounts)))
+
+    makers = {
+        "Direct arylation": lambda seed: Problem.of(table, prices),
+        "Prices shuffled anew for each seed": shuffled,
+        "A new simulated table for each seed": lambda seed: Problem.of(*simulated_table(seed)),
+    }
+    for title, make in makers.items():
+        problems = {seed: make(seed) for seed in options.first_seed + np.arange(options.campaigns)}
+        with team(1):
+            histories = pd.concat(
+                replay(problem, planner, start, seed).assign(policy=name, start=start, seed=seed)
+                for name, planner in PLANNERS.items()
+                for start in "AB"
+                for seed, problem in problems.items()
+            )
+        spent = histories.groupby(["start", "policy", "seed"])["spent"].last()
+        error = spent.groupby(["start", "policy"]).sem().rename("standard error of spent")
+        summary = summarise(histories).join(error, on=["start", "policy"])
+        print(title, summary.round(1).to_string(index=False), "", sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

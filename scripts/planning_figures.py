@@ -1,0 +1,11 @@
+import pandas as pd
+
+from crninfer.reporting.planning_figures import campaign_figure, regression_figure
+from crninfer.reporting.style import save
+from crninfer.studies.jobs import logged
+
+with logged(snakemake.log[0]):
+    save(campaign_figure(pd.read_parquet(snakemake.input.histories)), snakemake.output.campaigns)
+    save(
+        regression_figure(pd.read_parquet(snakemake.input.held_out), "yield (%)"), snakemake.output.regression
+    )

@@ -1,0 +1,98 @@
+"""Replayed campaigns: how much money each policy needs to find the best yield."""
+
+PLANNING = config["planning"]
+ARYLATION = PLANNING.get("arylation", f"{RESULTS}/downloads/direct_arylation.csv")
+
+
+def planning_outputs(folder, table):
+    names = {
+        "tables": ["campaigns.parquet", "summary.parquet", "held_out.parquet"],
+        "figures": ["campaigns.png", "regression.png"],
+    }
+    return [f"{RESULTS}/{folder}/planning_{table}_{name}" for name in names[folder]]
+
+
+TABLES += planning_outputs("tables", "simulated")
+FIGURES += planning_outputs("figures", "simulated")
+
+
+rule arylation:
+    """The same study on the published direct-arylation table."""
+    input:
+        tables=planning_outputs("tables", "arylation"),
+        figures=planning_outputs("figures", "arylation"),
+
+
+rule planning_download:
+    output:
+        table=f"{RESULTS}/downloads/direct_arylation.csv",
+    log:
+        f"{RESULTS}/logs/planning_download.log",
+    localrule: True
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    script:
+        "../../scripts/planning_download.py"
+
+
+rule planning_campaigns:
+    """Replay every policy from every start, and cross-validate every surrogate."""
+    input:
+        unpack(
+            lambda wildcards: (
+                {"table": ARYLATION}
+                if wildcards.yields == "arylation"
+                else {"kernels": KERNELS}
+            )
+        ),
+    output:
+        histories=f"{RESULTS}/tables/planning_{{yields}}_campaigns.parquet",
+        summary=f"{RESULTS}/tables/planning_{{yields}}_summary.parquet",
+        held_out=f"{RESULTS}/tables/planning_{{yields}}_held_out.parquet",
+    log:
+        f"{RESULTS}/logs/planning_campaigns/{{yields}}.log",
+    wildcard_constraints:
+        yields="simulated|arylation",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(60),
+    params:
+        settings={key: PLANNING[key] for key in PLANNING if key != "arylation"},
+    script:
+        "../../scripts/planning_campaigns.py"
+
+
+rule planning_figures:
+    input:
+        histories=rules.planning_campaigns.output.histories,
+        held_out=rules.planning_campaigns.output.held_out,
+    output:
+        campaigns=report(
+            f"{RESULTS}/figures/planning_{{yields}}_campaigns.png",
+            caption="../report/planning_campaigns.rst",
+            category="Choosing experiments",
+        ),
+        regression=report(
+            f"{RESULTS}/figures/planning_{{yields}}_regression.png",
+            caption="../report/planning_regression.rst",
+            category="Choosing experiments",
+        ),
+    log:
+        f"{RESULTS}/logs/planning_figures/{{yields}}.log",
+    wildcard_constraints:
+        yields="simulated|arylation",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    script:
+        "../../scripts/planning_figures.py"
