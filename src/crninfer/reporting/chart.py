@@ -15,12 +15,12 @@ class Chart:
 
     x_range: tuple[float, float]
     y_range: tuple[float, float]
-    width: int = 340
-    height: int = 190
+    width: int
+    height: int
 
     @classmethod
-    def of(cls, panel: Panel) -> "Chart":
-        return cls(*panel.extent, height=120 if panel.guide else cls.height)
+    def of(cls, panel: Panel, wide: bool = False) -> "Chart":
+        return cls(*panel.extent, 620 if wide else 340, 120 if panel.guide else 260 if wide else 190)
 
     def x(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.x_range, (0, self.width)).round(1)

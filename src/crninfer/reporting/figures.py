@@ -16,6 +16,12 @@ _WIDTH, _HEIGHT = 4.4, 3.2  # of a panel with its labels, in inches
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.8, 0.15, 0.55, 0.35
 
 
+class _Shown(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook otherwise shows only figures that pyplot made."""
+        return style.render(self)
+
+
 def _draw(axes: Axes, panel: Panel) -> None:
     handles = []
     for series in panel.series:
@@ -40,7 +46,7 @@ def panel_figure(panels: list[Panel], caption: str = "") -> Figure:
     foot = 0.17 * len(lines)
     width, height = _WIDTH * columns, _HEIGHT * rows + foot
     with style.styled():
-        figure = Figure((width, height), dpi=style.DPI)
+        figure = _Shown((width, height), dpi=style.DPI)
         for index, panel in enumerate(panels):
             row, column = divmod(index, columns)
             left, bottom = column * _WIDTH + _LEFT, (rows - 1 - row) * _HEIGHT + _BELOW + foot

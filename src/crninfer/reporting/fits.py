@@ -1,14 +1,15 @@
 """The best network beside the data: which part to show, and the panels that show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from crninfer.errors import ComputationError
+from crninfer.network.units import find_unit
 from crninfer.reporting.panels import Panel, Series, thinned
-from crninfer.reporting.style import colour
+from crninfer.reporting.style import PALETTE, colour
 from crninfer.reporting.summary import unmeasured
 from crninfer.reporting.wording import with_unit
 from crninfer.results.predict import Roll, band
@@ -48,7 +49,11 @@ def _by_size(indices: Sequence[int], sizes: np.ndarray) -> list[list[int]]:
 
 
 def _colours(groups: list[list[int]], first: int = 0) -> dict[int, str]:
-    return {i: colour(n) for n, i in enumerate((i for group in groups for i in group), first)}
+    """A colour of its own for each series while the palette lasts; beyond that, within each panel."""
+    members = sorted(i for group in groups for i in group)
+    if first + len(members) <= len(PALETTE):
+        return {i: colour(n) for n, i in enumerate(members, first)}
+    return {i: colour(n) for group in groups for n, i in enumerate(group)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +63,7 @@ class Comparison:
     record: Record
     roll: Roll
     chosen: list[int] | None = None  # columns that the user asked for
+    _made: dict[int, list[Panel]] = field(default_factory=dict, init=False)
 
     @cached_property
     def predicted(self) -> list[np.ndarray]:
@@ -123,7 +129,9 @@ class Comparison:
 
     def _panel(self, title: str, series: list[Series]) -> Panel:
         data = self.record.data
-        return Panel(title, series, with_unit("Time", data.time_unit), with_unit("Value", data.unit))
+        per_volume = (unit := find_unit(data.unit)) and unit.base.endswith("/L")
+        label = with_unit("Concentration" if per_volume else "Value", data.unit)
+        return Panel(title, series, with_unit("Time", data.time_unit), label)
 
     def _curves(self, run: int, columns: bool) -> list[dict[str, np.ndarray]]:
         """The curve and the band of each column, or of each species."""
@@ -144,10 +152,6 @@ class Comparison:
     def banded(self) -> bool:
         """Whether the record knows how uncertain its curves are."""
         return self.record.best.spread is not None and self.record.best.segments is None
-
-    @cached_property
-    def _made(self) -> dict[int, list[Panel]]:
-        return {}
 
     def fit_panels(self, run: int) -> list[Panel]:
         """Made once a run, since the figure and the report both ask."""
@@ -177,7 +181,7 @@ class Comparison:
             return []
         sizes = np.array([parts["curve"][1].max() for parts in curves])
         groups, names = _by_size(self.hidden[:MAX_HIDDEN], sizes), self.record.species
-        colours = _colours([self.hidden], len(self.columns))
+        colours = _colours(groups, len(self.columns))
         title = f"{self._title(run)}: not measured" if self._title(run) else "Not measured"
         return [
             self._panel(title, [Series(names[i], colours[i], dashed=True, **curves[i]) for i in group])

@@ -18,7 +18,7 @@ def _distances(count: int, edges: list[tuple[int, int, float]]) -> np.ndarray:
 
 def _separate(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Push overlapping boxes apart, along the axis on which they overlap least."""
-    needed = (sizes + sizes[:, None]) / 2 + 12
+    needed = (sizes + sizes[:, None]) / 2 + 24
     for _ in range(_ITERATIONS):
         offsets = places[:, None] - places
         overlap = np.maximum(needed - np.abs(offsets), 0.0)

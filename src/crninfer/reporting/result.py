@@ -81,9 +81,9 @@ class Result(Record):
     ) -> "pd.DataFrame":
         """A table with `time` and a column a species, or with `measured` a column of the data.
 
-        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. `times` defaults to
-        the length of the run. `bands` adds 95% limits over the credible networks, as `A_low` and `A_high`.
-        `network` is a position in `networks`.
+        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. `times`
+        defaults to the length of the run. `bands` adds 95% limits over the credible networks, as `A_low` and
+        `A_high`. `network` is a position in `networks`.
         """
         import pandas as pd
 

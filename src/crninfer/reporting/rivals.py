@@ -81,8 +81,8 @@ def _parting(record: Record, roll: Roll, rank: int, disputed: list[Reaction]) ->
 
 def rivals_of(record: Record, roll: Roll) -> list[Rival]:
     """The leading networks, the best one first."""
-    rivals = []
-    for rank, model in enumerate(record.networks[:MAX_LISTED], start=1):
+    rivals, count = [], min(max(len(record.credible), 1 + MAX_PROBED), MAX_LISTED)
+    for rank, model in enumerate(record.networks[:count], start=1):
         adds, drops = _beyond(model, record.best), _beyond(record.best, model)
         parting = _parting(record, roll, rank, adds + drops) if 1 < rank <= 1 + MAX_PROBED else None
         rivals.append(Rival(rank, model, adds, drops, parting))

@@ -108,7 +108,7 @@ def band(
     columns: bool = False,
     roller: Roll | None = None,
 ) -> Band:
-    """The band of each species, or of each measured column, over the credible networks and their constants."""
+    """The band of each species, or each measured column, over the credible networks and their constants."""
     roller, found = roller or partial(roll, record), []
     for model in record.credible:
         try:
