@@ -1,6 +1,7 @@
 """A price list in: a mapping, or a table of `item,price`."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from crninfer.data.tables import TableLike
 from crninfer.errors import InputError
 from crninfer.planning.cells import Sheet, number, spelling
 
-PricesLike = Mapping | pd.Series | TableLike | None
+PricesLike: TypeAlias = Mapping | pd.Series | TableLike | None
 
 
 def read_prices(source: PricesLike) -> dict[str, float]:

@@ -53,7 +53,7 @@ def _low_yield(problem: Problem, rng: np.random.Generator) -> Rows:
 
 
 def _far_half(problem: Problem, rng: np.random.Generator) -> Rows:
-    rows, best = np.arange(len(problem.ligands)), problem.truth.values.argmax(keepdims=True)
+    rows, best = np.arange(len(problem.ligands)), problem.truth.values.argmax(axis=0, keepdims=True)
     distance = np.sum([factor.compare(rows, best, "distances")[:, 0] for factor in problem.truth.factors], 0)
     return np.argsort(distance, kind="stable")[len(rows) // 2 :]
 
