@@ -1,4 +1,4 @@
-"""What every study shares, and the check of the configuration."""
+# What every study shares, and the check of the configuration.
 
 from pathlib import Path
 
@@ -24,6 +24,14 @@ def chosen_studies():
 def growing(amount):
     """A resource that doubles with each retry."""
     return lambda wildcards, attempt: amount * 2 ** (attempt - 1)
+
+
+def fitted(table):
+    """An input: that table from each of a batch's methods."""
+    return lambda wildcards: [
+        f"{RESULTS}/fits/{wildcards.batch}/{method.name}/{table}.parquet"
+        for method in BATCHES[wildcards.batch].methods
+    ]
 
 
 STUDIES = chosen_studies()

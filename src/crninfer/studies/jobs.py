@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +24,19 @@ def logged(path: PathLike) -> Iterator[None]:
             traceback.print_exc()
             raise
         print(f"CPU seconds: {time.process_time():.2f}, of which imports {imported:.2f}")
+
+
+def read_tables(paths: Iterable[PathLike]) -> "pd.DataFrame":
+    """Several tables as one. An empty one says nothing of the columns' types, so it is left out."""
+    import pandas as pd
+
+    tables = [pd.read_parquet(path) for path in paths]
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
+
+
+def write_tables(tables: Mapping[str, "pd.DataFrame"], paths: Mapping[str, PathLike]) -> None:
+    for name, table in tables.items():
+        write_table(table, paths[name])
 
 
 def write_table(table: "pd.DataFrame", path: PathLike) -> None:

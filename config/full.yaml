@@ -1,0 +1,59 @@
+# The complete study, sized for a cluster: snakemake --configfile config/full.yaml
+# It is merged over config.yaml, and a list here replaces the list there.
+recovery:
+  cells_per_job: 125
+  cutoffs: [ratio, threshold-0.001, threshold-0.01]
+  grids:
+    # Every setting on the published case study.
+    - cells:
+        problem: case-study
+        k1: [0.1, 0.3, 1, 3, 10]
+        k18: [0.1, 0.3, 1, 3, 10]
+        noise: [0.01]
+        replicate: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
+      methods:
+        - family: penalised
+          penalty: [l1, log-l1, approx-l0, horseshoe]
+          optimiser: [bfgs, gauss-newton]
+          scale: [log, linear]
+          units: [raw, natural]
+          strength: [0.1, 0.3, 1, 3, 10]
+          starts: [15]
+        - {family: sindy, units: [raw, natural], strength: [0.01, 0.1, 0.3, 1, 3, 10, 100]}
+        - {family: search}
+
+    # Other noise levels.
+    - cells:
+        problem: case-study
+        k1: [0.1, 0.3, 1, 3, 10]
+        k18: [0.1, 0.3, 1, 3, 10]
+        noise: [0.001, 0.003, 0.03, 0.1]
+        replicate: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]
+      methods:
+        - family: penalised
+          penalty: [l1, log-l1, approx-l0, horseshoe]
+          optimiser: [bfgs, gauss-newton]
+          scale: [log, linear]
+          units: [raw]
+          strength: [1]
+          starts: [15]
+        - {family: sindy, units: [raw], strength: [1]}
+        - {family: search}
+
+    # Random networks by size. BFGS holds a dense matrix, which rules it out for the large libraries.
+    - cells:
+        problem: random
+        species: [3, 4, 5, 6, 8, 10]
+        runs: [4]
+        noise: [0.02]
+        replicate: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20]
+      methods:
+        - family: penalised
+          penalty: [l1, log-l1, approx-l0, horseshoe]
+          optimiser: [gauss-newton]
+          scale: [log]
+          units: [raw]
+          strength: [1]
+          starts: [15]
+        - {family: sindy, units: [raw], strength: [1]}
+        - {family: search}

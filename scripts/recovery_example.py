@@ -1,0 +1,9 @@
+from pathlib import Path
+
+from crninfer.studies.example import penalty_curves, trajectories
+from crninfer.studies.jobs import logged, read_tables, write_table
+
+with logged(snakemake.log[0]):
+    cell = Path(snakemake.input.cells, snakemake.params.cell)
+    write_table(trajectories(cell, read_tables([snakemake.input.estimates])), snakemake.output.trajectories)
+    write_table(penalty_curves(cell), snakemake.output.penalties)

@@ -1,0 +1,79 @@
+# The user's data sets, each through the command line.
+
+from crninfer.errors import InputError
+from crninfer.studies.datasets import read_analyses
+
+try:
+    ANALYSES = read_analyses(config["datasets"]["table"], RESULTS)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+
+rule simulate_example:
+    """The data of the example in config/datasets.tsv."""
+    input:
+        network=Path(workflow.basedir, "examples", "dimerisation.txt"),
+        kernels=KERNELS,
+    output:
+        data=f"{RESULTS}/examples/dimerisation.csv",
+    log:
+        f"{RESULTS}/logs/simulate_example.log",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    shell:
+        "crninfer simulate {input.network:q} --initial 'A=1,*=0' --times 0:20:81"
+        " --noise 0.005 --out {output.data:q} > {log:q} 2>&1"
+
+
+rule analyse_dataset:
+    input:
+        files=lambda wildcards: ANALYSES[wildcards.dataset].files,
+        kernels=KERNELS,
+    output:
+        result=f"{RESULTS}/datasets/{{dataset}}/result.json",
+        model=report(
+            f"{RESULTS}/datasets/{{dataset}}/model.txt",
+            caption="../report/dataset.rst",
+            category="Data sets",
+            labels={"data set": "{dataset}"},
+        ),
+    log:
+        f"{RESULTS}/logs/analyse_dataset/{{dataset}}.log",
+    wildcard_constraints:
+        dataset=r"[\w.-]+",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 2
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(60),
+    params:
+        arguments=lambda wildcards: ANALYSES[wildcards.dataset].arguments,
+        folder=subpath(output.result, parent=True),
+    shell:
+        "crninfer {params.arguments:q} --workers {threads} --out {params.folder:q}"
+        " > {log:q} 2>&1"
+
+
+rule aggregate_datasets:
+    input:
+        results=expand(rules.analyse_dataset.output.result, dataset=ANALYSES),
+    output:
+        table=f"{RESULTS}/tables/datasets.parquet",
+    log:
+        f"{RESULTS}/logs/aggregate_datasets.log",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    script:
+        "../../scripts/aggregate_datasets.py"
+
+
+TABLES.extend(rules.aggregate_datasets.output)
