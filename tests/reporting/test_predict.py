@@ -48,7 +48,7 @@ def test_each_segment_starts_from_its_own_state(make):
 
 
 def test_the_band_matches_sampling_over_networks_and_constants(make):
-    result, times, rng = make(rival=RIVAL), [0.5, 2.0, 5.0], np.random.default_rng(0)
+    result, times, rng = make(rival=RIVAL), [0.5, 1.0, 2.0], np.random.default_rng(0)
     draws = []
     for model in rng.choice(result.networks, 3000, p=[0.7, 0.3]):
         network = result.network_of(model).with_k([1, 0.5] * rng.normal(1, 0.05, 2))

@@ -136,7 +136,9 @@ class Comparison:
     def _curves(self, run: int, columns: bool) -> list[dict[str, np.ndarray]]:
         """The curve and the band of each column, or of each species."""
         record, samples = self.record, self.record.data.runs[run].times
-        times = np.union1d(time_grid(record, run, 81), samples[thinned(len(samples), MAX_POINTS)])
+        even = time_grid(record, run, 81)
+        early = even[0] + (even[-1] - even[0]) * np.geomspace(1e-3, 0.06, 12)  # curves bend most at the start
+        times = np.unique(np.concatenate([even, early, samples[thinned(len(samples), MAX_POINTS)]]))
         try:
             values = self.roll(record.best, times, run, None, False).values
             limits = band(record, times, run, None, columns, self.roll) if self.banded else None

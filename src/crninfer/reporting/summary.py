@@ -144,9 +144,9 @@ def _ranking(record: Record, rows: list[Row]) -> str:
         return f"{text} That ranks the networks, but does not show that any of them is right."
     sure = sum((row.probability or 0.0) >= SURE for row in rows)
     if len(rows) > 1:
-        part = "Each" if sure == len(rows) else sure or "None"
+        part = "each" if sure == len(rows) else sure or "none"
         verb = "have" if 1 < sure < len(rows) else "has"
-        text += f" {part} of its {len(rows)} reactions {verb} a probability of {SURE:.0%} or more."
+        text += f" Of its {len(rows)} reactions, {part} {verb} a probability of {SURE:.0%} or more."
     return text
 
 
