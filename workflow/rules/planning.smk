@@ -1,4 +1,4 @@
-"""Replayed campaigns: how much money each policy needs to find the best yield."""
+# Replayed campaigns: how much money each policy needs to find the best yield.
 
 PLANNING = config["planning"]
 ARYLATION = PLANNING.get("arylation", f"{RESULTS}/downloads/direct_arylation.csv")
