@@ -36,6 +36,7 @@ class Link:
     other: int
     role: str  # reactant, product or catalyst
     count: float
+    looped: bool = False  # the species is on both sides, so its two edges must bow apart
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,9 @@ def _graph(rows: list[Row], hidden: set[str]) -> tuple[list[Node], list[Link]]:
         nodes.append(Node("doubtful" if doubtful else "reaction", str(row.number), title))
         catalysts = [name for name in reaction.species if name not in reaction.change]
         links += [Link(hub, names.index(name), "catalyst", 1) for name in catalysts]
+        both = dict(reaction.reactants).keys() & dict(reaction.products).keys()
         for role, side in (("reactant", reaction.reactants), ("product", reaction.products)):
-            found = [Link(hub, names.index(name), role, n) for name, n in side if name not in catalysts]
+            found = [Link(hub, names.index(x), role, n, x in both) for x, n in side if x not in catalysts]
             links += found or [Link(hub, len(nodes), role, 1)]
             nodes += [] if found else [Node("nothing", "∅", "nothing that the model tracks")]
     return nodes, links
@@ -93,6 +95,7 @@ def _edge(link: Link, nodes: list[Node], places: np.ndarray, flow: np.ndarray) -
     start, end = places[link.reaction], places[link.other]
     side = {"reactant": -1, "product": 1, "catalyst": 0}[link.role]
     bend = start + side * 0.45 * np.hypot(*(end - start)) * flow
+    bend += link.looped * side * 0.35 * (end - start)[::-1] * (-1, 1)
     curve = (1 - _ALONG) ** 2 * start + 2 * _ALONG * (1 - _ALONG) * bend + _ALONG**2 * end
     inside = (np.abs(curve - end) < np.array(nodes[link.other].size) / 2 + 2).all(axis=1)
     last = max(int(inside.argmax()) - 1, 1)

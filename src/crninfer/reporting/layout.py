@@ -3,17 +3,17 @@
 import numpy as np
 
 _ITERATIONS = 150
+_PAGE, _MARGIN = 1000.0, 40.0  # the width to aim for, and the space between pieces
 
 
 def _distances(count: int, edges: list[tuple[int, int, float]]) -> np.ndarray:
-    """Shortest paths, by Floyd and Warshall. Pieces that are not joined lie a little apart."""
+    """Shortest paths, by Floyd and Warshall; infinite between pieces that are not joined."""
     distance = np.where(np.eye(count), 0.0, np.inf)
     for a, b, length in edges:
         distance[a, b] = distance[b, a] = length
     for via in range(count):
         distance = np.minimum(distance, distance[:, via, None] + distance[via])
-    joined = np.isfinite(distance)
-    return np.where(joined, distance, 0.6 * distance[joined].max() + min(length for *_, length in edges))
+    return distance
 
 
 def _separate(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -29,13 +29,12 @@ def _separate(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return places
 
 
-def arrange(sizes: np.ndarray, edges: list[tuple[int, int, float]]) -> np.ndarray:
-    """[node, xy] for boxes of [node, width and height], by stress majorisation from classical scaling.
-
-    The long axis is level, and edges point rightwards on the whole.
-    """
-    distance = _distances(len(sizes), edges)
-    centring = np.eye(len(sizes)) - 1 / len(sizes)
+def _embed(distance: np.ndarray) -> np.ndarray:
+    """Stress majorisation from classical scaling, with the long axis level."""
+    if distance.max() > 1.3 * _PAGE:  # chords in place of arcs bend a long chain into a half circle
+        diameter = 2 * distance.max() / np.pi
+        distance = diameter * np.sin(distance / diameter)
+    centring = np.eye(len(distance)) - 1 / len(distance)
     values, vectors = np.linalg.eigh(-centring @ distance**2 @ centring / 2)
     places = vectors[:, -2:] * np.sqrt(np.maximum(values[-2:], 0.0))
     places += np.random.default_rng(0).normal(0.0, 3.0, places.shape)  # parts nodes with the same neighbours
@@ -44,7 +43,26 @@ def arrange(sizes: np.ndarray, edges: list[tuple[int, int, float]]) -> np.ndarra
     for _ in range(_ITERATIONS):
         pull = weight * distance / np.maximum(np.linalg.norm(places[:, None] - places, axis=2), 1e-9)
         places = inverse @ (pull.sum(axis=1)[:, None] * places - pull @ places)
-    places = places @ np.linalg.svd(places, full_matrices=False)[2].T
-    if sum(places[b, 0] - places[a, 0] for a, b, _ in edges) < 0:
-        places = -places
-    return _separate(places, sizes)
+    return places @ np.linalg.svd(places, full_matrices=False)[2].T
+
+
+def arrange(sizes: np.ndarray, edges: list[tuple[int, int, float]]) -> np.ndarray:
+    """[node, xy] for boxes of [node, width and height], given each edge's ends and length.
+
+    Edges point rightwards on the whole. Pieces that are not joined are set in rows, like words.
+    """
+    distance, places = _distances(len(sizes), edges), np.zeros_like(sizes)
+    piece = np.isfinite(distance).argmax(axis=1)  # named by its first node
+    left = top = bottom = 0.0
+    for first in np.unique(piece):
+        own = np.flatnonzero(piece == first)
+        places[own] = _embed(distance[np.ix_(own, own)])
+        backwards = sum(places[b, 0] - places[a, 0] for a, b, _ in edges if piece[a] == first) < 0
+        found = _separate(-places[own] if backwards else places[own], sizes[own])
+        found -= (found - sizes[own] / 2).min(axis=0)
+        width, height = (found + sizes[own] / 2).max(axis=0)
+        if left + width > _PAGE:
+            left, top = 0.0, bottom
+        places[own] = found + (left, top)
+        left, bottom = left + width + _MARGIN, max(bottom, top + height + _MARGIN)
+    return places
