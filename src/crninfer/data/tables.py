@@ -1,24 +1,86 @@
 """Plain tables in, and a data set back out as one."""
 
-import io
+from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from crninfer.data.block import Block
 from crninfer.data.dataset import Dataset
-from crninfer.files import PathLike, read_text
+from crninfer.data.headings import parse_heading, time_rank
+from crninfer.data.layout import find_table, open_table
+from crninfer.data.numbers import scan
+from crninfer.errors import InputError
+from crninfer.files import PathLike
+
+TableLike = PathLike | pd.DataFrame
 
 
-def read_table(source: PathLike | pd.DataFrame) -> pd.DataFrame:
-    """Any user's table: numeric columns as floats with NaN for empty cells, the others as text."""
+def read_block(source: TableLike, is_heading: Callable[[str], bool] | None = None) -> Block:
+    """The one table in a file. Of several sheets, that is the only one with numbers."""
+    opened = open_table(source)
+    if isinstance(opened, Block):
+        return opened
+    blocks = [block for sheet in opened if (block := find_table(sheet, is_heading) or find_table(sheet))]
+    if len(blocks) > 1:
+        blocks = [
+            b for b in blocks if any(np.isfinite(scan(b, j).values).any() for j in range(len(b.columns)))
+        ]
+    if len(blocks) > 1:
+        names = " and ".join(block.source.removeprefix(f"{source}, ") for block in blocks)
+        raise InputError(f"{source}: {names} each hold a table. Save the one you mean in a file of its own.")
+    if not blocks:
+        raise InputError(f"{source}: found no table with a row of headings and rows under it.")
+    return blocks[0]
+
+
+def read_table(source: TableLike) -> pd.DataFrame:
+    """Any user's table: numeric columns as floats, the others as text, and NaN for empty cells."""
     if isinstance(source, pd.DataFrame):
         return source
-    frame = pd.read_csv(io.StringIO(read_text(source)), float_precision="round_trip")
-    return frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
+    block = read_block(source)
+    counts = Counter(block.headings)
+    columns = {}
+    for j, heading in enumerate(block.headings):
+        if heading and counts[heading] > 1:
+            block.refuse(f"two columns are named {heading!r}.")
+        numbers, cells = scan(block, j), block.text(j)
+        # Words alone are labels, even those such as `none` that elsewhere mean a missing number.
+        words = any(cells) and np.isnan(numbers.values).all() and "none" in map(str.lower, cells)
+        if not heading:
+            if j and np.isfinite(numbers.values).any():
+                row = int(np.isfinite(numbers.values).argmax())
+                block.refuse("a value with no heading. Is a decimal comma splitting a number?", j, row)
+            if not any(cells) or (np.diff(numbers.values) == 1).all():
+                continue
+        text = words or numbers.unread or numbers.censored is not None or numbers.sd is not None
+        columns[heading or f"column {j + 1}"] = [cell or np.nan for cell in cells] if text else numbers.values
+    return pd.DataFrame(columns)
 
 
 def to_frame(dataset: Dataset) -> pd.DataFrame:
-    frame = pd.DataFrame(np.concatenate([run.values for run in dataset.runs]), columns=dataset.columns)
-    frame.insert(0, "time", np.concatenate([run.times for run in dataset.runs]))
-    frame.insert(0, "experiment", [run.name for run in dataset.runs for _ in run.times])
-    return frame
+    """The data in wide form, which `read_data` reads back the same."""
+    runs = dataset.runs
+    unit = f" ({dataset.unit})" if dataset.unit else ""
+    columns = {
+        "experiment": np.repeat([run.name for run in runs], [len(run.times) for run in runs]),
+        f"time ({dataset.time_unit})" if dataset.time_unit else "time": np.concatenate(
+            [r.times for r in runs]
+        ),
+    }
+    values = np.concatenate([run.values for run in runs])
+    censored = np.concatenate(
+        [np.zeros(r.values.shape, bool) if r.censored is None else r.censored for r in runs]
+    )
+    sd = np.concatenate([np.full(run.values.shape, np.nan) if run.sd is None else run.sd for run in runs])
+    for j, name in enumerate(dataset.columns):
+        plain = parse_heading(name + unit) == ("species", name, dataset.unit) and time_rank(name) < 2
+        heading = name if plain else f"[{name}]"
+        columns[heading + unit] = values[:, j]
+        if censored[:, j].any():
+            cells = columns[heading + unit] = values[:, j].astype(object)
+            cells[censored[:, j]] = [f"<{limit!r}" for limit in cells[censored[:, j]]]
+        if np.isfinite(sd[:, j]).any():
+            columns[f"sd({heading})"] = sd[:, j]
+    return pd.DataFrame(columns)
