@@ -1,0 +1,60 @@
+"""Replay the measured runs with a trained graph network, whole if it can follow them and else in segments."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from crninfer.errors import ComputationError
+from crninfer.fitting.problem import Problem
+from crninfer.neural.graph_dynamics import Dynamics
+
+_SEGMENT = 48  # frames; an oscillating record drifts out of phase over much longer ones
+_NEGLIGIBLE = 1e-2  # of each species' range
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    segments: tuple[
+        tuple[np.ndarray, np.ndarray], ...
+    ]  # for each run, start times and [segment, species] states
+    predicted: np.ndarray  # [sample]
+    misfit: float  # root mean square, as a share of each column's range
+
+    @property
+    def initial(self) -> np.ndarray:
+        return np.array([states[0] for _, states in self.segments])
+
+    @property
+    def whole(self) -> bool:
+        return all(len(starts) == 1 for starts, _ in self.segments)
+
+
+def _state(dynamics: Dynamics, times: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The state at the first frame, with its noise averaged over the frames that follow closely."""
+    first = np.maximum(x[0], 0)
+    return np.maximum(first + (x - dynamics.roll(first, times, times[0])).mean(axis=0), 0)
+
+
+def _replay(dynamics: Dynamics, problem: Problem, length: int) -> Replay:
+    samples, view, segments, predicted = problem.samples, problem.observation.matrix(np.empty(0)), [], []
+    for r, ((times, x), held) in enumerate(zip(problem.traces, problem.initial.values)):
+        firsts, near = np.arange(0, len(times), length), int(np.clip(len(times) // 10, 1, 12))
+        states = np.array([_state(dynamics, times[i : i + near], x[i : i + near]) for i in firsts])
+        states[0] = np.where(np.isnan(held), states[0], held)
+        columns, own = dynamics.roll_segments(times[firsts], states, times) @ view.T, samples.run == r
+        predicted.append(columns[np.searchsorted(times, samples.time[own]), samples.column[own]])
+        segments.append((problem.initial.times[r] + times[firsts], states))
+    misfit = (np.concatenate(predicted) - samples.value) / problem.data.scale[samples.column]
+    return Replay(tuple(segments), np.concatenate(predicted), float(np.sqrt(np.mean(misfit**2))))
+
+
+def replay(dynamics: Dynamics, problem: Problem) -> Replay:
+    longest = max(len(times) for times, _ in problem.traces)
+    if longest <= 2 * _SEGMENT:
+        return _replay(dynamics, problem, longest)
+    noise = np.sqrt(np.nanmean((problem.roughness / problem.data.scale) ** 2))
+    with suppress(ComputationError):
+        if (whole := _replay(dynamics, problem, longest)).misfit < max(1.5 * noise, _NEGLIGIBLE):
+            return whole
+    return _replay(dynamics, problem, _SEGMENT)

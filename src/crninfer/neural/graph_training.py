@@ -1,0 +1,226 @@
+"""Train the graph network by Levenberg-Marquardt, under Gaussian priors whose widths the data choose.
+
+The objective is deviance / dispersion + Σ precision · (weight − centre)². Between descents, the dispersion
+and the precisions of the last layers and embeddings take MacKay's evidence updates, so a network bends
+only as far as the data support.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.special import chdtri
+
+from crninfer.errors import ComputationError
+from crninfer.neural.graph_loss import RIDGE, Loss, Point
+from crninfer.neural.graph_model import WIDTH, GraphNetwork
+from crninfer.parallel import Workers
+
+SUB_HIDDEN, SUB_LAST, NODE_HIDDEN, NODE_LAST, EMBEDDINGS = range(5)
+SUBSTRATE = (SUB_HIDDEN, SUB_LAST)
+AFFINE = (*SUBSTRATE, EMBEDDINGS)
+EVERYTHING = (*AFFINE, NODE_HIDDEN, NODE_LAST)
+_FINEST = 0.1  # the least dispersion: far under the data's roughness, a misfit is the quadrature's own error
+_STEPS = 10  # of one descent
+_ROUNDS = 5  # descents in one stage
+_SETTLED = 2.0  # a smaller gain in the objective, which is in units of χ², ends a descent
+
+
+def _flat(network: GraphNetwork) -> np.ndarray:
+    return np.concatenate([network.sub.flat(), network.node.flat(), network.embedding.ravel()])
+
+
+def _groups(network: GraphNetwork) -> np.ndarray:
+    sizes = [len(network.sub.flat()) - WIDTH, WIDTH, len(network.node.flat()) - WIDTH, WIDTH]
+    return np.repeat(np.arange(5), [*sizes, network.embedding.size])
+
+
+def _with_flat(network: GraphNetwork, weights: np.ndarray) -> GraphNetwork:
+    sub, node, embedding = np.split(weights, np.searchsorted(_groups(network), [NODE_HIDDEN, EMBEDDINGS]))
+    shaped = embedding.reshape(network.embedding.shape)
+    return GraphNetwork(network.sub.with_flat(sub), network.node.with_flat(node), shaped, network.scales)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The state of training. Only the groups of weights in `learned` move."""
+
+    loss: Loss
+    point: Point
+    learned: tuple[int, ...]
+    centre: np.ndarray  # [weight]
+    precision: np.ndarray  # [group]
+    damping: float = 1e-3
+    history: tuple[float, ...] = ()  # the deviance for each equation, after each step
+
+    @classmethod
+    def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> "Training":
+        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, _flat(network), np.ones(5))
+
+    def under(self, loss: Loss, network: GraphNetwork | None = None) -> "Training":
+        guess = self.point.coefficients if loss.outputs is self.loss.outputs else loss.outputs.guess
+        return replace(self, loss=loss, point=_finite(loss.at(network or self.point.network, guess)))
+
+    @property
+    def n_values(self) -> int:
+        return self.loss.frames.weak.change.size
+
+    @cached_property
+    def dispersion(self) -> float:
+        """The variance of the whitened residuals, in units of the data's roughness."""
+        freedom = max(self.n_values - len(self.point.coefficients), self.n_values / 2)
+        return max(self.point.deviance / freedom, _FINEST)
+
+    @cached_property
+    def _group(self) -> np.ndarray:
+        return _groups(self.point.network)
+
+    @cached_property
+    def _linear(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.loss.linearise(self.point)
+
+    def objective(self, point: Point, dispersion: float) -> float:
+        away = _flat(point.network) - self.centre
+        return point.deviance / dispersion + self.precision[self._group] @ away**2
+
+    def _posterior(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The objective's half gradient and half Hessian over some coefficients and the learned weights."""
+        moving = np.flatnonzero(np.isin(self._group, self.learned))
+        chosen, n = np.append(coefficients, len(self.point.coefficients) + moving), len(coefficients)
+        gradient = self._linear[0][chosen] / self.dispersion
+        hessian = self._linear[1][np.ix_(chosen, chosen)] / self.dispersion
+        precision = self.precision[self._group[moving]]
+        gradient[n:] += precision * (_flat(self.point.network) - self.centre)[moving]
+        hessian[np.diag_indices(len(chosen))] += np.append(np.zeros(n), precision)
+        return moving, gradient, hessian
+
+    @cached_property
+    def _reduced(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same over the weights alone, with the coefficients that are off their bounds eliminated."""
+        out, values = self.loss.outputs, self.point.coefficients
+        inside = np.flatnonzero((out.lower < values) & (values < out.upper))
+        (moving, gradient, hessian), n = self._posterior(inside), len(inside)
+        follow = _solve(hessian[:n, :n], hessian[:n, n:])
+        return moving, gradient[n:] - gradient[:n] @ follow, hessian[n:, n:] - hessian[n:, :n] @ follow
+
+    def information(self, coefficients: np.ndarray) -> np.ndarray:
+        """The information on some coefficients, with the weights integrated out."""
+        hessian, n = self._posterior(coefficients)[2], len(coefficients)
+        return hessian[:n, :n] - hessian[:n, n:] @ _solve(hessian[n:, n:], hessian[n:, :n])
+
+    @cached_property
+    def determined(self) -> np.ndarray:
+        """[group] How many of its weights the data determine, rather than the prior."""
+        moving, _, hessian = self._reduced
+        variance = _solve(hessian, np.eye(len(moving))).diagonal()
+        return np.bincount(self._group[moving], 1 - self.precision[self._group[moving]] * variance, 5)
+
+    def step(self) -> "Training | None":
+        """One accepted step, or None where no step is worth taking."""
+        (moving, gradient, hessian), damping = self._reduced, self.damping
+        now = self.objective(self.point, self.dispersion)
+        size = np.bincount(self._group[moving], hessian.diagonal(), 5) / np.bincount(self._group)
+        for _ in range(10):
+            step = -_solve(hessian + np.diag(damping * np.abs(size[self._group[moving]])), gradient)
+            promised = -step @ (2 * gradient + hessian @ step)
+            if promised < 1 and damping < 1e-6:
+                return None
+            weights = _flat(self.point.network)
+            weights[moving] += step
+            with np.errstate(all="ignore"):
+                trial = self.loss.at(_with_flat(self.point.network, weights), self.point.coefficients)
+            gain = now - self.objective(trial, self.dispersion)
+            if gain > 0:
+                damping *= 0.1 if gain > 0.7 * promised else 1 if gain > 0.25 * promised else 3
+                history = (*self.history, trial.deviance / self.n_values)
+                return replace(self, point=trial, damping=max(damping, 1e-14), history=history)
+            damping *= 8
+        return None
+
+    def reweighed(self) -> "Training":
+        """MacKay's update of each precision. Embeddings are drawn towards their mean, where there are many."""
+        network, precision, centre = self.point.network, self.precision.copy(), self.centre.copy()
+        count = len(network.embedding)
+        centre[self._group == EMBEDDINGS] = np.tile(network.embedding.sum(axis=0) / (count + 3), count)
+        squares = np.bincount(self._group, (_flat(network) - centre) ** 2)
+        for group in {SUB_LAST, NODE_LAST, EMBEDDINGS}.intersection(self.learned):
+            wanted = max(self.determined[group], 1e-3) / max(squares[group], 1e-30)
+            precision[group] = np.clip(wanted, precision[group] / 100, precision[group] * 100)
+        return replace(self, precision=precision, centre=centre)
+
+
+def _finite(point: Point) -> Point:
+    if not np.isfinite(point.deviance):
+        raise ComputationError("Training the graph network diverged: its loss is not finite.")
+    return point
+
+
+def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve a symmetric system, with the least ridge that makes up for rounding."""
+    for ridge in RIDGE * 100.0 ** np.arange(-1, 6):
+        try:
+            return cho_solve(cho_factor(matrix + np.diag(ridge * np.abs(matrix.diagonal()) + 1e-200)), right)
+        except (LinAlgError, ValueError):
+            continue
+    raise ComputationError("Training the graph network diverged: its curvature is not finite.")
+
+
+def descend(state: Training, workers: Workers) -> Training:
+    for _ in range(_STEPS):
+        following = state.step()
+        if following is None:
+            break
+        gain = state.objective(state.point, state.dispersion) - state.objective(
+            following.point, state.dispersion
+        )
+        stalled = gain < _SETTLED and following.damping >= state.damping
+        state = following
+        workers.report("Training", len(state.history))
+        if stalled:
+            break
+    return state
+
+
+def settle(state: Training, workers: Workers) -> Training:
+    """Alternate between the weights, and the whitening and priors, until the priors stop moving."""
+    for _ in range(_ROUNDS):
+        before, state = state, descend(state, workers).reweighed()
+        state = state.under(state.loss.guided(state.point))
+        if (
+            abs(np.log(state.dispersion / before.dispersion)) < 0.02
+            and len(state.history) - len(before.history) <= 2
+        ):
+            break
+    return descend(state, workers)
+
+
+def _with_unit_embeddings(state: Training) -> Training:
+    """The same homeostasis from embeddings of unit size, so that MLP_node can tell metabolites apart."""
+    network = state.point.network
+    size = max(float(np.sqrt(np.mean(network.embedding**2))), 1e-6)
+    scales = replace(network.scales, rate=network.scales.rate * size)
+    scaled = GraphNetwork(network.sub, network.node, network.embedding / size, scales)
+    centre = np.where(_groups(network) == EMBEDDINGS, state.centre / size, state.centre)
+    precision = state.precision * np.where(np.arange(5) == EMBEDDINGS, size**2, 1.0)
+    return replace(state, point=state.point._replace(network=scaled), centre=centre, precision=precision)
+
+
+def _without_homeostasis(state: Training) -> Training:
+    network = state.point.network
+    weights = _flat(network) * ~np.isin(_groups(network), (NODE_LAST, EMBEDDINGS))
+    bare = state.under(state.loss, _with_flat(network, weights))
+    return replace(bare, learned=SUBSTRATE, damping=1e-3)
+
+
+def train(loss: Loss, network: GraphNetwork, homeostasis: bool, workers: Workers) -> Training:
+    """Unless `homeostasis` insists on it, MLP_node is dropped where the data fit as well without."""
+    affine = settle(Training.start(loss, network, AFFINE), workers)
+    full = settle(replace(_with_unit_embeddings(affine), learned=EVERYTHING), workers)
+    if homeostasis:
+        return full
+    bare = descend(_without_homeostasis(full), workers)
+    spent = max(full.determined[NODE_HIDDEN:].sum(), 1.0)
+    if (bare.point.deviance - full.point.deviance) / full.dispersion > chdtri(spent, 1e-3) + spent:
+        return full
+    return settle(bare, workers)
