@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 from crninfer.data.initial import InitialLike
 from crninfer.data.observe import ObserveLike
 from crninfer.data.read import DataLike
-from crninfer.errors import InputError, require_choice
+from crninfer.errors import InputError, require_choice, require_extra
+from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.preparation import Measurements
+from crninfer.fitting.stoichiometry import fit_stoichiometry
+from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, team
 from crninfer.reporting.result import Result
@@ -19,6 +23,15 @@ from crninfer.selection.structure import infer_by_search
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given or ())
+
+
+def _settings(arguments: dict[str, Any], *inputs: str) -> dict[str, Any]:
+    """The arguments that shape a result, without those that it holds anyway or that cannot change it."""
+    return {
+        name: value
+        for name, value in arguments.items()
+        if name not in ("data", "seed", "workers", "progress", *inputs)
+    }
 
 
 def _check_counts(seed: int, starts: int | None) -> None:
@@ -39,16 +52,34 @@ def fit(
     start_time: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    homeostasis: bool = False,
+    kinetics: str = "mass-action",
+    aggregation: str = "product",
+    learn_stoichiometry: bool = False,
     progress: Progress | None = None,
 ) -> Result:
     """Fit the constants of a given mechanism by maximum likelihood. docs/python.md describes the arguments."""
+    settings = _settings(locals(), "reactions")
     _check_counts(seed, starts)
+    require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
+    require_choice("aggregation", aggregation, ("product", "sum"))
     measured, network = Measurements.of(data, ignore, observe), read_network(reactions)
+    if kinetics == "additive":
+        network = Network(network.species, tuple(replace(r, kinetics="additive") for r in network.reactions))
+    if homeostasis and kinetics != "neural":
+        network = with_homeostasis(network, measured.species)
     model = measured.pose(network, initial, start_time, noise, correlation)
     with team(workers, progress) as threads:
-        outcome = fit_mechanism(model, starts, seed, threads)
-    settings = {"initial": initial, "start_time": start_time, "noise": noise, "correlation": correlation}
-    settings |= {"observe": observe, "starts": starts}
+        if kinetics == "neural":
+            require_extra("neural", "jax", "equinox", "optax")
+            from crninfer.neural.graph import fit_graph
+
+            outcome = fit_graph(model, homeostasis, learn_stoichiometry, aggregation, seed, threads)  # type: ignore[arg-type]
+        else:
+            outcome = (fit_stoichiometry if learn_stoichiometry else fit_mechanism)(
+                model, starts, seed, threads
+            )
+            outcome = with_types(outcome, network.species) if homeostasis else outcome
     return Result(**vars(measured.record("fit", model.problem, outcome, seed, settings)))
 
 
@@ -84,15 +115,26 @@ def infer(
     progress: Progress | None = None,
 ) -> Result:
     """Find which reactions are happening, and how sure that is. docs/python.md describes the arguments."""
+    settings = _settings(locals())
     _check_counts(seed, starts)
-    chosen = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale, "starts": starts}
-    recipe = Recipe(raw_units=raw_units, **{name: value for name, value in chosen.items() if value is not None})  # type: ignore[arg-type]
+    chosen = {
+        "penalty": penalty,
+        "strength": strength,
+        "optimiser": optimiser,
+        "scale": scale,
+        "starts": starts,
+    }
+    recipe = Recipe(
+        raw_units=raw_units, **{name: value for name, value in chosen.items() if value is not None}
+    )  # type: ignore[arg-type]
     asked = raw_units or any(value is not None for value in (penalty, strength, optimiser, scale))
     select = select or ("threshold" if threshold is not None else "ratio" if asked else "search")
     require_choice("select", select, ("search", "ratio", "threshold"))
     measured = Measurements.of(data, ignore, observe, drop_sums=True)
     species = [*measured.species, *_names(hidden)]
-    library, notes = build_candidates(species, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis)
+    library, notes = build_candidates(
+        species, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
+    )
     model = measured.pose(library.network, initial, start_time, noise, correlation)
     with team(workers, progress) as threads:
         method = choose_residual(model, residual)
@@ -100,9 +142,9 @@ def infer(
             outcome = infer_by_search(method, model, library, time_limit, seed, threads)
         else:
             outcome = infer_by_cutoff(method, model, library, recipe, select, threshold, seed, threads)
-    settings = {"initial": initial, "start_time": start_time, "noise": noise, "correlation": correlation}
-    settings |= {"observe": observe, "formulas": formulas, "reservoirs": reservoirs, "basis": basis, "hidden": hidden}
-    settings |= {"select": select, "time_limit": time_limit, "candidates": len(library.network)}
-    settings |= {"threshold": threshold, **asdict(recipe)} if select != "search" or asked else {}
+    settings |= {"select": select, "candidates": len(library.network)} | (
+        asdict(recipe) if select != "search" else {}
+    )
+    outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))
     return Result(**vars(measured.record("infer", model.problem, outcome, seed, settings)))

@@ -40,5 +40,7 @@ def main() -> None:
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         abandon_output()
-        os.write(2, b"\x1b[?25h" * sys.stderr.isatty() + b"\nInterrupted.\n")  # the progress bar hid the cursor
+        os.write(
+            2, b"\x1b[?25h" * sys.stderr.isatty() + b"\nInterrupted.\n"
+        )  # the progress bar hid the cursor
         os._exit(130)

@@ -18,6 +18,16 @@ def command(
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,
     ignore: common.Ignore = None,
+    homeostasis: common.Homeostasis = False,
+    kinetics: Annotated[
+        str, typer.Option(help="mass-action (as each line says), additive, or neural to learn the rate law.")
+    ] = "mass-action",
+    aggregation: Annotated[
+        str, typer.Option(help="How a neural rate joins substrates: product or sum.")
+    ] = "product",
+    learn_stoichiometry: Annotated[
+        bool, typer.Option("--learn-stoichiometry", help="Learn whole coefficients on the reactions' graph.")
+    ] = False,
     starts: common.Starts = None,
     seed: common.Seed = 0,
     workers: common.WorkerCount = None,
@@ -25,5 +35,7 @@ def command(
     """Fit the rate constants of a known mechanism."""
     from crninfer.api import fit
 
-    options = {name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "fit")}
+    options = {
+        name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "fit")
+    }
     common.analyse(fit, data, ignore, out, options)

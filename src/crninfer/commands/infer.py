@@ -12,7 +12,8 @@ def command(
     data: common.Data,
     out: common.OutFolder,
     candidates: Annotated[
-        Path | None, typer.Option(help="Reactions to choose from (default: all of up to two molecules a side).")
+        Path | None,
+        typer.Option(help="Reactions to choose from (default: all of up to two molecules a side)."),
     ] = None,
     keep: Annotated[Path | None, typer.Option(help="Reactions that every network must hold.")] = None,
     exclude: Annotated[Path | None, typer.Option(help="Reactions that no network may hold.")] = None,
@@ -23,23 +24,28 @@ def command(
     observe: common.Observe = None,
     ignore: common.Ignore = None,
     formulas: Annotated[
-        str | None, typer.Option(help="Allow only balanced reactions: 'A=C2H4,B=28.05', or a table of the same.")
+        str | None,
+        typer.Option(help="Allow only balanced reactions: 'A=C2H4,B=28.05', or a table of the same."),
     ] = None,
     reservoirs: Annotated[
         str | None, typer.Option(help="Unmeasured substances that may balance either side, as 'H2,H2O'.")
     ] = None,
     basis: Annotated[str, typer.Option(help="Whether concentrations are molar or mass.")] = "molar",
     hidden: Annotated[
-        list[str] | None, typer.Option(help="An unmeasured intermediate or catalyst; give its initial value too.")
+        list[str] | None,
+        typer.Option(help="An unmeasured intermediate or catalyst; give its initial value too."),
     ] = None,
     homeostasis: common.Homeostasis = False,
     residual: Annotated[str, typer.Option(help="auto, shooting or weak.")] = "auto",
     time_limit: Annotated[float | None, typer.Option(help="Seconds after which the search stops.")] = None,
     select: Annotated[
-        str | None, typer.Option(help="search, ratio or threshold (default: search; ratio with any option below).")
+        str | None,
+        typer.Option(help="search, ratio or threshold (default: search; ratio with any option below)."),
     ] = None,
     penalty: Annotated[str | None, typer.Option(help="l1, log-l1 (default), approx-l0 or horseshoe.")] = None,
-    strength: Annotated[float | None, typer.Option(help="The penalty's λ (default: the published one).")] = None,
+    strength: Annotated[
+        float | None, typer.Option(help="The penalty's λ (default: the published one).")
+    ] = None,
     optimiser: Annotated[str | None, typer.Option(help="gauss-newton (default) or bfgs.")] = None,
     scale: Annotated[str | None, typer.Option(help="Optimise on the log (default) or linear scale.")] = None,
     raw_units: Annotated[
@@ -54,5 +60,7 @@ def command(
     from crninfer.api import infer
 
     hidden = common.listed(hidden)
-    options = {name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "infer")}
+    options = {
+        name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "infer")
+    }
     common.analyse(infer, data, ignore, out, options)

@@ -18,7 +18,9 @@ def command(
     times: Annotated[str, typer.Option(help="START:STOP:COUNT, such as 0:10:101.")],
     out: common.OutFile,
     rtol: Annotated[float, typer.Option(help="Relative tolerance.")] = 1e-8,
-    atol: Annotated[float | None, typer.Option(help="Absolute tolerance (default: follows the values).")] = None,
+    atol: Annotated[
+        float | None, typer.Option(help="Absolute tolerance (default: follows the values).")
+    ] = None,
     noise: Annotated[float, typer.Option(min=0, help="Add Gaussian noise of this sd.")] = 0.0,
     seed: common.Seed = 0,
 ) -> None:

@@ -15,7 +15,9 @@ _SUM_NAME = re.compile(r"total|sum\b|balance", re.IGNORECASE)
 
 def _complete_rows(data: Dataset, centred: bool) -> np.ndarray:
     blocks = [run.measured[np.isfinite(run.measured).all(axis=1)] for run in data.runs]
-    return np.concatenate([block - block.mean(axis=0) if centred and len(block) else block for block in blocks])
+    return np.concatenate(
+        [block - block.mean(axis=0) if centred and len(block) else block for block in blocks]
+    )
 
 
 def _relations(data: Dataset, sd: np.ndarray, below: float) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +84,10 @@ def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:
             if np.abs(counts).max() <= 8 and weights @ covariance @ weights < 1.5**2 * (weights @ weights):
                 counts *= 1 if counts.sum() >= 0 else -1
                 text = format_side((name, n) for name, n in zip(data.columns, counts) if n > 0)
-                laws.append(" - ".join([text, *(format_side([(c, -n)]) for c, n in zip(data.columns, counts) if n < 0)]))
+                laws.append(
+                    " - ".join(
+                        [text, *(format_side([(c, -n)]) for c, n in zip(data.columns, counts) if n < 0)]
+                    )
+                )
                 break
     return laws

@@ -43,7 +43,9 @@ class Observation:
     def direct(self) -> dict[int, tuple[int, float]]:
         """For each species that a column gives outright: that column and its coefficient."""
         alone = (np.bincount(self.column)[self.column] == 1) & (self.scale == KNOWN)
-        entries = zip(self.species[alone].tolist(), self.column[alone].tolist(), self.coefficient[alone].tolist())
+        entries = zip(
+            self.species[alone].tolist(), self.column[alone].tolist(), self.coefficient[alone].tolist()
+        )
         return {species: (column, coefficient) for species, column, coefficient in entries}
 
 
@@ -68,7 +70,9 @@ def parse_observe(observe: ObserveLike, data: Dataset) -> dict[str, Signal]:
         except ValueError as error:
             raise InputError(f"observe {' = '.join(pair)!r}: {error}.") from None
         if column not in data.columns:
-            raise InputError(f"observe: {data.source} has no column {column!r}.{nearest(column, data.columns)}")
+            raise InputError(
+                f"observe: {data.source} has no column {column!r}.{nearest(column, data.columns)}"
+            )
         signals[column] = signal
     return signals
 

@@ -29,7 +29,9 @@ def _all_contrasts(data: Dataset) -> Iterator[tuple[slice, np.ndarray]]:
     for run in data.runs:
         values = run.measured
         present = np.isfinite(values)
-        for columns in [slice(None)] if present.all() else [slice(c, c + 1) for c in range(len(data.columns))]:
+        for columns in (
+            [slice(None)] if present.all() else [slice(c, c + 1) for c in range(len(data.columns))]
+        ):
             rows = present[:, columns].all(axis=1)
             if rows.sum() >= 3:
                 yield columns, _contrasts(run.times[rows], values[rows, columns])

@@ -60,7 +60,9 @@ def lack_of_fit(noise: Noise, predicted: np.ndarray, n_unknowns: int) -> str | N
     suspects = np.flatnonzero((lagged > 0.3 * squares) & (misfit > _NEGLIGIBLE))
     trends = _trends(noise, z, suspects[np.argsort(-misfit[suspects])][:12])
     smoothness = [gain for _, gain, _ in trends]
-    if not trends or (sum(smoothness) < 6 and max(smoothness) < 10 and max(ratio for *_, ratio in trends) < 200):
+    if not trends or (
+        sum(smoothness) < 6 and max(smoothness) < 10 and max(ratio for *_, ratio in trends) < 200
+    ):
         return None
     worst = [c for c, gain, ratio in trends if gain > 0 or ratio > 200][:4]
     names = ", ".join(f"{data.columns[c]} (by {100 * misfit[c]:.2g}% of its range)" for c in worst)

@@ -46,7 +46,11 @@ def barrier_bfgs(
     u, lower, upper, best, values = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     direction, gradient, fresh, work = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
     for i in range(m):
-        u[i], lower[i], upper[i] = unknowns.start[i] / unit[i], unknowns.lower[i] / unit[i], unknowns.upper[i] / unit[i]
+        u[i], lower[i], upper[i] = (
+            unknowns.start[i] / unit[i],
+            unknowns.lower[i] / unit[i],
+            unknowns.upper[i] / unit[i],
+        )
         best[i] = unknowns.start[i]
         if options.log_scale and i < n_wrt:
             u[i], lower[i], upper[i] = np.log(u[i]), np.log(lower[i]), np.log(upper[i])
@@ -87,7 +91,13 @@ def barrier_bfgs(
                     inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + found.hessian[i, i] * unit[i] ** 2)
             if taken:
                 _update(inverse, direction, fresh, work)
-            gain, objective, deviance, taken, steps = objective - value, value, found.deviance, taken + 1, steps + 1
+            gain, objective, deviance, taken, steps = (
+                objective - value,
+                value,
+                found.deviance,
+                taken + 1,
+                steps + 1,
+            )
             length, descent = 1.0, 0.0
             for i in range(m):
                 direction[i] = 0.0
@@ -95,7 +105,9 @@ def barrier_bfgs(
                     direction[i] -= inverse[i, j] * gradient[j]
                 descent += direction[i] * gradient[i]
                 if i < n_wrt and direction[i] != 0:
-                    length = min(length, 0.9 * ((upper[i] if direction[i] > 0 else lower[i]) - u[i]) / direction[i])
+                    length = min(
+                        length, 0.9 * ((upper[i] if direction[i] > 0 else lower[i]) - u[i]) / direction[i]
+                    )
             if not descent < 0 or max(gain, -descent) < options.tolerance:
                 status = CONVERGED
                 break

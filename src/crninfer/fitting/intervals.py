@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,6 +10,7 @@ from scipy.special import stdtrit
 from crninfer.fitting.levenberg import Options
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.sparse import sparse_solver
 from crninfer.parallel import Workers
 
 Interval = tuple[float | None, float | None]
@@ -22,23 +24,29 @@ class Curvature:
     """The likelihood's curvature at a fit, whose first unknowns are the constants `k`."""
 
     k: np.ndarray
-    information: np.ndarray
+    information: Any  # [unknown, unknown]
     n_values: float
     known_sd: bool = False
 
     @cached_property
     def _freedom(self) -> float:
-        return max(self.n_values - len(self.information), 1.0)
+        return max(self.n_values - self.information.shape[0], 1.0)
 
     @cached_property
     def quantile(self) -> float:
         """Student's t, with the maximum-likelihood variance made unbiased."""
-        return 1.959964 if self.known_sd else stdtrit(self._freedom, 0.975) * np.sqrt(self.n_values / self._freedom)
+        return (
+            1.959964
+            if self.known_sd
+            else stdtrit(self._freedom, 0.975) * np.sqrt(self.n_values / self._freedom)
+        )
 
     @property
     def threshold(self) -> float:
         """The rise in deviance at the ends of an interval."""
-        return self.quantile**2 if self.known_sd else self.n_values * np.log1p(self.quantile**2 / self.n_values)
+        return (
+            self.quantile**2 if self.known_sd else self.n_values * np.log1p(self.quantile**2 / self.n_values)
+        )
 
     @cached_property
     def _eigen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,13 +83,35 @@ class Curvature:
         members = np.flatnonzero(((loose**2).sum(axis=1) > 0.01) & (self.quantile * self.se > self.k))
         if len(members) < 2:
             return []
-        from scipy.sparse.csgraph import connected_components
-
         # Weighting by variance keeps unrelated directions that are both nearly flat from mixing.
         shifts = loose[members] / np.sqrt(np.maximum(values[values < 1e-4], _FLAT))
         shifts /= np.linalg.norm(shifts, axis=1, keepdims=True)
-        count, label = connected_components(np.abs(shifts @ shifts.T) > 0.2)
-        return [tuple(members[label == g].tolist()) for g in range(count) if (label == g).sum() > 1]
+        return _groups(members, np.abs(shifts @ shifts.T) > 0.2)
+
+
+class SparseCurvature(Curvature):
+    """For thousands of constants. Only those whose effects are outright parallel are found to be inseparable."""
+
+    @cached_property
+    def se(self) -> np.ndarray:
+        solve, m = sparse_solver(self.information), len(self.k)
+        variance = np.concatenate(
+            [solve(np.eye(m, min(128, m - i), -i)).diagonal(-i) for i in range(0, m, 128)]
+        )
+        flat = variance * (self.information.diagonal() + 1e-200) > 1 / _FLAT
+        return np.where(flat | (self.information.diagonal() == 0), np.inf, np.sqrt(np.abs(variance)))
+
+    def inseparable(self) -> list[tuple[int, ...]]:
+        members = np.flatnonzero(np.isinf(self.se) & (self.information.diagonal() > 0))
+        block = self.information[members][:, members].toarray()
+        return _groups(members, block**2 > 0.999 * np.outer(block.diagonal(), block.diagonal()))
+
+
+def _groups(members: np.ndarray, linked: np.ndarray) -> list[tuple[int, ...]]:
+    from scipy.sparse.csgraph import connected_components
+
+    count, label = connected_components(linked)
+    return [tuple(members[label == g].tolist()) for g in range(count) if (label == g).sum() > 1]
 
 
 def _profile_end(shooting: Shooting, fit: Fit, curvature: Curvature, index: int, sign: int) -> float | None:
@@ -94,7 +124,9 @@ def _profile_end(shooting: Shooting, fit: Fit, curvature: Curvature, index: int,
         found = shooting.minimise(start, unknowns, Options(iterations=60, tolerance=1e-4))
         if found.deviance - fit.deviance > curvature.threshold and start.k[index] > 0 and value > 0:
             # Along a ratio, such as that of a fast equilibrium, steps in ln k follow the valley better.
-            unknowns.lower[: len(fit.k)] = np.maximum(unknowns.lower[: len(fit.k)], 1e-10 * unknowns.unit[: len(fit.k)])
+            unknowns.lower[: len(fit.k)] = np.maximum(
+                unknowns.lower[: len(fit.k)], 1e-10 * unknowns.unit[: len(fit.k)]
+            )
             other = shooting.minimise(start, unknowns, Options(True, iterations=30, tolerance=1e-4))
             found = min(found, other, key=lambda candidate: candidate.deviance)
         return found, np.sqrt(max(found.deviance - fit.deviance, 0.0) / curvature.threshold)
@@ -132,7 +164,9 @@ def profile_intervals(shooting: Shooting, fit: Fit, curvature: Curvature, worker
         quick = replace(shooting, rtol=max(shooting.rtol, 1e-7))
         fit = quick.refine(fit, Options(iterations=0))
         jobs = [(index, sign) for index in poor for sign in (-1, 1)]
-        ends = workers.map(lambda job: _profile_end(quick, fit, curvature, *job), jobs, "Profiling the likelihood")
+        ends = workers.map(
+            lambda job: _profile_end(quick, fit, curvature, *job), jobs, "Profiling the likelihood"
+        )
         for position, index in enumerate(poor):
             intervals[index] = ends[2 * position], ends[2 * position + 1]
     return intervals

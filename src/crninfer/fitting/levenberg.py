@@ -69,13 +69,21 @@ def levenberg_marquardt(
             if iteration:
                 quality = (objective - value) / promised
                 damping = max(damping * (0.1 if quality > 0.7 else 0.5 if quality > 0.3 else 2.0), 1e-12)
-            objective, deviance, gradient, hessian, growth = value, found.deviance, found.gradient, found.hessian, 4.0
+            objective, deviance, gradient, hessian, growth = (
+                value,
+                found.deviance,
+                found.gradient,
+                found.hessian,
+                4.0,
+            )
             point, trial = trial, point
         elif iteration == 0:
             return point, deviance, FAILED, iteration
         else:
             damping, growth = max(damping * growth, 1e-4), 2 * growth
-            if damping > 1e6 or promised < 100 * options.tolerance:  # the integrator's own error is all that is left
+            if (
+                damping > 1e6 or promised < 100 * options.tolerance
+            ):  # the integrator's own error is all that is left
                 return point, deviance, CONVERGED, iteration
 
         typical = 1e-12
@@ -92,7 +100,10 @@ def levenberg_marquardt(
             else:
                 size = abs(point[i]) + unit
                 ridge[i] = damping * (hessian[i, i] + 1e-2 / size**2)
-                lower[i], upper[i] = unknowns.lower[i] - point[i], min(unknowns.upper[i] - point[i], 20 * size)
+                lower[i], upper[i] = (
+                    unknowns.lower[i] - point[i],
+                    min(unknowns.upper[i] - point[i], 20 * size),
+                )
         step = box_qp(hessian, ridge, slope, lower, upper)
         promised = -quadratic_value(hessian, slope, step)
         if not promised > options.tolerance:
@@ -102,6 +113,10 @@ def levenberg_marquardt(
         if iteration >= 2 and damping <= 1e-3 and deviance - 8 * promised > options.give_up:
             return point, deviance, STOPPED, iteration
         for i in range(m):
-            moved = point[i] * np.exp(step[i] / point[i]) if options.log_scale and i < n_wrt else point[i] + step[i]
+            moved = (
+                point[i] * np.exp(step[i] / point[i])
+                if options.log_scale and i < n_wrt
+                else point[i] + step[i]
+            )
             trial[i] = min(max(moved, unknowns.lower[i]), unknowns.upper[i])
     return point, deviance, STOPPED, options.iterations

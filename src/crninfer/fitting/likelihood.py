@@ -54,7 +54,9 @@ class Evaluation(NamedTuple):
     hessian: np.ndarray
     predicted: np.ndarray  # [value]
     variance: np.ndarray  # [group] the profiled multiplier of the variance
-    rows: np.ndarray  # [value, ·] whitened: varied constants, the run's initial values, scales; the residual last
+    rows: (
+        np.ndarray
+    )  # [value, ·] whitened: varied constants, the run's initial values, scales; the residual last
 
 
 @loop
@@ -131,7 +133,9 @@ def evaluate(
         out, offset, width, position = solve(table, reactions, k, n_wrt, x0, free, elapsed, control)
         if position.status != DONE:
             return Evaluation(np.inf, gradient, hessian, predicted, variance, rows)
-        _compare(design, weights, run, out, offset, width, n_wrt + len(free), nuisance, predicted, rows, memory)
+        _compare(
+            design, weights, run, out, offset, width, n_wrt + len(free), nuisance, predicted, rows, memory
+        )
 
     for v in range(n_values):
         variance[weights.group[design.column[v]]] += rows[v, size - 1] ** 2

@@ -1,44 +1,30 @@
 """Maximum likelihood for a given mechanism."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from crninfer.errors import ComputationError
+from crninfer.errors import ComputationError, InputError
 from crninfer.fitting.adequacy import lack_of_fit
 from crninfer.fitting.intervals import profile_intervals
 from crninfer.fitting.levenberg import FAILED, Options
+from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
 from crninfer.fitting.models import curvature_of, model_of
 from crninfer.fitting.noise import Noise
 from crninfer.fitting.noise_shape import differs, estimate_shape
+from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.runs import MARGIN, separate_runs
-from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
+from crninfer.fitting.shrinkage import LogPrior
 from crninfer.fitting.starts import generator, informed_starts, random_start
+from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
-from crninfer.results.record import Inclusion, Model, NoiseEstimate, Start
 
 DEFAULT_STARTS = 24
-_MAX_PROFILED = 40  # constants
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a method found; with the data and the settings, it makes a Record."""
-
-    networks: tuple[Model, ...]
-    noise: NoiseEstimate
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    starts: tuple[Start, ...] = ()
-    reactions: tuple[Inclusion, ...] | None = None  # by default those of the best network, with no probability
-    timed_out: bool = False
-
-
-def start_record(index: int, fit: Fit, k: np.ndarray, objective: float) -> Start:
-    status = ("converged", "stopped", "failed")[fit.status]
-    value = None if fit.status == FAILED else float(objective)
-    return Start(index, status, value, fit.iterations, tuple(k.tolist()))  # type: ignore[arg-type]
+MAX_CONSTANTS = 10_000
+MAX_PROFILED = 40  # constants
+_LARGE = 2_000  # species × constants, past which many starts of single shooting cost too much
 
 
 def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
@@ -52,17 +38,22 @@ def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
     return rough
 
 
-def settle(shooting: Shooting, fit: Fit, try_share: bool = False) -> tuple[Shooting, Fit]:
+def settle(
+    shooting: Shooting, fit: Fit, try_share: bool = False, tolerance: float = 1e-9
+) -> tuple[Shooting, Fit]:
     """Alternate between the constants and the shape of the noise until neither moves."""
     for _ in range(8):
-        fit = shooting.refine(fit, Options(iterations=200, tolerance=1e-9))
+        fit = shooting.refine(fit, Options(iterations=200, tolerance=tolerance))
         if fit.status == FAILED:
             raise ComputationError("The fitted model could not be integrated accurately.")
         predicted = shooting.evaluate(fit, derivatives=False).predicted
-        old, shooting = shooting.noise, shooting.with_noise(estimate_shape(shooting.noise, predicted, try_share))
+        old, shooting = (
+            shooting.noise,
+            shooting.with_noise(estimate_shape(shooting.noise, predicted, try_share)),
+        )
         if not differs(old, shooting.noise, predicted):
             break
-    return shooting, shooting.refine(fit, Options(iterations=200, tolerance=1e-9))
+    return shooting, shooting.refine(fit, Options(iterations=200, tolerance=tolerance))
 
 
 def problems_of(shooting: Shooting, fit: Fit, predicted: np.ndarray) -> tuple[str, ...]:
@@ -82,21 +73,63 @@ def conclude(
     shooting, fit = settle(replace(shooting, rtol=1e-8, max_steps=200_000), fit)
     found = shooting.evaluate(fit)
     curvature = curvature_of(shooting.noise, fit, found.hessian)
-    intervals = profile_intervals(shooting, fit, curvature, workers) if len(fit.rows) <= _MAX_PROFILED else None
+    intervals = (
+        profile_intervals(shooting, fit, curvature, workers) if len(fit.rows) <= MAX_PROFILED else None
+    )
     model = model_of(shooting.noise, fit, found.predicted, curvature, intervals, equivalents)
-    return Outcome((model,), shooting.noise.summary(found.predicted), problems_of(shooting, fit, found.predicted))
+    return Outcome(
+        (model,), shooting.noise.summary(found.predicted), problems_of(shooting, fit, found.predicted)
+    )
+
+
+def _is_poor(shooting: Shooting, fit: Fit) -> bool:
+    """Whether a record with many samples is missed by much more than its roughness."""
+    problem = shooting.problem
+    if max(len(times) for times, _ in problem.traces) < 20:
+        return False
+    if fit.status == FAILED:
+        return True
+    column, errors = problem.samples.column, shooting.evaluate(fit, False).predicted - problem.samples.value
+    misfit = np.sqrt(np.bincount(column, errors**2, len(problem.roughness)) / np.bincount(column).clip(1))
+    return bool((misfit > np.maximum(2 * problem.roughness, 0.02 * problem.data.scale)).any())
 
 
 def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
+    """Single shooting from many starts; the weak form and multiple shooting where that is too slow or fails."""
     problem = noise.problem
     rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=1e-5)
-    starts = informed_starts(problem, rows)
-    count = n_starts or DEFAULT_STARTS
+    too_big = (len(rows) + len(problem.scale)) * problem.data.n_values > MAX_SHOOTING_SIZE
+    if len(rows) > MAX_CONSTANTS:
+        raise InputError(
+            f"The mechanism has {len(rows):,} constants to fit, and the limit is {MAX_CONSTANTS:,}."
+        )
+    dense = np.median([len(times) for times, _ in problem.traces]) >= 20
+    if (too_big or (dense and len(rows) * len(problem.scale) > _LARGE)) and (weak := WeakForm.of(problem)):
+        return fit_large(weak, noise, workers)
+    if too_big:
+        raise InputError(
+            f"With unmeasured species, values × unknowns may not pass {MAX_SHOOTING_SIZE:,}; thin the data."
+        )
+    starts, count = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), count)]
     fits = workers.map(lambda start: descend(shooting, start), starts[:count], "Fitting")
-    best = min(fits, key=lambda fit: fit.deviance)
-    if best.status == FAILED:
+    best, outcome = min(fits, key=lambda fit: fit.deviance), None
+    if len(rows) and _is_poor(shooting, best):
+        segments, flat = segments_of(noise, Workers()), LogPrior.flat(len(rows))
+        seeds = [*starts[:6], best]
+        paths = workers.map(lambda start: shoot(segments, start, flat, 15), seeds, "Multiple shooting")
+        fits += workers.map(lambda path: descend(shooting, path.fit), paths)
+        best, closest = (
+            min(fits, key=lambda fit: fit.deviance),
+            min(paths, key=lambda path: segments.merit(path, 1e-3, flat)),
+        )
+        if _is_poor(shooting, best) and closest.fit.status != FAILED:  # chaos, or else a wrong mechanism
+            chaotic = conclude_segments(segments, closest, flat)
+            outcome = None if chaotic.problems and best.status != FAILED else chaotic
+    if outcome is None and best.status == FAILED:
         raise ComputationError(f"None of the {len(fits)} starts could be integrated: the mechanism blows up.")
     given = np.where(problem.fixed, problem.network.table.k, 0.0)
-    records = (start_record(i, fit, given + fit.dense(len(given)), fit.deviance / 2) for i, fit in enumerate(fits))
-    return replace(conclude(shooting, best, workers), starts=tuple(records))
+    records = (
+        start_record(i, fit, given + fit.dense(len(given)), fit.deviance / 2) for i, fit in enumerate(fits)
+    )
+    return replace(outcome or conclude(shooting, best, workers), starts=tuple(records))

@@ -42,8 +42,12 @@ def model_of(
     }
     bounds = curvature.wald() if intervals is None else intervals
     for index, (row, k, (low, high)) in enumerate(zip(fit.rows.tolist(), fit.k, bounds)):
-        status: Status = "inseparable" if index in grouped else "unbounded" if None in (low, high) else "estimated"
-        estimates[row] = Estimate(reactions[row].with_k(k), low, high, status, (equivalents or {}).get(row, ()))
+        status: Status = (
+            "inseparable" if index in grouped else "unbounded" if None in (low, high) else "estimated"
+        )
+        estimates[row] = Estimate(
+            reactions[row].with_k(k), low, high, status, (equivalents or {}).get(row, ())
+        )
     order = sorted(estimates)
     places = np.searchsorted(order, fit.rows)
     return Model(

@@ -16,13 +16,21 @@ from crninfer.fitting.problem import Problem
 from crninfer.ode.jit import kernel
 from crninfer.results.record import NoiseEstimate
 
-RESOLUTION = 2e-5  # of a column's range: no sd is taken as smaller, since integration error would pass for signal
+RESOLUTION = (
+    2e-5  # of a column's range: no sd is taken as smaller, since integration error would pass for signal
+)
 _PRIOR_VALUES = 2.0  # the weight of the prior that stops a column's sd from collapsing
 
 
 @kernel
 def kalman(
-    run: np.ndarray, time: np.ndarray, column: np.ndarray, skip: np.ndarray, z: np.ndarray, tau: float, share: float
+    run: np.ndarray,
+    time: np.ndarray,
+    column: np.ndarray,
+    skip: np.ndarray,
+    z: np.ndarray,
+    tau: float,
+    share: float,
 ) -> np.ndarray:
     """[value, 4]: the innovation of `z`, then the decay, gain and normaliser of a unit-variance filter."""
     out, columns = np.empty((len(z), 4)), 0
@@ -43,8 +51,17 @@ def kalman(
             decay = np.exp(-gap / tau)
         prior = decay**2 * spread[c] + share * (1 - decay**2)
         total, surprise = prior + 1 - share, z[v] - decay * mean[c]
-        last[c], mean[c], spread[c] = time[v], decay * mean[c] + prior / total * surprise, prior * (1 - share) / total
-        out[v, 0], out[v, 1], out[v, 2], out[v, 3] = surprise / np.sqrt(total), decay, prior / total, 1 / np.sqrt(total)
+        last[c], mean[c], spread[c] = (
+            time[v],
+            decay * mean[c] + prior / total * surprise,
+            prior * (1 - share) / total,
+        )
+        out[v, 0], out[v, 1], out[v, 2], out[v, 3] = (
+            surprise / np.sqrt(total),
+            decay,
+            prior / total,
+            1 / np.sqrt(total),
+        )
     return out
 
 
@@ -68,7 +85,9 @@ class Noise:
         require_choice("correlation", correlation, ("auto", "none"))
         scale = problem.data.scale
         if noise in ("species", "proportional"):
-            return cls(problem, str(noise), scale, np.fmin(problem.roughness / scale, 0.05), correlation == "auto")
+            return cls(
+                problem, str(noise), scale, np.fmin(problem.roughness / scale, 0.05), correlation == "auto"
+            )
         if noise == "shared":
             return cls(problem, "shared", np.full(len(scale), scale.max()), np.zeros(len(scale)), False)
         try:
@@ -83,7 +102,9 @@ class Noise:
     def known(self) -> np.ndarray:
         """[column] Whether the user gave its sd, as one number or value by value."""
         samples = self.problem.samples
-        return (np.bincount(samples.column, np.isfinite(samples.sd), len(self.floor)) > 0) | (self.model == "known")
+        return (np.bincount(samples.column, np.isfinite(samples.sd), len(self.floor)) > 0) | (
+            self.model == "known"
+        )
 
     @cached_property
     def sd(self) -> np.ndarray:
@@ -130,9 +151,13 @@ class Noise:
     def variance(self, innovations: np.ndarray) -> np.ndarray:
         """[column] The multiplier that these innovations imply."""
         weights, column = self.weights, self.problem.samples.column
-        squares = np.bincount(weights.group[column], self.problem.evidence[column] * innovations**2, len(weights.count))
+        squares = np.bincount(
+            weights.group[column], self.problem.evidence[column] * innovations**2, len(weights.count)
+        )
         estimated = weights.count > 0
-        return np.where(estimated, (squares + weights.prior) / np.where(estimated, weights.count, 1), 1.0)[weights.group]
+        return np.where(estimated, (squares + weights.prior) / np.where(estimated, weights.count, 1), 1.0)[
+            weights.group
+        ]
 
     def deviance(self, z: np.ndarray, tau: float, share: float) -> float:
         """−2 ln L of standardised residuals under some correlation, with the multipliers profiled out."""
@@ -150,7 +175,11 @@ class Noise:
         return np.sqrt(self.variance(self.filter(z, self.correlation_time, self.correlated_share)[:, 0]))
 
     def summary(self, predicted: np.ndarray) -> NoiseEstimate:
-        names, multiplier, column = self.problem.data.columns, self.multiplier(predicted), self.problem.samples.column
+        names, multiplier, column = (
+            self.problem.data.columns,
+            self.multiplier(predicted),
+            self.problem.samples.column,
+        )
         floor = multiplier * self.floor
         for c in np.flatnonzero(self.known):
             floor[c] = np.median(self.sd[column == c])

@@ -68,7 +68,9 @@ def _with_correlation(noise: Noise, predicted: np.ndarray) -> Noise:
     found = minimize(deviance, start, method="L-BFGS-B", bounds=[(-2.0, longest), (0.0, 0.999)], tol=1e-7)
     if independent - found.fun < np.log(noise.n_values) + 2:
         return noise
-    return replace(noise, correlation_time=gap * float(np.exp(found.x[0])), correlated_share=float(found.x[1]))
+    return replace(
+        noise, correlation_time=gap * float(np.exp(found.x[0])), correlated_share=float(found.x[1])
+    )
 
 
 def estimate_shape(noise: Noise, predicted: np.ndarray, try_share: bool = False) -> Noise:

@@ -13,10 +13,11 @@ from crninfer.data.observe import ObserveLike, Signal, observation_of, observed_
 from crninfer.data.read import DataLike, read_data
 from crninfer.data.roughness import roughness
 from crninfer.errors import InputError
-from crninfer.fitting.mechanism import Outcome
 from crninfer.fitting.noise import RESOLUTION, Noise
+from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.problem import Problem
 from crninfer.network.model import Network
+from crninfer.network.text import format_reaction
 from crninfer.results.record import Inclusion, Record
 from crninfer.version import VERSION
 
@@ -33,7 +34,11 @@ class Measurements:
 
     @classmethod
     def of(
-        cls, source: DataLike, ignore: Iterable[str] = (), observe: ObserveLike = None, drop_sums: bool = False
+        cls,
+        source: DataLike,
+        ignore: Iterable[str] = (),
+        observe: ObserveLike = None,
+        drop_sums: bool = False,
     ) -> "Measurements":
         """With `drop_sums`, a column that is the sum of others is left out rather than taken for a species."""
         data = read_data(source, ignore)
@@ -67,14 +72,24 @@ class Measurements:
         evidence = self.evidence if noise in ("species", "proportional") else np.ones(len(data.columns))
         problem = Problem(network, data, observation, values, self.roughness, evidence)
         if not problem.span > 0:
-            raise InputError(f"{data.source}: there is no sample after the start of a run, so no rate can be seen.")
+            raise InputError(
+                f"{data.source}: there is no sample after the start of a run, so no rate can be seen."
+            )
         return Noise.of(problem, noise, correlation)
 
-    def record(self, command: str, problem: Problem, outcome: Outcome, seed: int, settings: Mapping[str, Any]) -> Record:
+    def record(
+        self, command: str, problem: Problem, outcome: Outcome, seed: int, settings: Mapping[str, Any]
+    ) -> Record:
         data, noise = self.data, outcome.noise
-        typical = np.hypot([*noise.sd.values()], [noise.share.get(column, 0.0) for column in data.columns] * data.scale / 2)
-        sd = np.maximum(np.fmin(typical, np.inf if not outcome.problems else self.roughness), RESOLUTION * data.scale)
-        listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in outcome.networks[0].estimates)
+        typical = np.hypot(
+            [*noise.sd.values()], [noise.share.get(column, 0.0) for column in data.columns] * data.scale / 2
+        )
+        sd = np.maximum(
+            np.fmin(typical, np.inf if not outcome.problems else self.roughness), RESOLUTION * data.scale
+        )
+        listed = tuple(
+            Inclusion(estimate.reaction.equation, None) for estimate in outcome.networks[0].estimates
+        )
         return Record(
             command=command,
             species=problem.network.species,
@@ -91,6 +106,7 @@ class Measurements:
             settings={name: _plain(value) for name, value in settings.items()},
             seed=seed,
             version=VERSION,
+            extras=outcome.extras,
         )
 
 
@@ -102,6 +118,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Network):
+        return [format_reaction(reaction) for reaction in value.reactions]
     if hasattr(value, "to_dict"):
         return "table"
     return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -43,7 +43,9 @@ class Problem:
             at = rows, columns = np.nonzero(np.isfinite(run.values))
             censored = np.zeros(len(rows), bool) if run.censored is None else run.censored[at]
             sd = np.full(len(rows), np.nan) if run.sd is None else run.sd[at]
-            parts.append((np.full(len(rows), r), run.times[rows] - start, columns, run.values[at], censored, sd))
+            parts.append(
+                (np.full(len(rows), r), run.times[rows] - start, columns, run.values[at], censored, sd)
+            )
         return Samples(np.cumsum([0, *(len(part[0]) for part in parts)]), *map(np.concatenate, zip(*parts)))
 
     @cached_property
@@ -70,11 +72,15 @@ class Problem:
         for run, start, held in zip(self.data.runs, self.initial.times, self.initial.values):
             elapsed = np.append(0.0, run.times - start)
             first = np.flatnonzero(np.append(True, elapsed[1:] > elapsed[:-1]))
-            values = run.values if run.censored is None else np.where(run.censored, run.values / 2, run.values)
+            values = (
+                run.values if run.censored is None else np.where(run.censored, run.values / 2, run.values)
+            )
             x = np.full((len(elapsed), len(self.scale)), np.nan)
             x[1:, species] = values[:, columns.astype(int)] / coefficients
             counts = np.add.reduceat(np.isfinite(x), first, dtype=float)
-            x = np.add.reduceat(np.where(np.isfinite(x), x, 0.0), first) / np.where(counts > 0, counts, np.nan)
+            x = np.add.reduceat(np.where(np.isfinite(x), x, 0.0), first) / np.where(
+                counts > 0, counts, np.nan
+            )
             times, seen = elapsed[first], counts.any(axis=0)
             x[0] = np.where(np.isnan(held), x[0], held)
             for i in np.flatnonzero(seen & np.isnan(x).any(axis=0)):
@@ -91,7 +97,9 @@ class Problem:
         x = np.where(np.isnan(x), self.scale / 2, np.maximum(np.abs(x), 1e-3 * self.scale))
         phi = evaluate_terms(table, x[:: 1 + len(x) // 400].copy(), False)[0].mean(axis=0)
         effect = np.abs(table.change) / self.scale[table.change_species]
-        return 1 / (self.span * phi[table.term] * np.maximum.reduceat(effect, table.change_start[:-1].astype(int)))
+        return 1 / (
+            self.span * phi[table.term] * np.maximum.reduceat(effect, table.change_start[:-1].astype(int))
+        )
 
     @cached_property
     def nuisance_guess(self) -> np.ndarray:

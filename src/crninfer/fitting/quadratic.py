@@ -28,9 +28,13 @@ class Basis:
     @classmethod
     def of(cls, table: Table) -> "Basis":
         n_terms = len(table.kind)
-        keys = table.change_species.astype(np.int64) * n_terms + np.repeat(table.term, np.diff(table.change_start))
+        keys = table.change_species.astype(np.int64) * n_terms + np.repeat(
+            table.term, np.diff(table.change_start)
+        )
         distinct, entry = np.unique(keys, return_inverse=True)
-        return cls(distinct // n_terms, distinct % n_terms, table.change_start, entry.astype(np.uint32), table.change)
+        return cls(
+            distinct // n_terms, distinct % n_terms, table.change_start, entry.astype(np.uint32), table.change
+        )
 
 
 class Quadratic(NamedTuple):
@@ -124,11 +128,18 @@ def gram_block(q: Quadratic, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def sparse_minimum(
-    q: Quadratic, start: np.ndarray, price: np.ndarray, unit: np.ndarray, penalty: Penalty, rounds: int
+    q: Quadratic,
+    start: np.ndarray,
+    price: np.ndarray,
+    unit: np.ndarray,
+    penalty: Penalty,
+    rounds: int,
+    most: int,
 ) -> np.ndarray:
     """Minimise deviance/2 + Σ price · pen(k / unit) over k ≥ 0, by `rounds` of reweighted L1 from `start`.
 
-    An infinite price keeps a reaction out. Each L1 problem grows its working set from the steepest slopes.
+    An infinite price keeps a reaction out. Each L1 problem grows its working set from the steepest slopes,
+    to at most `most` reactions.
     """
     count = len(start)
     k, cost, slope, field = np.empty(count), np.empty(count), np.empty(count), np.zeros(len(q.block_start))
@@ -149,9 +160,11 @@ def sparse_minimum(
             _gather(q, field, slope)
             for r in range(count):
                 slope[r] += cost[r] - q.pull[r]
-                urgency[r] = slope[r] ** 2 / q.diagonal[r] if k[r] == 0 and slope[r] < 0 < q.diagonal[r] else 0.0
+                urgency[r] = (
+                    slope[r] ** 2 / q.diagonal[r] if k[r] == 0 and slope[r] < 0 < q.diagonal[r] else 0.0
+                )
             held = size
-            for _ in range(4 + size // 4):
+            for _ in range(min(4 + size // 4, most - size)):
                 best = 0
                 for r in range(count):
                     if urgency[r] > urgency[best]:

@@ -44,7 +44,12 @@ class SeparateRuns:
     def fit(self, start: Fit, iterations: int = 25) -> tuple[float, np.ndarray]:
         """The summed deviance, and the constants as [run, reaction]."""
         shooting, m = self.shooting, len(start.rows)
-        table, everything, total, constants = shooting.problem.network.table, shooting.unknowns(start), 0.0, []
+        table, everything, total, constants = (
+            shooting.problem.network.table,
+            shooting.unknowns(start),
+            0.0,
+            [],
+        )
         for design, weights, own in self._parts:
             unknowns = Unknowns(*(array[np.append(np.arange(m), m + own)] for array in everything))
             options = Options(iterations=iterations, tolerance=0.02)

@@ -15,6 +15,7 @@ from crninfer.fitting.residual import Fit
 from crninfer.network.table import Table
 from crninfer.ode.control import AUTO, Control
 
+MAX_SHOOTING_SIZE = 100_000_000  # values × sensitivities
 FASTEST = 1e9  # a constant's limit, in multiples of its natural size
 
 
@@ -61,7 +62,9 @@ class _Directions:
             return cls(table, np.arange(count), steps, steps[:-1], np.ones(count))
         extended = table._replace(
             term=np.append(table.term, basis.term).astype(np.uint32),
-            change_start=np.append(table.change_start, len(table.change) + 1 + np.arange(size)).astype(np.uint32),
+            change_start=np.append(table.change_start, len(table.change) + 1 + np.arange(size)).astype(
+                np.uint32
+            ),
             change_species=np.append(table.change_species, basis.species).astype(np.uint32),
             change=np.append(table.change, np.ones(size)),
         )
@@ -132,7 +135,9 @@ class Shooting:
     ) -> Fit:
         rows, k = self.acting(start)
         m, table = len(start.rows), self.problem.network.table
-        point, *outcome = optimiser(table, self.design, self.noise.weights, self.control, rows, k, m, unknowns, options)
+        point, *outcome = optimiser(
+            table, self.design, self.noise.weights, self.control, rows, k, m, unknowns, options
+        )
         return Fit(start.rows, point[:m], point[m:], *outcome)
 
     def refine(
@@ -152,7 +157,9 @@ class Shooting:
         along, (rows, k) = self.directions, self.acting(fit)
         size = len(along.rows)
         rows, k = np.concatenate((along.rows, rows)), np.concatenate((np.zeros(size), k))
-        found = evaluate(along.table, self.design, self.noise.weights, self.control, rows, k, size, fit.nuisance)
+        found = evaluate(
+            along.table, self.design, self.noise.weights, self.control, rows, k, size, fit.nuisance
+        )
         hessian, gradient = found.hessian, found.gradient
         if len(fit.nuisance):
             own = hessian[size:, size:]
@@ -164,4 +171,6 @@ class Shooting:
         here = np.bincount(along.entry, amounts, size)
         pull = hessian @ here - gradient
         constant = fit.deviance + here @ (pull - gradient)
-        return make_quadratic(constant, pull, np.array([size]), hessian.ravel(), along.start, along.entry, along.value)
+        return make_quadratic(
+            constant, pull, np.array([size]), hessian.ravel(), along.start, along.entry, along.value
+        )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from crninfer.fitting.levenberg import Options
 from crninfer.fitting.linalg import box_qp
@@ -11,10 +12,12 @@ from crninfer.fitting.noise import RESOLUTION
 from crninfer.fitting.problem import Problem
 from crninfer.fitting.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
 from crninfer.fitting.residual import Fit
+from crninfer.fitting.sparse import sparse_solver
 from crninfer.fitting.windows import Windows, apply_windows, make_windows, whiten
 from crninfer.network.table import Table
 from crninfer.ode.rates import evaluate_terms
 
+MAX_DENSE = 1_200  # constants, past which their equations are solved as sparse ones
 _CHUNK = 2_000_000  # values of φ held at once
 
 
@@ -42,6 +45,7 @@ class WeakForm:
     sd: np.ndarray  # [species] of one sample
     guide: Fit | None = None  # a rough fit, which says how noise in x passes through the rates
     dispersion: float = 1.0
+    signed: bool = False  # whether constants may be negative
 
     @classmethod
     def of(cls, problem: Problem) -> "WeakForm | None":
@@ -76,7 +80,9 @@ class WeakForm:
         for i in range(len(own)):
             used = bounds[i] + np.flatnonzero(entries[bounds[i] : bounds[i + 1]])
             part = table.terms(basis.term[used])
-            slopes = evaluate_terms(part, self.x, True)[1] * np.repeat(entries[used], np.diff(part.factor_start))
+            slopes = evaluate_terms(part, self.x, True)[1] * np.repeat(
+                entries[used], np.diff(part.factor_start)
+            )
             species, which = np.unique(part.factor_species, return_inverse=True)
             row = slopes @ (which[:, None] == np.arange(len(species)))
             own[i] = row @ (species == i)
@@ -117,17 +123,33 @@ class WeakForm:
     def information(self, fit: Fit) -> np.ndarray:
         return gram_block(self.quadratic, fit.rows)
 
+    def sparse_information(self, rows: np.ndarray) -> sparse.csr_array:
+        basis = self.basis
+        spread = sparse.csc_array((basis.value, basis.entry.astype(int), basis.start.astype(int)))[:, rows]
+        blocks = sparse.block_diag([block[:-1, :-1] for block in self._blocks if len(block) > 1], "csr")
+        return sparse.csr_array(spread.T @ blocks @ spread)
+
     def refine(
         self, start: Fit, options: Options, unit: np.ndarray | None = None, price: np.ndarray | None = None
     ) -> Fit:
-        q, rows, gram = self.quadratic, start.rows, self.information(start)
+        q, rows, large = self.quadratic, start.rows, self.signed or len(start.rows) > MAX_DENSE
+        gram = self.sparse_information(rows) if large else self.information(start)
         if unit is not None and price is not None:
             only = np.full(len(price), np.inf)
             only[rows] = price[rows]
-            k = sparse_minimum(q, start.dense(len(price)), only, unit, options.penalty, 5)[rows]
+            k = sparse_minimum(q, start.dense(len(price)), only, unit, options.penalty, 5, len(rows))[rows]
+        elif large:
+            k, free = np.zeros(len(rows)), np.arange(len(rows))
+            while True:  # constants that come out negative are held at zero
+                k[free] = sparse_solver(gram[free][:, free])(q.pull[rows[free]])
+                if self.signed or (k >= 0).all():
+                    break
+                k, free = np.maximum(k, 0.0), np.flatnonzero(k > 0)
         else:
             ridge = 1e-13 * q.diagonal[rows] + 1e-12 / self.problem.natural_k[rows] ** 2
-            k = start.k + box_qp(gram, ridge, gram @ start.k - q.pull[rows], -start.k, np.full(len(rows), np.inf))
+            k = start.k + box_qp(
+                gram, ridge, gram @ start.k - q.pull[rows], -start.k, np.full(len(rows), np.inf)
+            )
         return Fit(rows, k, start.nuisance, q.constant + k @ (gram @ k - 2 * q.pull[rows]), iterations=1)
 
     def guided(self, fit: Fit) -> "WeakForm":

@@ -29,11 +29,15 @@ def _interval_rules(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     first = np.clip(np.arange(len(gaps)) + 1 - points // 2, 0, len(times) - points)
     nodes = (times[first[:, None] + np.arange(points)] - times[:-1, None]) / gaps[:, None]
     moments = 1 / np.arange(1.0, points + 1)[:, None]
-    return first, np.linalg.solve(nodes[:, None, :] ** np.arange(points)[:, None], moments)[..., 0] * gaps[:, None]
+    return first, np.linalg.solve(nodes[:, None, :] ** np.arange(points)[:, None], moments)[..., 0] * gaps[
+        :, None
+    ]
 
 
 @kernel
-def _fill(windows: Windows, at: int, offset: int, half: int, stride: int, first: np.ndarray, rule: np.ndarray) -> None:
+def _fill(
+    windows: Windows, at: int, offset: int, half: int, stride: int, first: np.ndarray, rule: np.ndarray
+) -> None:
     intervals, points = rule.shape
     for centre in range(0, intervals, stride):
         low, high = max(0, centre - half + 1), min(intervals, centre + half)
@@ -54,7 +58,9 @@ def make_windows(runs: Sequence[np.ndarray]) -> Windows:
     strides = [max(1, (half + 2) // 3) for half in halves]
     counts = [len(range(0, len(times) - 1, stride)) for times, stride in zip(runs, strides)]
     shape = sum(counts), 2 * max(halves) + 6
-    windows = Windows(np.empty(shape[0], np.int64), np.empty(shape[0], np.int64), np.zeros(shape), np.zeros(shape))
+    windows = Windows(
+        np.empty(shape[0], np.int64), np.empty(shape[0], np.int64), np.zeros(shape), np.zeros(shape)
+    )
     at = offset = 0
     for times, half, stride, count in zip(runs, halves, strides, counts):
         _fill(windows, at, offset, half, stride, *_interval_rules(times))

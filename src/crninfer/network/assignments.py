@@ -11,7 +11,9 @@ def parse_pairs(text: str, option: str) -> dict[str, str]:
             name, value = split(item, "=")
             name = unquote(name)
         except ValueError:
-            raise InputError(f"{option}: expected NAME=VALUE, with a point for decimals, not {item!r}.") from None
+            raise InputError(
+                f"{option}: expected NAME=VALUE, with a point for decimals, not {item!r}."
+            ) from None
         if name in pairs:
             raise InputError(f"{option}: {name} is given twice.")
         pairs[name] = value

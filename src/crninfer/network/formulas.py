@@ -61,14 +61,22 @@ class Balance:
     """Says which reactions conserve every element (or mass), with reservoirs free to join either side."""
 
     def __init__(
-        self, formulas: Mapping[str, str | float], species: Sequence[str], reservoirs: Sequence[str], basis: str
+        self,
+        formulas: Mapping[str, str | float],
+        species: Sequence[str],
+        reservoirs: Sequence[str],
+        basis: str,
     ) -> None:
         require_choice("basis", basis, ("molar", "mass"))
         if len(reservoirs) > _MAX_RESERVOIRS or len(species) > _MAX_SPECIES:
-            raise InputError(f"formulas: the limits are {_MAX_SPECIES} species and {_MAX_RESERVOIRS} reservoirs.")
+            raise InputError(
+                f"formulas: the limits are {_MAX_SPECIES} species and {_MAX_RESERVOIRS} reservoirs."
+            )
         for name in species:
             if name not in formulas:
-                raise InputError(f"formulas: there is none for {name}.{nearest(name, formulas.keys() - {*species})}")
+                raise InputError(
+                    f"formulas: there is none for {name}.{nearest(name, formulas.keys() - {*species})}"
+                )
             if name in reservoirs:
                 raise InputError(f"reservoirs: {name} is a species; a reservoir is never measured.")
         parts = {name: _composition(name, formulas.get(name, name)) for name in (*species, *reservoirs)}
@@ -77,10 +85,17 @@ class Balance:
         atoms = [found for found, _ in parts.values() if found is not None]
         self.by_element = len(atoms) == len(parts)
         elements = sorted({element for found in atoms for element in found})
-        rows = [[found[e] for e in elements] for found in atoms] if self.by_element else [[m] for m in self.mass.values()]
+        rows = (
+            [[found[e] for e in elements] for found in atoms]
+            if self.by_element
+            else [[m] for m in self.mass.values()]
+        )
         self.content = dict(zip(parts, np.array(rows, float)))
         counts = range(-_MOST_FROM_RESERVOIR, _MOST_FROM_RESERVOIR + 1)
-        draws = (self._total(tuple(zip(reservoirs, draw))) for draw in itertools.product(counts, repeat=len(reservoirs)))
+        draws = (
+            self._total(tuple(zip(reservoirs, draw)))
+            for draw in itertools.product(counts, repeat=len(reservoirs))
+        )
         self._offsets = np.unique(np.array(list(draws)) @ self._key(len(rows[0])))
 
     def _key(self, size: int) -> np.ndarray:
@@ -109,11 +124,15 @@ class Balance:
             for terms in (reaction.reactants, reaction.products)
         )
         orders = tuple((name, reaction.orders.get(name, 0.0)) for name in dict(left) | reaction.orders)
-        return replace(reaction, reactants=left, products=right, custom_orders=tuple(o for o in orders if o not in left))
+        return replace(
+            reaction, reactants=left, products=right, custom_orders=tuple(o for o in orders if o not in left)
+        )
 
     def select(self, network: Network) -> Network:
         """The balanced reactions of a library."""
-        left, right = (self._amounts(getattr(r, end) for r in network.reactions) for end in ("reactants", "products"))
+        left, right = (
+            self._amounts(getattr(r, end) for r in network.reactions) for end in ("reactants", "products")
+        )
         chosen = itertools.compress(network.reactions, self._balanced(left, right))
         return Network(network.species, tuple(map(self._on_basis, chosen)))
 
@@ -121,8 +140,12 @@ class Balance:
         """Every balanced reaction of one or two molecules to at most two."""
         sides = complexes(self.species, 0, 2)
         amounts = self._amounts(sides)
-        lefts, rights = np.nonzero(self._balanced(amounts[:, None], amounts) & ~np.eye(len(sides), dtype=bool))
+        lefts, rights = np.nonzero(
+            self._balanced(amounts[:, None], amounts) & ~np.eye(len(sides), dtype=bool)
+        )
         require_size(len(lefts))
         reactions = [Reaction(sides[a], sides[b]) for a, b in zip(lefts, rights) if a]
-        reactions.sort(key=lambda reaction: not dict(reaction.reactants).keys().isdisjoint(dict(reaction.products)))
+        reactions.sort(
+            key=lambda reaction: not dict(reaction.reactants).keys().isdisjoint(dict(reaction.products))
+        )
         return Network(self.species, tuple(map(self._on_basis, reactions)))

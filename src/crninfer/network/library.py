@@ -20,7 +20,9 @@ def complexes(species: Sequence[str], smallest: int, largest: int) -> list[Side]
 
 def require_size(count: int) -> None:
     if count > MAX_CANDIDATES:
-        raise InputError(f"The library would hold {count:,} reactions, and the limit is {MAX_CANDIDATES:,}. {NARROW}")
+        raise InputError(
+            f"The library would hold {count:,} reactions, and the limit is {MAX_CANDIDATES:,}. {NARROW}"
+        )
 
 
 def _reactions(lefts: Sequence[Side], rights: Sequence[Side]) -> Iterator[Reaction]:
@@ -48,7 +50,9 @@ def library(
         return Network.of((reaction for reaction in reactions if reaction.change), species)
     n = len(species)
     require_size((math.comb(n + order, order) - 1) * (math.comb(n + products, products) - 1))
-    return Network(tuple(species), tuple(_reactions(complexes(species, 1, order), complexes(species, 0, products))))
+    return Network(
+        tuple(species), tuple(_reactions(complexes(species, 1, order), complexes(species, 0, products)))
+    )
 
 
 def autocatalytic(species: Sequence[str]) -> Network:
@@ -60,7 +64,9 @@ def autocatalytic(species: Sequence[str]) -> Network:
 
 def homeostasis(species: Sequence[str]) -> list[Reaction]:
     """−λ(c − b) for each species, as the pair `0 -> X` at λb and `X -> 0` at λ."""
-    return [reaction for name in species for reaction in (Reaction((), side([name])), Reaction(side([name]), ()))]
+    return [
+        reaction for name in species for reaction in (Reaction((), side([name])), Reaction(side([name]), ()))
+    ]
 
 
 def direction(reaction: Reaction) -> tuple:
@@ -79,7 +85,9 @@ class Candidates:
     equivalents: dict[int, tuple[str, ...]]
 
     @classmethod
-    def of(cls, network: Network, keep: Sequence[Reaction] = (), exclude: Sequence[Reaction] = ()) -> "Candidates":
+    def of(
+        cls, network: Network, keep: Sequence[Reaction] = (), exclude: Sequence[Reaction] = ()
+    ) -> "Candidates":
         """A reaction with a fixed constant is kept. Excluding a reaction excludes its equivalents too."""
         require_size(len(network))
         keep = [*keep, *(reaction for reaction in network.reactions if reaction.fixed)]

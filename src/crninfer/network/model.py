@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from crninfer.network.names import format_side, quote
 from crninfer.network.table import Table, Term, tabulate
 
@@ -115,6 +117,13 @@ class Network:
     def without_constant(self) -> Reaction | None:
         """The first reaction that has no rate constant."""
         return next((reaction for reaction in self.reactions if reaction.k is None), None)
+
+    @cached_property
+    def catalysed(self) -> np.ndarray:
+        """[reaction] Whether some species stands on both of its sides."""
+        return np.array(
+            [not dict(r.reactants).keys().isdisjoint(dict(r.products)) for r in self.reactions], bool
+        )
 
     @cached_property
     def table(self) -> Table:

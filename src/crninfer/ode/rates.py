@@ -121,7 +121,9 @@ def evaluate_term(table: Table, term: int, y: np.ndarray, row: int, value: np.nd
     else:
         phi = 0.0 if kind == SUM else 1.0
         for f in range(first, table.factor_start[term + 1]):
-            part, slope = _factor(kind, table.km[term], y[row, table.factor_species[f]], table.factor_order[f])
+            part, slope = _factor(
+                kind, table.km[term], y[row, table.factor_species[f]], table.factor_order[f]
+            )
             if kind == SUM:
                 phi, value[SLOPE, f] = phi + part, slope
             else:
@@ -175,7 +177,9 @@ def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarra
         if p < width:
             a = splat(0.0)
             for slot in range(first, end):
-                a = fma(splat(value[JACOBIAN, slot]), load(y, source + index[SLOT_SPECIES, slot] * width + p), a)
+                a = fma(
+                    splat(value[JACOBIAN, slot]), load(y, source + index[SLOT_SPECIES, slot] * width + p), a
+                )
             store(target, out + i * width + p, a)
     for push in range(system.n_pushes):
         target[into, index[PUSH_AT, push]] += value[PUSH, push] * value[PHI, index[PUSH_TERM, push]]

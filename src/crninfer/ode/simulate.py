@@ -38,7 +38,9 @@ class Solution:
         return pd.DataFrame(np.column_stack([self.times, self.values]), columns=["time", *self.species])
 
 
-def initial_state(network: Network, initial: Mapping[str, float] | Sequence[float] | np.ndarray | str) -> list[float]:
+def initial_state(
+    network: Network, initial: Mapping[str, float] | Sequence[float] | np.ndarray | str
+) -> list[float]:
     """Initial values in the order of the network's species."""
     if isinstance(initial, str):
         initial = parse_assignments(initial)  # type: ignore[assignment]
@@ -94,7 +96,9 @@ def simulate(
     if len(times) * n * (1 + n_wrt + len(free)) > MAX_OUTPUT:
         raise InputError(f"The solution would hold over {MAX_OUTPUT:,} numbers; ask for fewer times.")
     if not (start_time <= times[0] and times[-1] < math.inf and (times[1:] >= times[:-1]).all()):
-        raise InputError(f"times must be finite and rising, and none may be before the start at {start_time:g}.")
+        raise InputError(
+            f"times must be finite and rising, and none may be before the start at {start_time:g}."
+        )
     floor = np.empty(n)
     floor.fill(max(1e-8 * rtol * (max(x0) or 1.0) if atol is None else atol, 1e-140))
     control = Control(float(rtol), floor, 1e100, max_steps, _METHODS[method])

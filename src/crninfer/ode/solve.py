@@ -51,7 +51,9 @@ def solve(
     stiff = control.method == STIFF
     while position.status == SWITCH:
         if stiff:
-            position = advance_stiff(system, control, reach, analyse(system), work, weights, times, out, position)
+            position = advance_stiff(
+                system, control, reach, analyse(system), work, weights, times, out, position
+            )
         else:
             position = Position(SWITCH, position.t, 0.0, position.filled, position.steps)
             position = advance_explicit(system, control, reach, work, weights, times, out, position)

@@ -135,7 +135,9 @@ def advance_stiff(
             add(work, at, -1.0, work, _HISTORY * size + offset, count)
             solve_rows(lu, work, at, system.width)
             add(work, _TRIAL * size + offset, 1.0, work, at, count)
-        ratio = _ERROR[order] * _error(system, control, reach, work, np.int64(_CORRECTION)) if rate >= 0 else 1e9
+        ratio = (
+            _ERROR[order] * _error(system, control, reach, work, np.int64(_CORRECTION)) if rate >= 0 else 1e9
+        )
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:

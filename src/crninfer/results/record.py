@@ -114,5 +114,7 @@ class Record:
     @property
     def credible(self) -> Sequence[Model]:
         """The fewest networks that hold 95% of the probability."""
-        total = np.cumsum([1.0 if model.probability is None else model.probability for model in self.networks])
+        total = np.cumsum(
+            [1.0 if model.probability is None else model.probability for model in self.networks]
+        )
         return self.networks[: int(np.searchsorted(total, 0.95)) + 1]

@@ -59,7 +59,8 @@ def _model_dict(model: Model, record: Record) -> dict[str, Any]:
             for column, row in zip(record.data.columns, model.observation)
         },
         "spread": _listed(model.spread),
-        "segments": model.segments and [{"times": t.tolist(), "states": x.tolist()} for t, x in model.segments],
+        "segments": model.segments
+        and [{"times": t.tolist(), "states": x.tolist()} for t, x in model.segments],
     }
 
 
@@ -72,22 +73,28 @@ def _model(saved: dict[str, Any], species: tuple[str, ...], data: Dataset) -> Mo
     return Model(
         estimates,
         initial,
-        np.array([[saved["observation"][column].get(name, 0.0) for name in species] for column in data.columns]),
+        np.array(
+            [[saved["observation"][column].get(name, 0.0) for name in species] for column in data.columns]
+        ),
         saved["sse"],
         saved["log_likelihood"],
         saved["probability"],
         saved["score"],
         tuple(map(tuple, saved["alternatives"])),
         tuple(map(tuple, saved["inseparable"])),
-        None if saved["spread"] is None else _array(saved["spread"]).reshape(-1, len(estimates) + initial.size),
-        saved["segments"] and tuple((_array(run["times"]), _array(run["states"])) for run in saved["segments"]),
+        None
+        if saved["spread"] is None
+        else _array(saved["spread"]).reshape(-1, len(estimates) + initial.size),
+        saved["segments"]
+        and tuple((_array(run["times"]), _array(run["states"])) for run in saved["segments"]),
     )
 
 
 def to_dict(record: Record) -> dict[str, Any]:
     data = record.data
     runs = [
-        {"name": run.name} | {key: _listed(getattr(run, key)) for key in ("times", "values", "censored", "sd")}
+        {"name": run.name}
+        | {key: _listed(getattr(run, key)) for key in ("times", "values", "censored", "sd")}
         for run in data.runs
     ]
     return {
@@ -112,22 +119,40 @@ def to_dict(record: Record) -> dict[str, Any]:
         "settings": dict(record.settings),
         "seed": record.seed,
         "input_hash": data.digest(),
-        "data": {"source": data.source, "columns": list(data.columns), "notes": list(data.notes), "runs": runs},
+        "data": {
+            "source": data.source,
+            "columns": list(data.columns),
+            "notes": list(data.notes),
+            "runs": runs,
+        },
     }
 
 
 def from_dict(saved: Any, source: str = "result") -> Record:
     found = saved.get("format") if isinstance(saved, dict) else None
     if found != FORMAT:
-        raise InputError(f"{source}: its format is {found}, but this version of crninfer reads format {FORMAT}.")
+        raise InputError(
+            f"{source}: its format is {found}, but this version of crninfer reads format {FORMAT}."
+        )
     try:
         table, units, species = saved["data"], saved["units"], tuple(saved["species"])
         runs = tuple(
-            Run(r["name"], _array(r["times"]), _array(r["values"]), _array(r["censored"], bool), _array(r["sd"]))
+            Run(
+                r["name"],
+                _array(r["times"]),
+                _array(r["values"]),
+                _array(r["censored"], bool),
+                _array(r["sd"]),
+            )
             for r in table["runs"]
         )
         data = Dataset(
-            tuple(table["columns"]), runs, units["time"], units["concentration"], table["source"], tuple(table["notes"])
+            tuple(table["columns"]),
+            runs,
+            units["time"],
+            units["concentration"],
+            table["source"],
+            tuple(table["notes"]),
         )
         return Record(
             command=saved["command"],
@@ -135,7 +160,9 @@ def from_dict(saved: Any, source: str = "result") -> Record:
             data=data,
             start_times=tuple(saved["start_times"]),
             networks=tuple(_model(model, species, data) for model in saved["networks"]),
-            reactions=tuple(Inclusion(**r | {"stand_ins": tuple(r["stand_ins"])}) for r in saved["reactions"]),
+            reactions=tuple(
+                Inclusion(**r | {"stand_ins": tuple(r["stand_ins"])}) for r in saved["reactions"]
+            ),
             noise=NoiseEstimate(**saved["noise"]),
             problems=tuple(saved["problems"]),
             notes=tuple(saved["notes"]),

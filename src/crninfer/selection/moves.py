@@ -16,7 +16,7 @@ class Rules(NamedTuple):
 
     n_kept: int  # the first reactions are in every network
     size_price: np.ndarray  # [number of other reactions]
-    price: np.ndarray  # [reaction] infinite for one that may not be added
+    price: np.ndarray  # [reaction]
 
 
 class Moves(NamedTuple):
@@ -41,6 +41,7 @@ def _offer(
 ) -> float:
     """Record the move that adds `amount` of a reaction and drops a and b (or −1), if no constant turns negative.
 
+    A drop is recorded regardless, since a refit can mend it; but not as the only move, or a walk could cycle.
     Returns the change that a further move must beat.
     """
     m, worst = len(fitted), 0
@@ -57,10 +58,15 @@ def _offer(
         pull_a = (fitted[a] - amount * overlap[a]) / inverse[a, a]
     for record in range(2):
         for i in range(m):
-            k = fitted[i] - amount * overlap[i] - inverse[max(a, 0), i] * pull_a - inverse[max(b, 0), i] * pull_b
+            k = (
+                fitted[i]
+                - amount * overlap[i]
+                - inverse[max(a, 0), i] * pull_a
+                - inverse[max(b, 0), i] * pull_b
+            )
             if record:
                 moves.k[worst, i] = 0.0 if i == a or i == b else max(k, 1e-3 * abs(fitted[i]))  # noqa: SIM109
-            elif k < 0 and added >= 0 and i != a and i != b:
+            elif k < 0 and i != a and i != b and (added >= 0 or (len(moves.change) == 1 and fitted[a] > 0)):
                 return moves.change[worst]
     moves.change[worst], moves.added[worst], moves.k[worst, m] = change, added, amount
     bar = change
@@ -83,7 +89,12 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
         for j in range(m):
             factor[i, j] = gram[i, rows[j]]
         factor[i, i] = factor[i, i] * (1 + 1e-11) + 1e-100
-        fitted[i], inverse[i, i], inside[rows[i]], size = q.pull[rows[i]], 1.0, 1.0, size + (rows[i] >= rules.n_kept)
+        fitted[i], inverse[i, i], inside[rows[i]], size = (
+            q.pull[rows[i]],
+            1.0,
+            1.0,
+            size + (rows[i] >= rules.n_kept),
+        )
     cholesky(factor, m)
     cholesky_solve(factor, fitted, m)
     for i in range(m):
@@ -95,8 +106,10 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
         change = np.sign(fitted[a]) * fitted[a] ** 2 / inverse[a, a] + shrink - rules.price[rows[a]]
         if rows[a] >= rules.n_kept and change < bar:
             bar = _offer(moves, change, fitted, inverse, overlap, none, 0.0, a, none)
+    if count == 1 and bar < -0.1:  # a walk prunes first, which is far cheaper than what follows
+        return moves, fitted
     for r in range(rules.n_kept, len(q.pull)):
-        if inside[r] or not (rules.price[r] < np.inf and q.diagonal[r] > 0):
+        if inside[r] or not q.diagonal[r] > 0:
             continue
         pull, room, least = q.pull[r], q.diagonal[r], 1e-9 * q.diagonal[r]
         for i in range(m):
@@ -119,9 +132,16 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                 continue
             shared = overlap[a] ** 2 / inverse[a, a]
             new_pull, new_room = pull + overlap[a] * fitted[a] / inverse[a, a], room + shared
-            change = fitted[a] ** 2 / inverse[a, a] - new_pull**2 / new_room + rules.price[r] - rules.price[rows[a]]
+            change = (
+                fitted[a] ** 2 / inverse[a, a]
+                - new_pull**2 / new_room
+                + rules.price[r]
+                - rules.price[rows[a]]
+            )
             if new_pull > 0 and new_room > least and change < bar:
-                bar = _offer(moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, none)
+                bar = _offer(
+                    moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, none
+                )
             slot, found = found, min(found + 1, _PARTNERS)
             while slot and strength[slot - 1] < shared:
                 if slot < _PARTNERS:
@@ -140,7 +160,9 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                 change = fitted[a] ** 2 / inverse[a, a] + k_b**2 / rest - new_pull**2 / new_room + shrink
                 change += rules.price[r] - rules.price[rows[a]] - rules.price[rows[b]]
                 if new_pull > 0 and new_room > least and rest > 1e-9 * inverse[b, b] and change < bar:
-                    bar = _offer(moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, b)
+                    bar = _offer(
+                        moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, b
+                    )
     return moves, fitted
 
 

@@ -11,7 +11,6 @@ from crninfer.network.text import format_reaction
 from crninfer.results.record import Inclusion
 from crninfer.selection.search import WINDOW, Scored
 
-MAX_NETWORKS = 200
 _LISTED = 0.995  # of the probability
 
 
@@ -51,25 +50,24 @@ def _dynamics(network: Network, fit: Fit) -> frozenset:
 
 
 def _oddness(network: Network, fit: Fit) -> tuple[int, float]:
-    """Among equivalent networks, show the one with the fewest bystanders and the least gain or loss of molecules."""
-    reactions = [network.reactions[row] for row in fit.rows]
-    bystanders = sum(len(dict(r.reactants).keys() & dict(r.products).keys()) for r in reactions)
-    return bystanders, sum(abs(sum(r.change.values())) for r in reactions)
+    """Among equivalent networks, show the one with the fewest catalysts and the least gain or loss of molecules."""
+    growth = sum(abs(sum(network.reactions[row].change.values())) for row in fit.rows)
+    return int(network.catalysed[fit.rows].sum()), growth
 
 
-def rivals_of(network: Network, ranked: Sequence[Scored]) -> tuple[list[Rival], float]:
+def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[list[Rival], float]:
     """The most probable dynamics, with probabilities ∝ exp(−score/2), and the share that those hold of all."""
     groups: dict[frozenset, Rival] = {}
     for position, (score, fit) in enumerate(ranked):
         if score > ranked[0][0] + WINDOW + 4 and position >= 4:
             break
         rival = groups.setdefault(_dynamics(network, fit), Rival(score))
-        if score < rival.score + 0.5:
+        if not rival.fits or fit.deviance < rival.fit.deviance + 0.5:
             rival.fits.append(fit)
     rivals = list(groups.values())
     weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / 2)
     shares = np.cumsum(weights) / weights.sum()
-    count = min(max(int(np.searchsorted(shares, _LISTED)) + 1, 3), len(rivals), MAX_NETWORKS)
+    count = min(max(int(np.searchsorted(shares, _LISTED)) + 1, 3), len(rivals), most)
     for rival, weight in zip(rivals, weights[:count] / weights[:count].sum()):
         rival.probability = float(weight)
         if len(rival.fits) > 1:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
 
 from crninfer.fitting.levenberg import Options
 from crninfer.fitting.penalties import Penalty, make_penalty
@@ -12,28 +11,25 @@ from crninfer.fitting.problem import Problem
 from crninfer.fitting.quadratic import Quadratic, gram_block, sparse_minimum
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.weak import WeakForm
-from crninfer.network.library import Candidates
 from crninfer.selection.moves import Rules, neighbours, walk_downhill
+from crninfer.selection.prior import Prior
+from crninfer.selection.stepwise import stepwise
 
 Proposal = tuple[float, Fit]
 """A start for a refit, with the score that it is expected to reach (−∞ if there is no telling)."""
 
+_STEPWISE = 16  # species, past which the L1 fits on the way to a sparse one hold too many reactions
 _LOG_L1 = make_penalty("log-l1", None, 2).kind
-
-
-def bic_rules(problem: Problem, candidates: Candidates, n_values: float) -> Rules:
-    """The extended BIC of Chen and Chen (2008): m of R reactions cost m ln N + 2 ln C(R, m)."""
-    count = len(problem.network) - candidates.n_kept
-    sizes = np.minimum(np.arange(count + 2), count // 2)  # past half, a larger network would cost less
-    ways = gammaln(count + 1) - gammaln(sizes + 1) - gammaln(count - sizes + 1)
-    size_price = np.arange(count + 2) * np.log(max(n_values, 8.0)) + 2 * ways
-    return Rules(candidates.n_kept, size_price, np.where(problem.fixed, np.inf, 0.0))
 
 
 @dataclass(frozen=True, eq=False)
 class Proposer:
     problem: Problem
-    rules: Rules
+    prior: Prior
+
+    @property
+    def rules(self) -> Rules:
+        return self.prior.rules
 
     @cached_property
     def kept(self) -> np.ndarray:
@@ -41,7 +37,7 @@ class Proposer:
 
     def cost(self, rows: np.ndarray) -> float:
         """What the score adds to the deviance, for rows that include the kept ones."""
-        return float(self.rules.size_price[len(rows) - len(self.kept)] + self.rules.price[rows].sum())
+        return self.prior.cost(rows, len(rows) - len(self.kept))
 
     def start(self, k: np.ndarray, nuisance: np.ndarray) -> Fit:
         """The kept reactions, and the others whose constant in k [reaction] is positive."""
@@ -63,13 +59,25 @@ class Proposer:
         return proposals
 
     def jump(self, q: Quadratic, nuisance: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
-        """A sparse fit of the quadratic from scratch, under randomly weighted log penalties, then walked downhill."""
-        price = np.exp(spread * rng.standard_normal(len(q.pull))) + np.where(self.problem.fixed, np.inf, 0.0)
-        price[self.kept] = 0.0
-        unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
-        penalty = Penalty(_LOG_L1, 4 * 10 ** (spread * rng.uniform(-0.5, 1.5)), 10 ** (1.3 + spread * rng.uniform(-1, 1)))
-        k = sparse_minimum(q, np.zeros(len(price)), price, unit, penalty, 4)
-        walk_downhill(q, k, self.rules, 200)
+        """A sparse fit of the quadratic from scratch, with randomly weighted reactions, then walked downhill."""
+        n = len(self.problem.scale)
+        if n > _STEPWISE:
+            k = stepwise(q, self.kept, self.rules, np.exp(0.3 * spread * rng.standard_normal(len(q.pull))))
+        else:
+            price = np.exp(spread * rng.standard_normal(len(q.pull))) + np.where(
+                self.problem.fixed, np.inf, 0.0
+            )
+            price[self.kept] = 0.0
+            unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
+            strength, shift = (
+                4 * 10 ** (spread * rng.uniform(-0.5, 1.5)),
+                20 * 10 ** (spread * rng.uniform(-1, 1)),
+            )
+            most = len(self.kept) + 10 * n
+            k = sparse_minimum(
+                q, np.zeros(len(price)), price, unit, Penalty(_LOG_L1, strength, shift), 4, most
+            )
+        walk_downhill(q, k, self.rules, 150)
         fit = self.start(k, nuisance)
         deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.pull[fit.rows])
         return deviance + self.cost(fit.rows), fit

@@ -1,21 +1,25 @@
 """The published recipe: penalised fits from many starts, then a cutoff on the best one."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.fitting.levenberg import FAILED, Options
-from crninfer.fitting.mechanism import Outcome, start_record
+from crninfer.fitting.long_records import conclude_weak
+from crninfer.fitting.mechanism import conclude
 from crninfer.fitting.noise import Noise
+from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.penalised import OPTIMISERS, Objective, penalised_fits
 from crninfer.fitting.penalties import PENALTIES, make_penalty
 from crninfer.fitting.residual import Fit, Residual
+from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.weak import WeakForm
 from crninfer.network.library import Candidates
 from crninfer.parallel import Workers
 from crninfer.results.record import Start
 from crninfer.selection.cutoffs import CUTOFFS, DEFAULT_THRESHOLD
-from crninfer.selection.finish import finish
 
 _UNIT = 10.0  # natural constants; starts on (0, 1) and the bound of 100 then cover the plausible range
 
@@ -44,7 +48,9 @@ class Recipe:
         """Every start's fit, and its record, which holds a constant for each candidate."""
         fits = penalised_fits(objective, self.optimiser, self.starts, seed, workers)
         count = len(objective.unit)
-        return fits, tuple(start_record(i, fit, fit.dense(count), objective.value(fit)) for i, fit in enumerate(fits))
+        return fits, tuple(
+            start_record(i, fit, fit.dense(count), objective.value(fit)) for i, fit in enumerate(fits)
+        )
 
 
 def infer_by_cutoff(
@@ -72,7 +78,11 @@ def infer_by_cutoff(
     fit = residual.refine(Fit(rows, k[rows], best.nuisance), Options())
     if fit.status == FAILED:
         raise ComputationError("The network above the cutoff blows up; try another penalty, or the search.")
-    outcome = finish(residual, noise, fit, candidates, workers)
+    if isinstance(residual, WeakForm):
+        weak = residual.guided(fit)
+        outcome = conclude_weak(weak, noise, weak.refine(fit, Options()), workers, candidates.equivalents)
+    else:
+        outcome = conclude(cast(Shooting, residual), fit, workers, candidates.equivalents)
     note = "One penalised fit and a cutoff chose this network, so its probability of 1 weighs no rivals."
     model = replace(outcome.networks[0], probability=1.0)
     return replace(outcome, networks=(model,), starts=starts, notes=(*outcome.notes, note))

@@ -11,7 +11,7 @@ from crninfer.errors import InputError, nearest, require_choice
 from crninfer.fitting.noise import Noise
 from crninfer.fitting.quadratic import Basis
 from crninfer.fitting.residual import Residual
-from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.weak import WeakForm
 from crninfer.network.assignments import parse_pairs
 from crninfer.network.formulas import Balance
@@ -24,7 +24,6 @@ FormulasLike = Any
 
 # A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
 MAX_DIRECTIONS = 2_500
-MAX_SHOOTING_SIZE = 100_000_000  # values × directions
 MAX_WEAK_SIZE = 100_000_000  # samples × reactant complexes / 10, and the sum over species of (its complexes)²
 _PREFER_WEAK = 30  # species
 
@@ -36,7 +35,9 @@ def _formulas(given: FormulasLike) -> Mapping[str, str | float]:
         return parse_pairs(given, "formulas")
     table = read_table(given)
     if table.shape[1] != 2:
-        raise InputError(f"{given}: a table of formulas has two columns, the species and its formula or mass.")
+        raise InputError(
+            f"{given}: a table of formulas has two columns, the species and its formula or mass."
+        )
     return dict([tuple(table.columns), *table.itertuples(index=False)])
 
 
@@ -75,7 +76,11 @@ def build_candidates(
     chosen = Candidates.of(library(names) if network is None else network, kept, excluded)
     if not chosen.network.reactions:
         raise InputError("No candidate reaction is left; check --formulas, --reservoirs and --exclude.")
-    what = "that were supplied" if given is not None else "of one or two molecules to at most two, by mass action"
+    what = (
+        "that were supplied"
+        if given is not None
+        else "of one or two molecules to at most two, by mass action"
+    )
     notes = [
         f"The library held {len(chosen.network):,} {'' if formulas is None else 'balanced '}reactions {what}. "
         "It cannot express "
@@ -83,7 +88,9 @@ def build_candidates(
         + ", undeclared species, or constants that change with time or between runs."
     ]
     if reservoirs:
-        notes.append(f"{', '.join(reservoirs)} may join either side, and any effect on a rate is part of its constant.")
+        notes.append(
+            f"{', '.join(reservoirs)} may join either side, and any effect on a rate is part of its constant."
+        )
     return chosen, notes
 
 
@@ -103,7 +110,9 @@ def choose_residual(noise: Noise, kind: str = "auto") -> Residual:
     if weak is not None:
         return weak
     if can_shoot and kind != "weak":
-        return Shooting(problem, noise, rtol=1e-5, max_steps=3_000 + 20 * max(len(t) for t, _ in problem.traces))
+        return Shooting(
+            problem, noise, rtol=1e-5, max_steps=3_000 + 20 * max(len(t) for t, _ in problem.traces)
+        )
     raise InputError(
         f"{len(table.term):,} candidates ({directions:,} directions) on {problem.data.n_values:,} values cannot be "
         f"searched. Shooting takes {MAX_DIRECTIONS:,} directions and {MAX_SHOOTING_SIZE:,} directions × values; "

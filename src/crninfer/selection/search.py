@@ -22,6 +22,7 @@ from crninfer.selection.proposals import Proposal, Proposer
 WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 of its probability
 _BREADTH = 2  # networks expanded in a round
 _NEIGHBOURS = 24
+_JUMPS_A_ROUND = 4
 _SEEDS, _RANDOM_SEEDS, _JUMPS = range(3)  # streams of random numbers
 
 Scored = tuple[float, Fit]
@@ -35,7 +36,9 @@ class Search:
     seed: int
     deadline: float = np.inf
     pool: dict[bytes, Scored] = field(default_factory=dict)
-    tried: dict[bytes, tuple[int, float]] = field(default_factory=dict)  # attempts, and the best score reached
+    tried: dict[bytes, tuple[int, float]] = field(
+        default_factory=dict
+    )  # attempts, and the best score reached
     expanded: set[bytes] = field(default_factory=set)
     visits: int = 0
     timed_out: bool = False
@@ -96,15 +99,25 @@ class Search:
         self.refit([(-np.inf, proposer.start(np.zeros(len(problem.network)), guess))])
         weak = self.residual if isinstance(self.residual, WeakForm) else WeakForm.of(problem)
         if weak is not None:
-            q = (weak if weak is self.residual else proposer.guide(weak, generator(self.seed, _SEEDS))).quadratic
+            q = (
+                weak if weak is self.residual else proposer.guide(weak, generator(self.seed, _SEEDS))
+            ).quadratic
 
             def seed(i: int) -> Proposal | None:
-                return None if i and self.late() else proposer.jump(q, guess, generator(self.seed, _SEEDS, i), min(i / 2, 1))
+                return (
+                    None
+                    if i and self.late()
+                    else proposer.jump(q, guess, generator(self.seed, _SEEDS, i), min(i / 2, 1))
+                )
 
-            seeds = [(-np.inf, found[1]) for found in self.workers.map(seed, range(count), "Finding starts") if found]
-            deadline, self.deadline, self.timed_out = self.deadline, np.inf, False
-            self.refit(seeds[:1])
-            self.deadline = deadline
+            seeds = [
+                (-np.inf, found[1])
+                for found in self.workers.map(seed, range(count), "Finding starts")
+                if found
+            ]
+            self.admit(
+                self.residual.refine(seeds[0][1], Options(iterations=30, tolerance=0.01))
+            )  # whatever the time
             self.refit(seeds[1:])
         if weak is None or len(proposer.kept):
             self.scatter(6 * count if weak is None else 1)
@@ -134,37 +147,45 @@ class Search:
             q = self.residual.linearise(fit)
             near = proposer.near(q, fit, score, _NEIGHBOURS)
             fresh = [move for move in near if move[1].rows.tobytes() not in self.tried]
-            bar = min(best, near[0][0] if near else best) + WINDOW
+            bar = min(best, near[0][0] if near else best) + WINDOW + proposer.prior.surcharge(fit.rows)
             return q, [move for move in near if move[0] < bar] + fresh[:2] + proposer.detours(fit)
 
         def leap(i: int) -> Proposal | None:
             rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
-            return None if self.late() else proposer.jump(looks[which][0], chosen[which][1].nuisance, rng, 1.0)
+            return (
+                None if self.late() else proposer.jump(looks[which][0], chosen[which][1].nuisance, rng, 1.0)
+            )
 
         looks = self.workers.map(look, chosen)
-        leaps = [found for found in self.workers.map(leap, range(jumps)) if found and found[0] < best + 10 * WINDOW]
+        leaps = [
+            found for found in self.workers.map(leap, range(jumps)) if found and found[0] < best + 10 * WINDOW
+        ]
         self.refit([*leaps, *(move for _, moves in looks for move in moves)])
         self.visits += len(chosen)
         self.workers.report(f"Searching: {len(self.pool):,} networks fitted", self.visits)
 
-    def explore(self, patience: int, jumps: int) -> None:
+    def explore(self, patience: int, jumps: bool = True) -> None:
         """Expand the best unexpanded networks until `patience` of them in a row bring no better one.
 
         Serious rivals are expanded for up to four times as long, since probabilities rest on their neighbours.
         """
         idle, record = 0, self.best[0]
         while not self.late():
-            waiting = [entry for entry in self.ranked() if entry[1].rows.tobytes() not in self.expanded][:_BREADTH]
+            waiting = [entry for entry in self.ranked() if entry[1].rows.tobytes() not in self.expanded][
+                :_BREADTH
+            ]
             if not waiting or idle >= (4 * patience if waiting[0][0] < record + WINDOW / 3 else patience):
                 return
-            self.expand(waiting, jumps if idle == 0 else jumps // 2)
+            self.expand(waiting, jumps * _JUMPS_A_ROUND // (2 if idle else 1))
             idle = 0 if self.best[0] < record - 0.5 else idle + len(waiting)
             record = min(record, self.best[0]) if idle == 0 else record
 
     def change_residual(self, residual: Residual, keep: int = 24) -> None:
         """Go on under another noise model, from the best networks so far and the best of each size."""
         ranked = self.ranked()
-        smaller = {len(fit.rows): fit for _, fit in reversed(ranked) if len(fit.rows) < len(ranked[0][1].rows)}
+        smaller = {
+            len(fit.rows): fit for _, fit in reversed(ranked) if len(fit.rows) < len(ranked[0][1].rows)
+        }
         starts = [*(fit for _, fit in ranked[:keep]), *list(smaller.values())[-keep:]]
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()
         self.refit([(-np.inf, starts[0])])
