@@ -1,5 +1,7 @@
 """The command line: it registers the commands, and turns failures and Ctrl-C into exit statuses."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -31,6 +33,8 @@ def main() -> None:
     logger = logging.getLogger("crninfer")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
+    gc.set_threshold(200_000)  # imports make millions of objects that never become garbage
+    atexit.register(gc.freeze)
     threading.stack_size(32 * 2**20)  # the compiler recurses deeply
     try:
         # Python hears Ctrl-C only in its main thread and never inside a kernel, so that thread just waits.

@@ -72,22 +72,47 @@ def _echelon(rows: np.ndarray) -> np.ndarray:
     return rows
 
 
+def apparent_masses(data: Dataset, sd: np.ndarray) -> np.ndarray:
+    """[choice, column] Small whole masses under which the total stays constant in each run; perhaps none.
+
+    The first choice is the simplest. The rest differ from it in one column that is too small to tell.
+    """
+    n, rows = len(sd), _complete_rows(data, centred=True)
+    if len(rows) < len(data.runs) + 3 or not np.isfinite(sd).all():
+        return np.zeros((0, n))
+    heaviest = 4 if n <= 6 else 3 if n <= 10 else 1
+    masses = (
+        np.array(np.unravel_index(np.arange(heaviest**n), (heaviest,) * n)).T + 1.0
+        if heaviest > 1
+        else np.ones((1, n))
+    )
+    covariance = rows.T @ rows / (len(rows) - len(data.runs))
+    variance, noise = ((masses @ covariance) * masses).sum(axis=1), masses**2 @ sd**2
+    steady = (variance < 1.5**2 * noise) & (variance < 0.02 * masses**2 @ np.diag(covariance))
+    if not steady.any():
+        return masses[steady]
+    # Masses that leave clearly more variation than the best ones are wrong, however simple they are.
+    steady &= variance / noise < (1 + 8 / np.sqrt(len(rows))) * (variance / noise)[steady].min() + 1e-3
+    masses = masses[steady][np.argsort(masses[steady].sum(axis=1), kind="stable")]
+    return masses[(masses != masses[0]).sum(axis=1) <= 1]
+
+
 def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:
     """Sums of columns with small whole coefficients that stay constant within each run, to within the noise."""
     covariance, relations = _relations(data, sd, 1.6)
-    laws = []
+    laws = list(apparent_masses(data, sd)[:1])
     for row in _echelon(relations / np.where(sd > 0, sd, np.inf)):
         for limit in (1, 2, 3, 4):
             ratios = [Fraction(value).limit_denominator(limit) for value in row]
             counts = np.array(ratios, float) * lcm(*(ratio.denominator for ratio in ratios))
             weights = counts * sd
             if np.abs(counts).max() <= 8 and weights @ covariance @ weights < 1.5**2 * (weights @ weights):
-                counts *= 1 if counts.sum() >= 0 else -1
-                text = format_side((name, n) for name, n in zip(data.columns, counts) if n > 0)
-                laws.append(
-                    " - ".join(
-                        [text, *(format_side([(c, -n)]) for c, n in zip(data.columns, counts) if n < 0)]
-                    )
-                )
+                if np.linalg.matrix_rank([*laws, counts]) > len(laws) and len(laws) < len(relations):
+                    laws.append(counts if counts.sum() >= 0 else -counts)
                 break
-    return laws
+    return [_format_law(data.columns, counts) for counts in laws]
+
+
+def _format_law(names: tuple[str, ...], counts: np.ndarray) -> str:
+    added = format_side((name, n) for name, n in zip(names, counts) if n > 0)
+    return " - ".join([added, *(format_side([(name, -n)]) for name, n in zip(names, counts) if n < 0)])

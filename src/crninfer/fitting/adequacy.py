@@ -18,18 +18,23 @@ def _spectra(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(values, 0.0), vectors
 
 
-def _trends(noise: Noise, z: np.ndarray, suspects: np.ndarray) -> list[tuple[int, float, float]]:
+def _trends(noise: Noise, z: np.ndarray, suspects: np.ndarray, stride: int) -> list[tuple[int, float, float]]:
     """For columns that hold a trend larger than their noise: how much better it reads as smooth, and its size.
 
     Correlated noise wanders roughly, while what a wrong model leaves behind is smooth.
+    Each series is read at every `stride`-th value, over the stretch where its residuals are largest.
     """
-    samples, span, spectra, found = noise.problem.samples, noise.problem.span, {}, []
+    samples, spectra, found = noise.problem.samples, {}, []
     for c in suspects:
         squares, volume, count = 0.0, 0.0, 0
         chosen = np.flatnonzero((samples.column == c) & ~samples.censored)
         for series in np.split(chosen, np.flatnonzero(np.diff(samples.run[chosen])) + 1):
-            series = series[:: 1 + len(series) // _POINTS]
-            times = samples.time[series] / span
+            series = series[::stride]
+            first = int(np.convolve(z[series] ** 2, np.ones(min(_POINTS, len(series))), "valid").argmax())
+            series = series[first : first + _POINTS]
+            times = (
+                (samples.time[series] - samples.time[series[0]]) / (np.ptp(samples.time[series]) or 1)
+            ).round(9)
             if times.tobytes() not in spectra:
                 spectra[times.tobytes()] = _spectra(times)
             values, vectors = spectra[times.tobytes()]
@@ -58,12 +63,16 @@ def lack_of_fit(noise: Noise, predicted: np.ndarray, n_unknowns: int) -> str | N
     order = np.argsort(samples.column, kind="stable")
     lagged = np.bincount(samples.column[order[1:]], z[order[1:]] * z[order[:-1]], columns)
     suspects = np.flatnonzero((lagged > 0.3 * squares) & (misfit > _NEGLIGIBLE))
-    trends = _trends(noise, z, suspects[np.argsort(-misfit[suspects])][:12])
-    smoothness = [gain for _, gain, _ in trends]
-    if not trends or (
-        sum(smoothness) < 6 and max(smoothness) < 10 and max(ratio for *_, ratio in trends) < 200
-    ):
-        return None
-    worst = [c for c, gain, ratio in trends if gain > 0 or ratio > 200][:4]
-    names = ", ".join(f"{data.columns[c]} (by {100 * misfit[c]:.2g}% of its range)" for c in worst)
-    return f"it misses {names} in a smooth pattern that noise does not explain"
+    suspects = suspects[np.argsort(-misfit[suspects])][:12]
+    stride = 1 + max(len(run.times) for run in data.runs) // _POINTS
+    while stride and len(
+        suspects
+    ):  # the whole series first, then finer, since a fast misfit hides between values
+        trends = _trends(noise, z, suspects, stride)
+        smoothness = [gain for _, gain, _ in trends]
+        if sum(smoothness) > 8 or max(smoothness, default=0) > 12 or any(ratio > 200 for *_, ratio in trends):
+            worst = [c for c, gain, ratio in trends if gain > 0 or ratio > 200][:4]
+            names = ", ".join(f"{data.columns[c]} (by {100 * misfit[c]:.2g}% of its range)" for c in worst)
+            return f"it misses {names} in a smooth pattern that noise does not explain"
+        stride //= 4
+    return None

@@ -82,7 +82,7 @@ def conclude(
     )
 
 
-def _is_poor(shooting: Shooting, fit: Fit) -> bool:
+def is_poor(shooting: Shooting, fit: Fit) -> bool:
     """Whether a record with many samples is missed by much more than its roughness."""
     problem = shooting.problem
     if max(len(times) for times, _ in problem.traces) < 20:
@@ -114,7 +114,7 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), count)]
     fits = workers.map(lambda start: descend(shooting, start), starts[:count], "Fitting")
     best, outcome = min(fits, key=lambda fit: fit.deviance), None
-    if len(rows) and _is_poor(shooting, best):
+    if len(rows) and is_poor(shooting, best):
         segments, flat = segments_of(noise, Workers()), LogPrior.flat(len(rows))
         seeds = [*starts[:6], best]
         paths = workers.map(lambda start: shoot(segments, start, flat, 15), seeds, "Multiple shooting")
@@ -123,7 +123,7 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
             min(fits, key=lambda fit: fit.deviance),
             min(paths, key=lambda path: segments.merit(path, 1e-3, flat)),
         )
-        if _is_poor(shooting, best) and closest.fit.status != FAILED:  # chaos, or else a wrong mechanism
+        if is_poor(shooting, best) and closest.fit.status != FAILED:  # chaos, or else a wrong mechanism
             chaotic = conclude_segments(segments, closest, flat)
             outcome = None if chaotic.problems and best.status != FAILED else chaotic
     if outcome is None and best.status == FAILED:

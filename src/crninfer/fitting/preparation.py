@@ -49,7 +49,9 @@ class Measurements:
             notes = (f"{column} was computed as {text}, so it was left out." for column, text in sums.items())
             return replace(rest, notes=(*notes, *rest.notes))
         tied = ", ".join(column for column, weight in zip(data.columns, evidence) if weight < 1)
-        note = f"Some of {tied} were computed from the others, so together they count only for what was measured."
+        note = (
+            f"{tied} obey an exact linear relation, as if one were computed from the rest, so it counts once."
+        )
         return cls(data, signals, rough, evidence, (note,) if tied else ())
 
     @property

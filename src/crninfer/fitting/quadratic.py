@@ -76,6 +76,7 @@ def make_quadratic(
             for f in range(start[r], start[r + 1]):
                 if block_start[entry[f]] == block_start[a]:
                     diagonal[r] += value[e] * value[f] * curvature[row_start[a] + entry[f] - block_start[a]]
+        diagonal[r] = max(diagonal[r], 0.0)  # rounding can leave it just under
     return Quadratic(constant, by_reaction, diagonal, block_start, row_start, curvature, start, entry, value)
 
 

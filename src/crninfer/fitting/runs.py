@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crninfer.fitting.levenberg import Options, Unknowns, levenberg_marquardt
-from crninfer.fitting.likelihood import Design, Weights
+from crninfer.fitting.likelihood import Design, Weights, evaluate
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.shooting import Shooting
 
@@ -41,8 +41,8 @@ class SeparateRuns:
             parts.append((one, weights._replace(filter=scaled[values], count=0 * weights.count), own))
         return parts
 
-    def fit(self, start: Fit, iterations: int = 25) -> tuple[float, np.ndarray]:
-        """The summed deviance, and the constants as [run, reaction]."""
+    def fit(self, start: Fit, iterations: int = 25) -> tuple[float, list[np.ndarray]]:
+        """The summed deviance, and each run's constants followed by its nuisance."""
         shooting, m = self.shooting, len(start.rows)
         table, everything, total, constants = (
             shooting.problem.network.table,
@@ -57,8 +57,17 @@ class SeparateRuns:
                 table, design, weights, shooting.control, *shooting.acting(start), m, unknowns, options
             )
             total += deviance
-            constants.append(point[:m])
-        return total, np.array(constants)
+            constants.append(point)
+        return total, constants
+
+    def predicted(self, start: Fit) -> np.ndarray:
+        """[value] With each run at its own constants."""
+        shooting, m, parts = self.shooting, len(start.rows), []
+        for (design, weights, _), point in zip(self._parts, self.fit(start)[1]):
+            rows, k = shooting.acting(replace(start, k=point[:m]))
+            table = shooting.problem.network.table
+            parts.append(evaluate(table, design, weights, shooting.control, rows, k, -1, point[m:]).predicted)
+        return np.concatenate(parts)
 
     def score(self, start: Fit) -> float:
         """The deviance with separate constants, plus their price."""
@@ -70,7 +79,7 @@ class SeparateRuns:
 
     def describe(self, fit: Fit) -> str:
         """The constant that differs most surely between two runs."""
-        problem, k = self.shooting.problem, self.fit(fit)[1]
+        problem, k = self.shooting.problem, np.array([point[: len(fit.rows)] for point in self.fit(fit)[1]])
         rows, design = self.shooting.evaluate(fit).rows, self.shooting.design
         weight = np.add.reduceat(rows[:, : len(fit.rows)] ** 2, design.value_start[:-1])
         j = int(np.argmax((weight * np.minimum(np.abs(k - fit.k), fit.k) ** 2).sum(axis=0)))

@@ -161,6 +161,8 @@ class Shooting:
             along.table, self.design, self.noise.weights, self.control, rows, k, size, fit.nuisance
         )
         hessian, gradient = found.hessian, found.gradient
+        if not hessian.diagonal().max() < 1e100:  # an absent reaction would explode: there is no model
+            hessian, gradient = np.zeros_like(hessian), np.zeros_like(gradient)
         if len(fit.nuisance):
             own = hessian[size:, size:]
             own = own + np.diag(1e-10 * np.diag(own) + 1e-6 / self.problem.nuisance_unit**2)

@@ -126,6 +126,13 @@ class Network:
         )
 
     @cached_property
+    def shapes(self) -> np.ndarray:
+        """[reaction] A label for its numbers of molecules: the overall order, and the count of products."""
+        return np.array(
+            [100 * sum(r.orders.values()) + sum(n for _, n in r.products) for r in self.reactions]
+        ).round()
+
+    @cached_property
     def table(self) -> Table:
         """The arrays that the kernels read."""
         return tabulate(

@@ -11,9 +11,11 @@ import numpy as np
 
 from crninfer.errors import ComputationError
 from crninfer.fitting.levenberg import FAILED, Options
-from crninfer.fitting.mechanism import descend
+from crninfer.fitting.long_records import segments_of, shoot
+from crninfer.fitting.mechanism import descend, is_poor
 from crninfer.fitting.residual import Fit, Residual
 from crninfer.fitting.shooting import Shooting
+from crninfer.fitting.shrinkage import LogPrior
 from crninfer.fitting.starts import generator, random_start
 from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
@@ -22,8 +24,10 @@ from crninfer.selection.proposals import Proposal, Proposer
 WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 of its probability
 _BREADTH = 2  # networks expanded in a round
 _NEIGHBOURS = 24
+_EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
+_RUGGED = 4.0  # the odds against the best network, plus one
 _JUMPS_A_ROUND = 4
-_SEEDS, _RANDOM_SEEDS, _JUMPS = range(3)  # streams of random numbers
+_SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS = range(4)  # streams of random numbers
 
 Scored = tuple[float, Fit]
 
@@ -40,7 +44,9 @@ class Search:
         default_factory=dict
     )  # attempts, and the best score reached
     expanded: set[bytes] = field(default_factory=set)
+    seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     visits: int = 0
+    restarts: int = 0
     timed_out: bool = False
 
     def ranked(self) -> list[Scored]:
@@ -110,15 +116,15 @@ class Search:
                     else proposer.jump(q, guess, generator(self.seed, _SEEDS, i), min(i / 2, 1))
                 )
 
-            seeds = [
-                (-np.inf, found[1])
-                for found in self.workers.map(seed, range(count), "Finding starts")
-                if found
-            ]
+            found = sorted(
+                filter(None, self.workers.map(seed, range(count), "Finding starts")),
+                key=lambda entry: entry[0],
+            )
+            self.seeds = list({fit.rows.tobytes(): fit for _, fit in found}.values())
             self.admit(
-                self.residual.refine(seeds[0][1], Options(iterations=30, tolerance=0.01))
+                self.residual.refine(self.seeds[0], Options(iterations=30, tolerance=0.01))
             )  # whatever the time
-            self.refit(seeds[1:])
+            self.refit((-np.inf, fit) for fit in self.seeds[1:])
         if weak is None or len(proposer.kept):
             self.scatter(6 * count if weak is None else 1)
 
@@ -179,6 +185,54 @@ class Search:
             self.expand(waiting, jumps * _JUMPS_A_ROUND // (2 if idle else 1))
             idle = 0 if self.best[0] < record - 0.5 else idle + len(waiting)
             record = min(record, self.best[0]) if idle == 0 else record
+
+    def untangle(self) -> None:
+        """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""
+        shooting = self.residual
+        if isinstance(shooting, Shooting) and self.seeds and is_poor(shooting, self.best[1]):
+            segments = segments_of(shooting.noise, Workers())
+
+            def run(seed: Fit) -> Fit | None:
+                return (
+                    None
+                    if self.late()
+                    else descend(shooting, shoot(segments, seed, LogPrior.flat(len(seed.k)), 6).fit)
+                )
+
+            for fit in filter(
+                None, self.workers.map(run, [seed for seed in self.seeds[:3] if len(seed.rows)])
+            ):
+                self.admit(fit)
+
+    def persist(self) -> None:
+        """Where many networks fit about equally, the landscape is rugged: search afresh until that stops paying.
+
+        The effort is bounded by the problem's size, not by the clock, so that results stay reproducible.
+        """
+        problem, idle = self.residual.problem, 0
+        budget = int(
+            min(_EFFORT / (problem.data.n_values * len(problem.network) + 5e3 * len(problem.scale)), 12)
+        )
+        while idle < budget and self.restarts < 4 * budget and not self.late():
+            scores = np.array([score for score, _ in self.pool.values()])
+            if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400:
+                return
+            for other in self.workers.map(self._restart, range(self.restarts, self.restarts + 2)):
+                for _, fit in other.pool.values():
+                    self.admit(fit)
+                self.expanded |= other.expanded
+            self.restarts += 2
+            self.explore(2)
+            idle = 0 if self.best[0] < scores.min() - 1 else idle + 1
+
+    def _restart(self, index: int) -> "Search":
+        """A short search of its own, from random networks, that the present best cannot draw in."""
+        seed = int(generator(self.seed, _RESTARTS, index).integers(2**62))
+        other = Search(self.residual, self.proposer, Workers(), seed, self.deadline)
+        other.scatter(3)
+        if other.pool:
+            other.explore(2)
+        return other
 
     def change_residual(self, residual: Residual, keep: int = 24) -> None:
         """Go on under another noise model, from the best networks so far and the best of each size."""

@@ -49,6 +49,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
     patience = 4 + len(shooting.problem.scale) // 2
     search.sow(patience)
     search.explore(1)
+    search.untangle()
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
         if attempt == 0 and learnt and (learnt.noise.correlated_share or learnt.noise.share):
@@ -61,6 +62,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
             search.change_residual(shooting)
         before = search.best[1]
         search.explore(patience)
+        search.persist()
         if search.best[1] is before:
             break
     shooting, ranked, problems = judge(search, shooting, patience)
@@ -109,7 +111,7 @@ def infer_by_search(
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
     network, fixed = candidates.network, residual.problem.fixed
-    proposer = Proposer(residual.problem, Prior(candidates, residual.n_values))
+    proposer = Proposer(residual.problem, Prior.of(residual.problem, candidates, residual.n_values))
     search = Search(residual, proposer, workers, seed, time.monotonic() + (time_limit or np.inf))
     if isinstance(residual, WeakForm):
         outcome, rivals, share = _by_weak_form(search, residual, noise, candidates)

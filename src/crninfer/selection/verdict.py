@@ -61,7 +61,10 @@ def judge(search: Search, shooting: Shooting, patience: int) -> tuple[Shooting, 
     reason = lack_of_fit(shooting.noise, predicted, len(best.rows) + len(best.nuisance))
     if len(problem.data.runs) > 1 and len(best.rows):
         runs = separate_runs(shooting, best, white=reason is not None)
-        if ranked := _by_separate_constants(search, runs):
+        ranked = _by_separate_constants(search, runs)
+        if ranked and not (
+            reason and lack_of_fit(shooting.noise, runs.predicted(ranked[0][1]), len(best.rows))
+        ):
             advice = (
                 " Networks are ranked with separate constants for each run; those shown are a compromise."
             )
