@@ -93,6 +93,6 @@ def cutoff_gap(cells: pd.DataFrame, trajectories: pd.DataFrame, estimates: pd.Da
             panel.set_yscale("log")
             panel.set_title(label(method), fontsize=9)
         made.supxlabel("Rank of the estimate", fontsize=9)
-        made.supylabel("Estimated constant (zero shown as $10^{-10}$)", fontsize=9)
+        made.supylabel("Estimated constant", fontsize=9)
         shared_legend(made, 3)
     return made

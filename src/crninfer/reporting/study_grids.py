@@ -53,7 +53,7 @@ def recovery_heatmaps(cells: pd.DataFrame) -> Figure:
             panel.set_yticks(range(len(k18)), [f"{k:g}" for k in k18], fontsize=8)
         made.supxlabel("$k_1$  (X1 → X2)", fontsize=9)
         made.supylabel("$k_{18}$  (X1 + X2 → X3)", fontsize=9)
-        text = "F1 score of the kept reactions (a dot marks exact recovery)"
+        text = "F1 score (dot: exact recovery)"
         made.colorbar(image, ax=axes, label=text, aspect=12 * (1 + len(methods) // 4))
     return made
 
@@ -86,7 +86,7 @@ def log_against_linear(cells: pd.DataFrame, starts: pd.DataFrame) -> Figure:
         shares.set(ylim=_SHARE, ylabel=EXACT, title="Best start, after the cutoff")
         for axes in (sizes, shares):
             axes.set_xticks(range(len(penalties)), penalties)
-            axes.set_xlabel("Penalty")
+            axes.set(xlim=(-0.5, len(penalties) - 0.5), xlabel="Penalty")
         shared_legend(made, 2)
     return made
 
@@ -128,7 +128,7 @@ def _recovery_along(axes: Axes, cells: pd.DataFrame, column: str, title: str) ->
             places, share, errors, **look(kind(method)), ls=dashes, elinewidth=0.7, label=label(method)
         )
     axes.set_xticks(range(len(values)), [f"{value:g}" for value in values])
-    axes.set(ylim=_SHARE, title=title, ylabel=EXACT)
+    axes.set(xlim=(-0.4, len(values) - 0.6), ylim=_SHARE, title=title, ylabel=EXACT)
 
 
 def noise_and_size(cells: pd.DataFrame) -> Figure:
@@ -156,7 +156,7 @@ def _reliability(axes: Axes, claimed: pd.Series, right: pd.Series, title: str) -
     axes.errorbar(means["mean"], share, errors, fmt="o", color=style.INK, elinewidth=0.8)
     for mean, size in means.itertuples(index=False):
         axes.text(mean, 1.06, f"{size:,}", ha="center", fontsize=7, color=style.MUTED)
-    axes.set(xlim=_SHARE, ylim=(-0.04, 1.13), title=title, xlabel="Probability given by the search")
+    axes.set(xlim=(-0.07, 1.07), ylim=(-0.04, 1.13), title=title, xlabel="Probability given by the search")
 
 
 def probability_calibration(cells: pd.DataFrame, estimates: pd.DataFrame) -> Figure:

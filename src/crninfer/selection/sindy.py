@@ -52,5 +52,6 @@ def reactive_sindy(
         raise ComputationError(f"Reactive SINDy failed: {error}") from None
     if scaled.value is None:
         raise ComputationError(f"Reactive SINDy found no solution: {problem.status}.")
-    k[free] = np.where(scaled.value > _ZERO * np.max(scaled.value), scaled.value, 0.0) * unit[free]
+    found = np.asarray(scaled.value)
+    k[free] = np.where(found > _ZERO * found.max(), found, 0.0) * unit[free]
     return k

@@ -1,0 +1,38 @@
+import pytest
+
+from crninfer import InputError
+from crninfer.studies.datasets import read_analyses
+
+
+def read(tmp_path, text):
+    (tmp_path / "list.tsv").write_text(text)
+    return read_analyses(tmp_path / "list.tsv", "out")
+
+
+def test_rows_become_commands_that_depend_on_their_files(tmp_path):
+    (keep := tmp_path / "my keep.txt").write_text("A -> B")
+    found = read(
+        tmp_path,
+        "name\tdata\treactions\tinitial\toptions\n# a comment\n\n"
+        f"one\t{{results}}/a b.csv\t\tA=1,*=0\t--keep '{keep}'\ntwo\tb.csv\tmodel.txt\n",
+    )
+    assert found["one"].arguments == ["infer", "out/a b.csv", "--initial", "A=1,*=0", "--keep", str(keep)]
+    assert found["one"].files == ["out/a b.csv", str(keep)]
+    assert found["two"].arguments == ["fit", "b.csv", "--reactions", "model.txt"]
+    assert found["two"].files == ["b.csv", "model.txt"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name\tdata\tnoize\n", "Did you mean 'noise'"),
+        ("name\tdata\na\tx.csv\na\ty.csv\n", "line 3: each row needs a name of its own"),
+        ("name\tdata\n../a\tx.csv\n", "line 2: each row needs a name"),
+        ("name\tdata\na\n", "line 2: the data file is missing"),
+        ("name\tdata\na\tx.csv\tA=1\n", "line 2: there are more cells"),
+        ("name\tdata\toptions\na\tx.csv\t--keep 'a\n", "line 2: No closing quotation"),
+    ],
+)
+def test_a_bad_list_is_refused_with_its_place(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
