@@ -18,6 +18,7 @@ _HOMES = {
     "load": "crninfer.reporting.result",
     "fit": "crninfer.api",
     "infer": "crninfer.api",
+    "sir": "crninfer.epidemic",
     "suggest": "crninfer.planning.suggest",
 }
 __all__ = ["ComputationError", "InputError", "__version__", *_HOMES]

@@ -1,6 +1,7 @@
 """Ordered maps over threads. Kernels release the GIL, so threads use every core and copy nothing."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,14 +29,31 @@ class Workers:
     progress: Progress | None = None
 
     def map(self, function: Callable[[A], B], items: Iterable[A], stage: str | None = None) -> list[B]:
-        jobs = list(items)
-        shared = self.executor is not None and len(jobs) > 1
-        results = []
-        for result in self.executor.map(function, jobs) if self.executor and shared else map(function, jobs):
-            results.append(result)
-            if stage:
-                self.report(stage, len(results), len(jobs))
-        return results
+        """Jobs can be as short as 50 µs, so each thread, the caller too, takes the next one for itself."""
+        queue, results = deque(enumerate(items)), dict[int, B]()
+        total = len(queue)
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        index, job = queue.popleft()
+                    except IndexError:
+                        return
+                    results[index] = function(job)
+                    if stage:
+                        self.report(stage, len(results), total)
+            finally:
+                queue.clear()  # after a failure or Ctrl-C, the others stop too
+
+        others = (
+            [self.executor.submit(work) for _ in range(min(self.count, total) - 1)] if self.executor else []
+        )
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
+        return [results[index] for index in range(total)]
 
     def report(self, stage: str, done: int, total: int | None = None) -> None:
         if self.progress:
@@ -56,7 +74,7 @@ def team(workers: int | None = None, progress: Progress | None = None) -> Iterat
         workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
-    executor = ThreadPoolExecutor(workers) if workers > 1 else None
+    executor = ThreadPoolExecutor(workers - 1) if workers > 1 else None
     try:
         with _native_pools().limit(limits=1, user_api="blas"):
             yield Workers(workers, executor, progress)

@@ -13,6 +13,7 @@ from crninfer.fitting.models import curvature_of, model_of
 from crninfer.fitting.noise import Noise
 from crninfer.fitting.noise_shape import differs, estimate_shape
 from crninfer.fitting.outcome import Outcome, start_record
+from crninfer.fitting.problem import Problem
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.runs import MARGIN, separate_runs
 from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
@@ -82,16 +83,25 @@ def conclude(
     )
 
 
+def _misfit(problem: Problem, predicted: np.ndarray) -> np.ndarray:
+    """[column] The root mean square of the residuals, as a share of the column's range."""
+    column, scale = problem.samples.column, problem.data.scale
+    squares = np.bincount(column, (predicted - problem.samples.value) ** 2, len(scale))
+    return np.sqrt(squares / np.bincount(column, minlength=len(scale)).clip(1)) / scale
+
+
+def _misfit_of(shooting: Shooting, fit: Fit) -> np.ndarray:
+    if fit.status == FAILED:
+        return np.full(len(shooting.problem.data.columns), np.inf)
+    return _misfit(shooting.problem, shooting.evaluate(fit, derivatives=False).predicted)
+
+
 def is_poor(shooting: Shooting, fit: Fit) -> bool:
     """Whether a record with many samples is missed by much more than its roughness."""
     problem = shooting.problem
     if max(len(times) for times, _ in problem.traces) < 20:
         return False
-    if fit.status == FAILED:
-        return True
-    column, errors = problem.samples.column, shooting.evaluate(fit, False).predicted - problem.samples.value
-    misfit = np.sqrt(np.bincount(column, errors**2, len(problem.roughness)) / np.bincount(column).clip(1))
-    return bool((misfit > np.maximum(2 * problem.roughness, 0.02 * problem.data.scale)).any())
+    return bool((_misfit_of(shooting, fit) > np.fmax(2 * problem.roughness / problem.data.scale, 0.05)).any())
 
 
 def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
@@ -123,9 +133,13 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
             min(fits, key=lambda fit: fit.deviance),
             min(paths, key=lambda path: segments.merit(path, 1e-3, flat)),
         )
-        if is_poor(shooting, best) and closest.fit.status != FAILED:  # chaos, or else a wrong mechanism
-            chaotic = conclude_segments(segments, closest, flat)
-            outcome = None if chaotic.problems and best.status != FAILED else chaotic
+        if (
+            closest.fit.status != FAILED
+            and 3 * _misfit(problem, closest.predicted).sum() < _misfit_of(shooting, best).sum()
+        ):
+            outcome = conclude_segments(
+                segments, closest, flat
+            )  # chaos: no single trajectory can be made to fit
     if outcome is None and best.status == FAILED:
         raise ComputationError(f"None of the {len(fits)} starts could be integrated: the mechanism blows up.")
     given = np.where(problem.fixed, problem.network.table.k, 0.0)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,12 @@ def _known(source: NetworkLike | None, option: str, species: Sequence[str]) -> l
     return list(network.reactions)
 
 
+@lru_cache(maxsize=2)
+def _default_candidates(species: tuple[str, ...]) -> Candidates:
+    """Kept for the next call, since a series of data sets usually shares its species."""
+    return Candidates.of(library(species))
+
+
 def build_candidates(
     species: Iterable[str],
     candidates: NetworkLike | None = None,
@@ -73,7 +80,10 @@ def build_candidates(
     if formulas is not None:
         balance = Balance(_formulas(formulas), names, reservoirs, basis)
         network = balance.library() if network is None else balance.select(network)
-    chosen = Candidates.of(library(names) if network is None else network, kept, excluded)
+    if network is None and not kept and not excluded:
+        chosen = _default_candidates(names)
+    else:
+        chosen = Candidates.of(library(names) if network is None else network, kept, excluded)
     if not chosen.network.reactions:
         raise InputError("No candidate reaction is left; check --formulas, --reservoirs and --exclude.")
     what = (

@@ -26,7 +26,6 @@ _BREADTH = 2  # networks expanded in a round
 _NEIGHBOURS = 24
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
 _RUGGED = 4.0  # the odds against the best network, plus one
-_JUMPS_A_ROUND = 4
 _SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS = range(4)  # streams of random numbers
 
 Scored = tuple[float, Fit]
@@ -176,13 +175,14 @@ class Search:
         Serious rivals are expanded for up to four times as long, since probabilities rest on their neighbours.
         """
         idle, record = 0, self.best[0]
+        leaps = 8 if 100 < len(self.residual.problem.network) < 2_000 else 4  # small: few optima; large: dear
         while not self.late():
             waiting = [entry for entry in self.ranked() if entry[1].rows.tobytes() not in self.expanded][
                 :_BREADTH
             ]
             if not waiting or idle >= (4 * patience if waiting[0][0] < record + WINDOW / 3 else patience):
                 return
-            self.expand(waiting, jumps * _JUMPS_A_ROUND // (2 if idle else 1))
+            self.expand(waiting, jumps * leaps // (2 if idle else 1))
             idle = 0 if self.best[0] < record - 0.5 else idle + len(waiting)
             record = min(record, self.best[0]) if idle == 0 else record
 

@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import crninfer
+from crninfer.fitting import long_records, weak
+from crninfer.network.library import autocatalytic
+from crninfer.network.model import Network
+from crninfer.studies.metabolic import generate, r_squared
+
+SMALL = {"n_metabolites": 33, "n_reactions": 66}
+
+
+def score(truth, result):
+    return r_squared(np.log10(truth.k), np.log10(result.network.table.k[: len(truth.k)]))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_clean_data_give_constants_homeostasis_and_types(sparse, monkeypatch):
+    for module in (weak, long_records) if sparse else ():
+        monkeypatch.setattr(module, "MAX_DENSE", 10)
+    truth = generate("rank-50", frames=1000, seed=11, **SMALL)
+    twice = Network.of([*truth.bare.reactions, truth.bare.reactions[4]], truth.species)
+    result = crninfer.fit(truth.data, twice, homeostasis=True)
+    k = result.network.table.k.copy()
+    k[4] += k[66]
+    np.testing.assert_allclose(k[:66], truth.k, rtol=1e-3)
+    assert result.best.inseparable == ((4, 66),)
+    rows = result.extras["homeostasis"]
+    np.testing.assert_allclose([row["lambda"] for row in rows], truth.lambdas, rtol=0.02)
+    np.testing.assert_allclose([row["baseline"] for row in rows], truth.baselines, rtol=0.02)
+    assert [row["type"] for row in rows] == truth.types.tolist()
+
+
+def test_multiple_shooting_recovers_constants_from_one_noisy_run():
+    truth = generate("rank-50", noise=0.02, frames=1500, seed=12, **SMALL)
+    result = crninfer.fit(truth.data, truth.bare, homeostasis=True)
+    assert result.adequate and result.best.segments is not None
+    assert score(truth, result) > 0.99
+    assert np.mean([e.low < k < e.high for e, k in zip(result.best.estimates, truth.k)]) > 0.85
+
+
+def test_stoichiometry_is_learnt_from_the_graph_alone():
+    truth = generate("rank-50", noise=0.01, runs=6, frames=150, seed=13, **SMALL)
+    graph = [replace(r, products=((r.products[0][0], 1.0),)) for r in truth.bare.reactions]
+    result = crninfer.fit(
+        truth.data, Network.of(graph, truth.species), homeostasis=True, learn_stoichiometry=True
+    )
+    assert [r.change for r in result.network.reactions[:66]] == [r.change for r in truth.bare.reactions]
+    assert score(truth, result) > 0.99
+
+
+def test_the_network_is_found_with_no_graph():
+    truth = generate("rank-50", noise=0.01, runs=6, frames=200, seed=14, **SMALL)
+    result = crninfer.infer(truth.data, autocatalytic(truth.species), homeostasis=True)
+    found = {r.identity for r in result.network.reactions if len(r.reactants) == 2}
+    assert found == {r.identity for r in truth.bare.reactions}
+    assert "weak form" in result.notes[0]

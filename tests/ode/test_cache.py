@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+CALLEE = "from crninfer.ode.jit import loop\n@loop\ndef inner():\n    return {}\n"
+CALLER = "from crninfer.ode.jit import kernel\nfrom crninfer.scratch_a import inner\n@kernel\ndef outer():\n    return inner()\n"
+
+
+def answer(folder, before=""):
+    code = f"import crninfer; crninfer.__path__.append({str(folder)!r})\n{before}\n"
+    code += "from crninfer.scratch_b import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+    return subprocess.run(
+        [sys.executable, "-Bc", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+
+
+def test_the_cache_notices_a_changed_callee_and_survives_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "scratch_a.py").write_text(CALLEE.format(1))
+    (tmp_path / "scratch_b.py").write_text(CALLER)
+    assert answer(tmp_path) == ["1", "0"]
+    (tmp_path / "scratch_a.py").write_text(CALLEE.format(2))
+    assert answer(tmp_path) == ["2", "0"]
+    for file in (tmp_path / "cache").rglob("*.nb?"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert answer(tmp_path) == ["2", "0"]
+    assert answer(tmp_path) == ["2", "1"]
+
+
+def test_kernels_run_with_nowhere_to_write(tmp_path):
+    (tmp_path / "scratch_a.py").write_text(CALLEE.format(3))
+    (tmp_path / "scratch_b.py").write_text(CALLER)
+    read_only = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse"
+    assert answer(tmp_path, read_only) == ["3", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))
