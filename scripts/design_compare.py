@@ -1,0 +1,12 @@
+import crninfer
+from crninfer.reporting.design_figure import design_figure, outcome_figure
+from crninfer.reporting.style import save
+from crninfer.studies.design import compare, summarise
+from crninfer.studies.jobs import logged, write_table
+
+with logged(snakemake.log[0]):
+    table, example = compare(crninfer.infer, **snakemake.params.section)
+    print(summarise(table))
+    write_table(table, snakemake.output.table)
+    save(outcome_figure(table), snakemake.output.outcome)
+    save(design_figure(example), snakemake.output.rivals)

@@ -1,0 +1,169 @@
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import least_squares
+from typer.testing import CliRunner
+
+import crninfer
+from crninfer import InputError
+from crninfer.cli import app
+from crninfer.planning.design import design
+from crninfer.reporting.design_output import describe_design
+
+# With A and B equal throughout, A + B cannot be told from 2 A or 2 B as what sets the rate.
+TRUTH = crninfer.read_network(["A + B -> C; 0.8"])
+CANDIDATES = ["A + B -> C", "A + B -> C; order A=2, B=0", "A + B -> C; order A=0, B=2", "C -> A + B"]
+
+
+def measure(start, times, seed=0, truth=TRUTH):
+    solution = crninfer.simulate(truth, start, times)
+    solution.values += np.random.default_rng(seed).normal(0, 0.01, solution.values.shape)
+    return solution.to_frame()
+
+
+@pytest.fixture(scope="module")
+def first():
+    return measure([1, 1, 0], np.linspace(0, 6, 13))
+
+
+@pytest.fixture(scope="module")
+def result(first):
+    found = crninfer.infer(first, CANDIDATES, initial="A=1,B=1,C=0", workers=1)
+    assert found.best.probability < 0.5
+    return found
+
+
+def run(*words):
+    done = CliRunner().invoke(app, list(words), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+@pytest.mark.parametrize("options", [["--initial", "A=1,B=1,C=0"], ["--noise", "shared", "--ignore", "D"]])
+def test_the_loop_through_the_command_line(first, options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    headings = {"time": "time (min)", **{name: f"{name} (mM)" for name in "ABC"}}
+    earlier = first.assign(D=7.0) if "D" in options else first
+    earlier.rename(columns=headings).to_csv("old run.csv", index=False)
+    (tmp_path / "candidates.txt").write_text("\n".join(CANDIDATES))
+    run("infer", "old run.csv", "--candidates", "candidates.txt", *options, "--out", "before")
+    assert crninfer.load("before").best.probability < 0.7
+
+    printed = run("design", "before", "--samples", "8", "--out", "next.csv")
+    sheet = pd.read_csv("next.csv")
+    assert list(sheet) == ["experiment", *headings.values()] and len(sheet) == 9
+    assert sheet.iloc[1:, 2:].isna().all(axis=None)
+    assert (tmp_path / "next.png").read_bytes().startswith(b"\x89PNG")
+    sheet.iloc[1:, 2:] = measure(sheet.iloc[0, 2:].tolist(), sheet.iloc[1:, 1], 1).iloc[:, 1:].to_numpy()
+    sheet.to_csv("next.csv", index=False)
+
+    command = next(shlex.split(line) for line in printed.splitlines() if line.startswith("  crninfer infer"))
+    run(*command[1:], *["--candidates", "candidates.txt"] * ("--candidates" not in command))
+    after = crninfer.load("next_result")
+    lacking = [m for m in after.networks if all(e.reaction.custom_orders for e in m.estimates)]
+    assert sum(model.probability for model in lacking) < 0.001
+    assert [reaction.orders for reaction in after.network.reactions] == [{"A": 1, "B": 1}]
+    assert after.best.initial[1].tolist() == sheet.iloc[0, 2:].tolist()
+    assert (after.best.initial[0].tolist() == [1, 1, 0]) == ("--initial" in options)
+    assert after.settings["noise"] == crninfer.load("before").settings["noise"]
+
+
+def test_the_expected_deviance_is_what_a_refitted_rival_loses(result):
+    """Near-equal amounts keep the linearisation accurate, and let refitting absorb much of the gap."""
+    plan = design(result, ranges="A=1,B=0.9,C=0", samples=30)
+    planned, old = plan.runs[0], result.data.runs[0]
+    sd = np.array(list(result.noise.sd.values()))
+    best, rival = (result.network_of(model) for model in result.networks[:2])
+
+    def misses(k):
+        def solved(network, start, times):
+            return crninfer.simulate(network, start, times).values / sd
+
+        new = solved(rival.with_k(k), planned.start, planned.times) - solved(
+            best, planned.start, planned.times
+        )
+        return np.append(
+            new, solved(rival.with_k(k), [1, 1, 0], old.times) - solved(rival, [1, 1, 0], old.times)
+        )
+
+    refitted = 2 * least_squares(misses, rival.table.k).cost
+    assert plan.deviance[1, 0] == pytest.approx(refitted, rel=0.15)
+    assert refitted < 0.5 * np.sum(misses(rival.table.k) ** 2)
+
+
+def test_runs_keep_to_the_ranges_and_differ(result):
+    plan = design(result, batch=3, ranges={"A": (0.2, 2), "B": 0.5, "*": 0}, duration=2.345, samples=5)
+    assert len({planned.start[0] for planned in plan.runs}) == 3
+    for planned in plan.runs:
+        assert 0.2 <= planned.start[0] <= 2 and planned.start[1:].tolist() == [0.5, 0]
+        assert len(set(planned.times)) == 5 and 0 < planned.times.min() <= planned.times.max() <= 2.345
+
+
+def test_a_needless_purchase_is_not_made(result):
+    plan = design(result, {"A": 5, "B": 5, "C": 100}, ranges="A=0:2,B=0:2,C=0:0.01")
+    assert plan.total == 0 and plan.runs[0].start[2] == 0
+
+
+@pytest.mark.parametrize("currency", [1, 0.01])
+def test_an_item_is_charged_once_and_the_budget_holds(result, currency):
+    costs = {"run_cost": 4 * currency, "sample_cost": 1 * currency, "samples": 6}
+    plan = design(result, {"C": 30 * currency}, 5, 65 * currency, ranges="C=0.1:1", **costs)
+    assert [planned.cost / currency for planned in plan.runs] == pytest.approx([40, 10, 10])
+    assert [planned.purchases for planned in plan.runs] == [{"C": 30 * currency}, {}, {}]
+    assert "Only 3 of 5" in describe_design(plan)
+    assert design(result, {"C": 30}, budget=0, ranges="C=0.1:1", owned=["C"]).total == 0
+
+
+def test_it_says_when_nothing_within_the_ranges_helps(result):
+    assert "hardly tell network 1 from 2, 3" in design(result, ranges="A=0.5,B=0.5,C=0").notes[0]
+
+
+def test_one_credible_network_is_tested_against_the_runners_up(result):
+    chances = (0.98, 0.015, 0.005)
+    sure = replace(
+        result, networks=tuple(replace(m, probability=p) for m, p in zip(result.networks, chances))
+    )
+    plan = design(sure)
+    assert "runners-up" in plan.notes[0] and plan.contrasts.if_it_is_true.min() > 10
+
+
+def test_hidden_species_and_sums(first):
+    data = first[["time", "A"]].assign(total=first.B + 3 * first.C)
+    given = {"observe": "total = B + 3 C", "workers": 1}
+    plan = design(crninfer.infer(data, CANDIDATES, initial="A=1,B=1,C=0", **given))
+    (a, b, c), top = plan.runs[0].start, plan.sheet.iloc[0]
+    assert a != b and c == 0  # C has no column, and no run started with it
+    assert a == top.A and np.isnan(top.total)
+    assert plan.initial.iloc[-1].to_dict() == {"experiment": "design1", "A": a, "B": b, "C": c}
+    with pytest.raises(InputError, match="--range 'B=VALUE'"):
+        design(crninfer.infer(data, CANDIDATES, initial="A=1,B=?,C=0", **given))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ranges": "a=0:1"}, "Did you mean 'A'"),
+        ({"ranges": "A=2:1"}, "low <= high"),
+        ({"ranges": "A=lots"}, "cannot read"),
+        ({"ranges": "*=0"}, "nothing to run"),
+        ({"duration": 0}, "duration"),
+        ({"samples": 0}, "samples"),
+        ({"batch": 0}, "batch"),
+        ({"budget": -1}, "budget"),
+        ({"run_cost": -1}, "zero or more"),
+        ({"budget": 5, "run_cost": 6}, "as little as 5"),
+        ({"prices": {"Z": 1}}, "no item is one of the species"),
+        ({"owned": ["Z"]}, "'Z' is not a species"),
+    ],
+)
+def test_bad_input(result, options, message):
+    with pytest.raises(InputError, match=message):
+        design(result, **options)
+
+
+def test_a_fit_has_no_rivals(first):
+    with pytest.raises(InputError, match="no rivals"):
+        design(crninfer.fit(first, TRUTH, starts=1, workers=1))
