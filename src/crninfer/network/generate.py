@@ -47,7 +47,7 @@ def balanced_network(
 def cycle_network(
     n_species: int, n_reactions: int, rng: np.random.Generator, duplicates: bool = False
 ) -> Network:
-    """Cycles `A + B -> 2 B`, `B + C -> 2 C`, `C + A -> 2 A`. The last is longer if 3 does not divide the count.
+    """Cycles `A + B -> 2 B`, `B + C -> 2 C`, `C + A -> 2 A`. The last takes up any remainder.
 
     The first cycles cover every metabolite before any is reused. Without `duplicates`, no two reactions
     share their pair of substrates, since data show only the sum or the difference of their constants.

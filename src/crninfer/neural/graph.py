@@ -21,6 +21,7 @@ from crninfer.network.model import Network
 from crninfer.neural.graph_dynamics import Dynamics
 from crninfer.neural.graph_loss import Frames, Loss
 from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision
+from crninfer.neural.graph_reaction import as_learned
 from crninfer.neural.graph_replay import Replay, replay
 from crninfer.neural.graph_stoichiometry import learnable, rounded
 from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
@@ -29,23 +30,24 @@ from crninfer.parallel import Workers
 
 Aggregation = Literal["product", "sum"]
 _MAX_UNKNOWNS = 8_000  # coefficients and embeddings; the curvature is dense
-_MISFIT = 3.0  # a dispersion past which more than noise is left
-_NEGLIGIBLE = 2e-3  # a misfit under this share of the data's range is not worth a warning
+_MISFIT = 2.0  # times the noise: a larger residual is a lack of fit
+_NEGLIGIBLE = 1e-3  # a misfit under this share of the data's range is not worth a warning
 
 
 def _with_network(noise: Noise, network: Network) -> Noise:
     return replace(noise, problem=replace(noise.problem, network=network))
 
 
-def _unshaped(network: Network) -> Network:
-    """Saturation is for MLP_sub to learn, so what the reactions say about it is dropped."""
+def _unshaped(network: Network, aggregation: Aggregation) -> Network:
+    """Each reaction as a product or a sum. Saturation is for MLP_sub to learn, so a given one is dropped."""
     plain = (
-        replace(r, kinetics="mass-action") if r.kinetics == "saturating" else r for r in network.reactions
+        replace(r, kinetics="additive" if aggregation == "sum" or r.kinetics == "additive" else "mass-action")
+        for r in network.reactions
     )
     return Network(network.species, tuple(plain))
 
 
-def _frames(problem: Problem, aggregation: Aggregation) -> Frames:
+def _frames(problem: Problem) -> Frames:
     source, species = problem.data.source, problem.network.species
     for run, (_, x) in zip(problem.data.runs, problem.traces):
         for i, name in enumerate(species):
@@ -56,7 +58,7 @@ def _frames(problem: Problem, aggregation: Aggregation) -> Frames:
                 )
     if problem.observation.n_scales:
         raise InputError(f"{source}: --kinetics neural cannot fit a signal's scale; leave that column out.")
-    weak, inputs = WeakForm.of(problem), Inputs.of(problem.network, aggregation)
+    weak, inputs = WeakForm.of(problem), Inputs.of(problem.network)
     if weak is None or weak.change.size < 2 * len(problem.network) + 4 * len(species):
         raise InputError(
             f"{source}: there are too few samples to learn rate laws; fit with mass action instead."
@@ -79,12 +81,18 @@ def _homeostasis_table(dynamics: Dynamics, x: np.ndarray) -> list[dict[str, Any]
 
 
 def _problems(state: Training, replayed: Replay) -> tuple[str, ...]:
-    if state.dispersion < _MISFIT or replayed.misfit < _NEGLIGIBLE:
-        return ()
-    return (
-        f"The graph network does not fit the data: its rates miss by {state.dispersion**0.5:.2g} times what "
-        "independent noise explains. A reaction may be missing, or one substrate function may not suit them all.",
-    )
+    if state.dispersion > _MISFIT**2 and replayed.misfit > _NEGLIGIBLE:
+        return (
+            f"The graph network does not fit the data: its rates miss by {state.dispersion**0.5:.2g} times "
+            "what independent noise explains. A reaction may be missing, or one substrate function may "
+            "not suit them all.",
+        )
+    if not replayed.follows(_MISFIT):
+        return (
+            f"The graph network's rollouts miss the data by {100 * replayed.misfit:.2g}% of their range, "
+            "which noise does not explain. The samples may be too far apart for the fastest changes.",
+        )
+    return ()
 
 
 def _notes(state: Training, replayed: Replay) -> list[str]:
@@ -103,9 +111,9 @@ def _notes(state: Training, replayed: Replay) -> list[str]:
     return notes
 
 
-def _conclude(noise: Noise, state: Training, aggregation: Aggregation) -> Outcome:
+def _conclude(noise: Noise, state: Training) -> Outcome:
     problem, k = noise.problem, state.point.coefficients
-    dynamics = Dynamics(problem.network.with_k(k), state.point.network, aggregation)
+    dynamics = Dynamics(problem.network.with_k(k), state.point.network)
     replayed, rows = replay(dynamics, problem), np.flatnonzero(~problem.fixed)
     fit = Fit(rows, k[rows], replayed.initial[problem.initial.free])
     model = model_of(
@@ -113,12 +121,12 @@ def _conclude(noise: Noise, state: Training, aggregation: Aggregation) -> Outcom
     )
     used = EMBEDDINGS in state.learned
     extras: dict[str, Any] = {
-        "neural": dynamics.to_dict() | {"homeostasis": used, "loss": list(state.history)}
+        "neural": dynamics.learned.to_dict() | {"homeostasis": used, "loss": list(state.history)}
     }
     if used:
         extras["homeostasis"] = _homeostasis_table(dynamics, state.loss.frames.weak.x)
     return Outcome(
-        (replace(model, segments=None if replayed.whole else replayed.segments),),
+        (replace(as_learned(model), segments=None if replayed.whole else replayed.segments),),
         noise.summary(replayed.predicted),
         _problems(state, replayed),
         tuple(_notes(state, replayed)),
@@ -134,8 +142,8 @@ def fit_graph(
     seed: int,
     workers: Workers,
 ) -> Outcome:
-    """Train on `noise.problem`, whose network holds no homeostasis pairs. `homeostasis` insists on MLP_node."""
-    noise = _with_network(noise, _unshaped(noise.problem.network))
+    """The problem's network holds no homeostasis pairs. `homeostasis` insists on MLP_node."""
+    noise = _with_network(noise, _unshaped(noise.problem.network, aggregation))
     network, guess = noise.problem.network, noise.problem.natural_k
     opened = learnable(network) if learn_stoichiometry else set()
     outputs = Outputs.of(network, guess, opened)
@@ -143,18 +151,19 @@ def fit_graph(
         raise InputError(
             f"The graph network would have {size:,} unknowns, and the limit is {_MAX_UNKNOWNS:,}."
         )
-    frames = _frames(noise.problem, aggregation)
+    frames = _frames(noise.problem)
     with double_precision():
         start = GraphNetwork.random(len(network.species), frames.scales, generator(seed))
         state = train(Loss.of(frames, outputs), start, homeostasis, workers)
         if not learn_stoichiometry:
-            return _conclude(noise, state, aggregation)
+            return _conclude(noise, state)
         network, table = rounded(network, outputs, state.point.coefficients)
         state = settle(state.under(replace(state.loss, outputs=Outputs.of(network, guess))), workers)
-        outcome = _conclude(_with_network(noise, network), state, aggregation)
+        outcome = _conclude(_with_network(noise, network), state)
     unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
+    kept = len(network) - len({row["reaction"] for row in table})
     note = (
-        f"{len(table):,} coefficients were learnt and rounded; {unsure:,} of them were over 0.25 from a whole "
-        f"number. {len(network) - len({row['reaction'] for row in table}):,} reactions keep those they were given."
+        f"{len(table):,} coefficients were learnt and rounded; {unsure:,} of them were over 0.25 from a "
+        f"whole number. {kept:,} reactions keep those that they were given."
     )
     return replace(outcome, notes=(note, *outcome.notes), extras={**outcome.extras, "stoichiometry": table})

@@ -34,7 +34,6 @@ class Dynamics:
 
     network: Network  # S, k and the orders
     learned: GraphNetwork
-    aggregation: str
 
     @classmethod
     def of(cls, record: Record) -> "Dynamics":
@@ -42,8 +41,7 @@ class Dynamics:
         if "neural" not in record.extras:
             raise InputError("This result holds no graph network; fit with --kinetics neural.")
         try:
-            saved = record.extras["neural"]
-            dynamics = cls(record.network, GraphNetwork.from_dict(saved), saved["aggregation"])
+            dynamics = cls(record.network, GraphNetwork.from_dict(record.extras["neural"]))
             dynamics.rates(record.best.initial)
         except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
             raise InputError(
@@ -51,12 +49,9 @@ class Dynamics:
             ) from None
         return dynamics
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"aggregation": self.aggregation} | self.learned.to_dict()
-
     @cached_property
     def inputs(self) -> Inputs:
-        return Inputs.of(self.network, self.aggregation)
+        return Inputs.of(self.network)
 
     @cached_property
     def _arguments(self) -> tuple:

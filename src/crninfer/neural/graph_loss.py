@@ -19,7 +19,7 @@ from crninfer.fitting.windows import apply_windows, whiten
 from crninfer.neural.graph_model import EMBEDDING, MLP, GraphNetwork, Scales, bend, curve, power
 from crninfer.neural.graph_wiring import Inputs, Outputs
 
-_SUB_POINTS, _NODE_POINTS = chebpts1(20), chebpts1(12)
+_SUB_POINTS, _NODE_POINTS = chebpts1(24), chebpts1(12)
 RIDGE = 1e-11  # of the diagonal: keeps coefficients that the data cannot split where they are
 
 

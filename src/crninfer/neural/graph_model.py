@@ -20,7 +20,7 @@ import numpy as np
 
 WIDTH = 8
 EMBEDDING = 2
-_KNEE = 300.0  # the networks see concentrations on a log scale, down to the largest over this
+_KNEE = 2000.0  # the networks see concentrations on a log scale, down to the largest over this
 
 
 def double_precision() -> AbstractContextManager:

@@ -20,6 +20,7 @@ class Replay:
     ]  # for each run, start times and [segment, species] states
     predicted: np.ndarray  # [sample]
     misfit: float  # root mean square, as a share of each column's range
+    noise: float  # the data's roughness, likewise
 
     @property
     def initial(self) -> np.ndarray:
@@ -28,6 +29,9 @@ class Replay:
     @property
     def whole(self) -> bool:
         return all(len(starts) == 1 for starts, _ in self.segments)
+
+    def follows(self, margin: float) -> bool:
+        return self.misfit < max(margin * self.noise, _NEGLIGIBLE)
 
 
 def _state(dynamics: Dynamics, times: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -46,15 +50,15 @@ def _replay(dynamics: Dynamics, problem: Problem, length: int) -> Replay:
         predicted.append(columns[np.searchsorted(times, samples.time[own]), samples.column[own]])
         segments.append((problem.initial.times[r] + times[firsts], states))
     misfit = (np.concatenate(predicted) - samples.value) / problem.data.scale[samples.column]
-    return Replay(tuple(segments), np.concatenate(predicted), float(np.sqrt(np.mean(misfit**2))))
+    sizes = (float(np.sqrt(np.nanmean(v**2))) for v in (misfit, problem.roughness / problem.data.scale))
+    return Replay(tuple(segments), np.concatenate(predicted), *sizes)
 
 
 def replay(dynamics: Dynamics, problem: Problem) -> Replay:
     longest = max(len(times) for times, _ in problem.traces)
     if longest <= 2 * _SEGMENT:
         return _replay(dynamics, problem, longest)
-    noise = np.sqrt(np.nanmean((problem.roughness / problem.data.scale) ** 2))
     with suppress(ComputationError):
-        if (whole := _replay(dynamics, problem, longest)).misfit < max(1.5 * noise, _NEGLIGIBLE):
+        if (whole := _replay(dynamics, problem, longest)).follows(1.5):
             return whole
     return _replay(dynamics, problem, _SEGMENT)

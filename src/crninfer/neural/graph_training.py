@@ -22,12 +22,13 @@ SUBSTRATE = (SUB_HIDDEN, SUB_LAST)
 AFFINE = (*SUBSTRATE, EMBEDDINGS)
 EVERYTHING = (*AFFINE, NODE_HIDDEN, NODE_LAST)
 _FINEST = 0.1  # the least dispersion: far under the data's roughness, a misfit is the quadrature's own error
+_DAMPING = 1e-4  # the most that a descent starts with
 _STEPS = 10  # of one descent
 _ROUNDS = 5  # descents in one stage
 _SETTLED = 2.0  # a smaller gain in the objective, which is in units of χ², ends a descent
 
 
-def _flat(network: GraphNetwork) -> np.ndarray:
+def flatten(network: GraphNetwork) -> np.ndarray:
     return np.concatenate([network.sub.flat(), network.node.flat(), network.embedding.ravel()])
 
 
@@ -36,7 +37,7 @@ def _groups(network: GraphNetwork) -> np.ndarray:
     return np.repeat(np.arange(5), [*sizes, network.embedding.size])
 
 
-def _with_flat(network: GraphNetwork, weights: np.ndarray) -> GraphNetwork:
+def with_weights(network: GraphNetwork, weights: np.ndarray) -> GraphNetwork:
     sub, node, embedding = np.split(weights, np.searchsorted(_groups(network), [NODE_HIDDEN, EMBEDDINGS]))
     shaped = embedding.reshape(network.embedding.shape)
     return GraphNetwork(network.sub.with_flat(sub), network.node.with_flat(node), shaped, network.scales)
@@ -51,12 +52,12 @@ class Training:
     learned: tuple[int, ...]
     centre: np.ndarray  # [weight]
     precision: np.ndarray  # [group]
-    damping: float = 1e-3
+    damping: float = _DAMPING
     history: tuple[float, ...] = ()  # the deviance for each equation, after each step
 
     @classmethod
     def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> "Training":
-        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, _flat(network), np.ones(5))
+        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, flatten(network), np.ones(5))
 
     def under(self, loss: Loss, network: GraphNetwork | None = None) -> "Training":
         guess = self.point.coefficients if loss.outputs is self.loss.outputs else loss.outputs.guess
@@ -81,7 +82,7 @@ class Training:
         return self.loss.linearise(self.point)
 
     def objective(self, point: Point, dispersion: float) -> float:
-        away = _flat(point.network) - self.centre
+        away = flatten(point.network) - self.centre
         return point.deviance / dispersion + self.precision[self._group] @ away**2
 
     def _posterior(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -91,7 +92,7 @@ class Training:
         gradient = self._linear[0][chosen] / self.dispersion
         hessian = self._linear[1][np.ix_(chosen, chosen)] / self.dispersion
         precision = self.precision[self._group[moving]]
-        gradient[n:] += precision * (_flat(self.point.network) - self.centre)[moving]
+        gradient[n:] += precision * (flatten(self.point.network) - self.centre)[moving]
         hessian[np.diag_indices(len(chosen))] += np.append(np.zeros(n), precision)
         return moving, gradient, hessian
 
@@ -120,16 +121,18 @@ class Training:
         """One accepted step, or None where no step is worth taking."""
         (moving, gradient, hessian), damping = self._reduced, self.damping
         now = self.objective(self.point, self.dispersion)
-        size = np.bincount(self._group[moving], hessian.diagonal(), 5) / np.bincount(self._group)
+        # A network's layers share one scale of damping: alone, the hidden ones would get none at the start.
+        part = self._group[moving] // 2
+        size = np.bincount(part, np.abs(hessian.diagonal()))[part] / np.bincount(part)[part]
         for _ in range(10):
-            step = -_solve(hessian + np.diag(damping * np.abs(size[self._group[moving]])), gradient)
+            step = -_solve(hessian + np.diag(damping * size), gradient)
             promised = -step @ (2 * gradient + hessian @ step)
             if promised < 1 and damping < 1e-6:
                 return None
-            weights = _flat(self.point.network)
+            weights = flatten(self.point.network)
             weights[moving] += step
             with np.errstate(all="ignore"):
-                trial = self.loss.at(_with_flat(self.point.network, weights), self.point.coefficients)
+                trial = self.loss.at(with_weights(self.point.network, weights), self.point.coefficients)
             gain = now - self.objective(trial, self.dispersion)
             if gain > 0:
                 damping *= 0.1 if gain > 0.7 * promised else 1 if gain > 0.25 * promised else 3
@@ -139,11 +142,11 @@ class Training:
         return None
 
     def reweighed(self) -> "Training":
-        """MacKay's update of each precision. Embeddings are drawn towards their mean, where there are many."""
+        """MacKay's update of each precision. Many embeddings are drawn towards their mean."""
         network, precision, centre = self.point.network, self.precision.copy(), self.centre.copy()
         count = len(network.embedding)
         centre[self._group == EMBEDDINGS] = np.tile(network.embedding.sum(axis=0) / (count + 3), count)
-        squares = np.bincount(self._group, (_flat(network) - centre) ** 2)
+        squares = np.bincount(self._group, (flatten(network) - centre) ** 2)
         for group in {SUB_LAST, NODE_LAST, EMBEDDINGS}.intersection(self.learned):
             wanted = max(self.determined[group], 1e-3) / max(squares[group], 1e-30)
             precision[group] = np.clip(wanted, precision[group] / 100, precision[group] * 100)
@@ -167,6 +170,7 @@ def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def descend(state: Training, workers: Workers) -> Training:
+    state = replace(state, damping=min(state.damping, _DAMPING))
     for _ in range(_STEPS):
         following = state.step()
         if following is None:
@@ -208,9 +212,9 @@ def _with_unit_embeddings(state: Training) -> Training:
 
 def _without_homeostasis(state: Training) -> Training:
     network = state.point.network
-    weights = _flat(network) * ~np.isin(_groups(network), (NODE_LAST, EMBEDDINGS))
-    bare = state.under(state.loss, _with_flat(network, weights))
-    return replace(bare, learned=SUBSTRATE, damping=1e-3)
+    weights = flatten(network) * ~np.isin(_groups(network), (NODE_LAST, EMBEDDINGS))
+    bare = state.under(state.loss, with_weights(network, weights))
+    return replace(bare, learned=SUBSTRATE)
 
 
 def train(loss: Loss, network: GraphNetwork, homeostasis: bool, workers: Workers) -> Training:

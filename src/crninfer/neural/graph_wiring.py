@@ -10,7 +10,7 @@ from crninfer.network.model import Network
 
 
 class Inputs(NamedTuple):
-    """Edges from metabolites to reactions. A message is one metabolite at one order, and reactions share it."""
+    """Edges from metabolites to reactions. Reactions share a message: one metabolite at one order."""
 
     species: np.ndarray  # [message]
     order: np.ndarray  # [message]
@@ -19,8 +19,7 @@ class Inputs(NamedTuple):
     summed: np.ndarray  # [reaction] whether its messages are added rather than multiplied
 
     @classmethod
-    def of(cls, network: Network, aggregation: str) -> "Inputs":
-        """A reaction marked `additive` adds its messages whatever the aggregation."""
+    def of(cls, network: Network) -> "Inputs":
         edges = [
             [(network.index[name], order) for name, order in r.orders.items()] for r in network.reactions
         ]
@@ -29,7 +28,7 @@ class Inputs(NamedTuple):
         used = np.arange(counts.max()) < counts[:, None]
         message = np.zeros(used.shape, int)
         message[used] = [distinct[edge] for row in edges for edge in row]
-        summed = np.array([aggregation == "sum" or r.kinetics == "additive" for r in network.reactions])
+        summed = np.array([r.kinetics == "additive" for r in network.reactions])
         species, order = np.array(list(distinct), float).reshape(-1, 2).T
         return cls(species.astype(int), order, message, used, summed & (counts > 0))
 

@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
 from crninfer.ode.simulate import initial_state
+from crninfer.reporting import neural_result
 from crninfer.reporting.fits import Comparison, time_grid
+from crninfer.reporting.panels import Panel
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
 from crninfer.results.record import Model, Record
@@ -47,7 +49,13 @@ class Result(Record):
         uncertain: bool = False,
     ) -> predict.Course:
         """Integrate one of the networks. Every prediction, band, figure and report goes through here."""
+        if "neural" in self.extras:
+            return neural_result.roll(self, times, run, initial)
         return predict.roll(self, model, times, run, initial, uncertain)
+
+    def learned_panels(self) -> list[Panel]:
+        """A graph network's functions, as the report draws them."""
+        return neural_result.learned_panels(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
@@ -57,7 +65,8 @@ class Result(Record):
         """Write the result's files: all of them, or none if anything fails."""
         from crninfer.reporting.folder import write_folder
 
-        write_folder(Comparison(self, self.roll), folder)
+        write = neural_result.write_folder if "neural" in self.extras else write_folder
+        write(Comparison(self, self.roll), folder)
 
     def plot(
         self, run: int | str | Iterable[int | str] | None = None, columns: str | Iterable[str] | None = None
@@ -153,4 +162,5 @@ def load(folder: PathLike) -> Result:
         saved = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
-    return Result(**vars(serial.from_dict(saved, str(path))))
+    record = serial.from_dict(saved, str(path))
+    return Result(**vars(neural_result.restored(record) if "neural" in record.extras else record))

@@ -131,7 +131,7 @@ class Metabolism:
 
 
 def activity_rank(values: np.ndarray, share: float = 0.99) -> int:
-    """How many singular values of the uncentred [frame, species] matrix hold `share` of their sum of squares."""
+    """How many singular values of uncentred [frame, species] hold `share` of their sum of squares."""
     energy = np.cumsum(np.linalg.svd(values, compute_uv=False) ** 2)
     return int(np.searchsorted(energy, share * energy[-1])) + 1
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from crninfer.network.model import Network, Reaction, side
+from crninfer.neural.graph_dynamics import Dynamics
+from crninfer.ode.simulate import simulate
 from crninfer.results.record import Record
 from crninfer.studies.metabolic import Metabolism, r_squared
 
@@ -13,7 +15,7 @@ _FLOOR = 1e-2  # times the least true constant: where a constant that was fitted
 
 
 def graph_of(made: Metabolism, with_products: bool = True) -> Network:
-    """The reactions with nothing about their rate laws; optionally with every product's coefficient set to 1."""
+    """The reactions without their rate laws; optionally with every product's coefficient set to 1."""
     reactions = (
         Reaction(r.reactants, r.products if with_products else side(list(dict(r.products))))
         for r in made.reactions.reactions
@@ -49,11 +51,19 @@ def fitted_constants(made: Metabolism, record: Record) -> np.ndarray:
 def fitted_homeostasis(record: Record, c: np.ndarray) -> np.ndarray:
     """[point, species], from MLP_node or from a mass-action fit's pairs."""
     if "neural" in record.extras:
-        from crninfer.neural.graph_dynamics import Dynamics
-
         return Dynamics.of(record).homeostasis(c)
     supply, decay = record.network.table.k[-2 * len(record.species) :].reshape(-1, 2).T
     return supply - decay * c
+
+
+def fitted_substrate(record: Record, c: np.ndarray, order: float = 1.0) -> np.ndarray:
+    return Dynamics.of(record).substrate(c, order) if "neural" in record.extras else c**order
+
+
+def rollout(record: Record, initial: np.ndarray, times: np.ndarray) -> np.ndarray:
+    if "neural" in record.extras:
+        return Dynamics.of(record).roll(initial, times)
+    return simulate(record.network, initial, times).values
 
 
 def visited(made: Metabolism) -> np.ndarray:
@@ -62,12 +72,10 @@ def visited(made: Metabolism) -> np.ndarray:
     return frames[:: 1 + len(frames) // 1000]
 
 
-def substrate_error(made: Metabolism, record: Record) -> float:
-    """The largest relative error of MLP_sub at order 1, over the data's range above 3 sd of noise."""
-    from crninfer.neural.graph_dynamics import Dynamics
-
+def substrate_error(made: Metabolism, record: Record, order: float = 1.0) -> float:
+    """The largest relative error of MLP_sub, over the data's range above 3 sd of noise."""
     c = np.geomspace(max(made.clean.min(), 1e-6 * made.clean.max(), 3 * made.sd), made.clean.max(), 400)
-    return float(np.abs(Dynamics.of(record).substrate(c) / true_substrate(made, c) - 1).max())
+    return float(np.abs(fitted_substrate(record, c, order) / true_substrate(made, c, order) - 1).max())
 
 
 def exact_share(made: Metabolism, record: Record) -> float:

@@ -1,0 +1,86 @@
+"""What a graph network's result does differently: how it rolls forward, and what it saves and shows."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crninfer.errors import require_extra
+from crninfer.files import PathLike, staged
+from crninfer.neural.graph_reaction import as_learned
+from crninfer.reporting.fits import Comparison
+from crninfer.reporting.panels import Panel, Series, thinned
+from crninfer.reporting.style import PALETTE, colour
+from crninfer.reporting.wording import with_unit
+from crninfer.results.predict import Course
+from crninfer.results.record import Record
+
+if TYPE_CHECKING:
+    from crninfer.neural.graph_dynamics import Dynamics
+
+_MASS_ACTION_FILES = ("model.txt", "model.xml")
+_MAX_ORDERS, _POINTS = 4, 80
+
+
+@lru_cache(maxsize=1)
+def _dynamics(record: Record) -> "Dynamics":
+    require_extra("neural", "jax", "equinox")
+    from crninfer.neural.graph_dynamics import Dynamics
+
+    return Dynamics.of(record)
+
+
+def roll(record: Record, times: np.ndarray, run: int, initial: np.ndarray | None) -> Course:
+    """As `predict.roll`, with the learned functions."""
+    dynamics, model = _dynamics(record), record.best
+    if initial is not None:
+        return Course(dynamics.roll(initial, times))
+    if model.segments is not None:
+        return Course(dynamics.roll_segments(*model.segments[run], times))
+    return Course(dynamics.roll(model.initial[run], times, record.start_times[run]))
+
+
+def restored(record: Record) -> Record:
+    """A loaded record, whose reactions again name the learned function in their rate laws."""
+    return replace(record, networks=tuple(map(as_learned, record.networks)))
+
+
+def write_folder(comparison: Comparison, folder: PathLike) -> None:
+    """A result's files, less those that would state mass action."""
+    from crninfer.reporting.folder import FILES
+
+    with staged(folder, stale=FILES) as scratch:
+        for name, make in FILES.items():
+            if name not in _MASS_ACTION_FILES and (content := make(comparison)) is not None:
+                (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _ranges(record: Record) -> np.ndarray:
+    """[point, species] Even steps through the concentrations that each species was measured at."""
+    values, view = np.concatenate([run.values for run in record.data.runs]), record.best.observation
+    column = ((view != 0) & ((view != 0).sum(axis=1) == 1)[:, None]).argmax(axis=0)
+    x = np.maximum(values[:, column] / view[column, np.arange(len(column))], 0.0)
+    return np.linspace(np.fmin.reduce(x), np.fmax.reduce(x), _POINTS)
+
+
+def learned_panels(record: Record) -> list[Panel]:
+    """The substrate function at each order beside mass action, and the homeostasis of a few species."""
+    dynamics, ranges, panels = _dynamics(record), _ranges(record), []
+    inputs, x_label = dynamics.inputs, with_unit("Concentration", record.data.unit)
+    for order in np.unique(inputs.order)[:_MAX_ORDERS]:
+        c = np.linspace(0, ranges[:, inputs.species[inputs.order == order]].max(), _POINTS)
+        series = [
+            Series("learned", colour(0), curve=np.array([c, dynamics.substrate(c, order)])),
+            Series("mass action", colour(6), curve=np.array([c, c**order]), dashed=True),
+        ]
+        panels.append(Panel(f"Substrate function, order {order:g}", series, x_label, f"g(c, {order:g})"))
+    if record.extras["neural"]["homeostasis"]:
+        flux, count = dynamics.homeostasis(ranges), len(record.species)
+        series = [
+            Series(record.species[i], colour(n), curve=np.array([ranges[:, i], flux[:, i]]))
+            for n, i in enumerate(thinned(count, len(PALETTE)))
+        ]
+        title = "Homeostasis" + (f", for {len(series)} of {count} species" if len(series) < count else "")
+        panels.append(Panel(title, series, x_label, "Rate of change"))
+    return panels
