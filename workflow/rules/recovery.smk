@@ -53,7 +53,7 @@ rule aggregate_recovery:
         "../../envs/crninfer.yaml"
     threads: 1
     resources:
-        mem_mb=growing(2000),
+        mem_mb=growing(4000),
         runtime=growing(20),
     params:
         wanted=RECOVERY.wanted,
@@ -104,7 +104,7 @@ for figure_name, figure_tables in FIGURE_TABLES.items():
             "../../envs/crninfer.yaml"
         threads: 1
         resources:
-            mem_mb=growing(2000),
+            mem_mb=growing(4000),
             runtime=growing(10),
         params:
             name=figure_name,

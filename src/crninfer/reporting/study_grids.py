@@ -155,8 +155,9 @@ def _reliability(axes: Axes, claimed: pd.Series, right: pd.Series, title: str) -
     axes.plot([0, 1], [0, 1], color=style.MUTED, linewidth=0.8, linestyle="--")
     axes.errorbar(means["mean"], share, errors, fmt="o", color=style.INK, elinewidth=0.8)
     for mean, size in means.itertuples(index=False):
-        axes.text(mean, 1.06, f"{size:,}", ha="center", fontsize=7, color=style.MUTED)
-    axes.set(xlim=(-0.07, 1.07), ylim=(-0.04, 1.13), title=title, xlabel="Probability given by the search")
+        axes.text(mean, 1.04, f"{size:,}", ha="center", rotation=90, fontsize=7, color=style.MUTED)
+    axes.set_yticks(np.linspace(0, 1, 6))
+    axes.set(xlim=(-0.07, 1.07), ylim=(-0.04, 1.2), title=title, xlabel="Probability given by the search")
 
 
 def probability_calibration(cells: pd.DataFrame, estimates: pd.DataFrame) -> Figure:

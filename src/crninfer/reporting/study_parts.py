@@ -124,4 +124,6 @@ def panels(count: int, columns: int, height: float, **options: Any) -> Iterator[
 
 def shared_legend(made: Figure, columns: int, place: str = "outside upper center") -> None:
     entries = {name: handle for axes in made.axes for handle, name in zip(*axes.get_legend_handles_labels())}
-    style.legend(made, list(entries.values()), list(entries), loc=place, ncols=columns, fontsize=8)
+    style.legend(
+        made, list(entries.values()), list(entries), loc=place, ncols=columns, fontsize=8, handlelength=4
+    )
