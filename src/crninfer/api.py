@@ -139,7 +139,9 @@ def infer(
     with team(workers, progress) as threads:
         method = choose_residual(model, residual)
         if select == "search":
-            outcome = infer_by_search(method, model, library, time_limit, seed, threads)
+            outcome = infer_by_search(
+                method, model, library, recipe if asked or starts else None, time_limit, seed, threads
+            )
         else:
             outcome = infer_by_cutoff(method, model, library, recipe, select, threshold, seed, threads)
     settings |= {"select": select, "candidates": len(library.network)} | (

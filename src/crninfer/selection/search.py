@@ -242,5 +242,5 @@ class Search:
         }
         starts = [*(fit for _, fit in ranked[:keep]), *list(smaller.values())[-keep:]]
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()
-        self.refit([(-np.inf, starts[0])])
+        self.refit((-np.inf, start) for start in starts[:1])
         self.refit((-np.inf, start) for start in starts[1:])

@@ -21,9 +21,11 @@ from crninfer.fitting.starts import generator
 from crninfer.fitting.weak import WeakForm
 from crninfer.network.library import Candidates
 from crninfer.parallel import Workers
+from crninfer.selection.cutoffs import ratio_cutoff
 from crninfer.selection.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.prior import Prior
 from crninfer.selection.proposals import Proposer
+from crninfer.selection.recipe import Recipe
 from crninfer.selection.search import Search
 from crninfer.selection.verdict import judge
 
@@ -84,7 +86,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
 
 
 def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Findings:
-    search.residual = weak = search.proposer.guide(weak, generator(search.seed))
+    search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
     search.sow(2)
     search.change_residual(weak := weak.guided(search.best[1]))
     search.explore(2, jumps=False)
@@ -104,15 +106,25 @@ def infer_by_search(
     residual: Residual,
     noise: Noise,
     candidates: Candidates,
+    recipe: Recipe | None,
     time_limit: float | None,
     seed: int,
     workers: Workers,
 ) -> Outcome:
+    """The penalised fits of a `recipe` join the search's own seeds."""
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
     network, fixed = candidates.network, residual.problem.fixed
     proposer = Proposer(residual.problem, Prior.of(residual.problem, candidates, residual.n_values))
     search = Search(residual, proposer, workers, seed, time.monotonic() + (time_limit or np.inf))
+    fits, starts = (
+        recipe.run(recipe.objective(residual, candidates.n_kept), seed, workers) if recipe else ([], ())
+    )
+    for fit in fits:
+        k = fit.dense(len(network))
+        search.refit(
+            [(-np.inf, proposer.start(k * ratio_cutoff(k / residual.problem.natural_k), fit.nuisance))]
+        )
     if isinstance(residual, WeakForm):
         outcome, rivals, share = _by_weak_form(search, residual, noise, candidates)
     else:
@@ -138,5 +150,10 @@ def infer_by_search(
         notes.insert(0, f"The time limit of {time_limit:g} s stopped the search; this is the best so far.")
     reactions = inclusions(network, rivals, fixed)
     return replace(
-        outcome, networks=models, notes=tuple(notes), reactions=reactions, timed_out=search.timed_out
+        outcome,
+        networks=models,
+        notes=tuple(notes),
+        reactions=reactions,
+        starts=starts,
+        timed_out=search.timed_out,
     )

@@ -1,0 +1,109 @@
+import json
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crninfer
+
+ROOT = Path(__file__).parents[1]
+PROGRAM = Path(sys.executable).with_name("crninfer")
+
+
+def run(line, folder):
+    return subprocess.run([PROGRAM, *shlex.split(line)], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Holds model.txt, and data.csv as the command line simulates it."""
+    folder = tmp_path_factory.mktemp("cli")
+    (folder / "model.txt").write_text("A -> B; 0.5\nB -> C; 0.3\n")
+    done = run("simulate model.txt --initial A=1,*=0 --times 0:10:41 --noise 0.005 --out data.csv", folder)
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+def test_simulate_follows_the_exact_solution(folder):
+    data = pd.read_csv(folder / "data.csv")
+    assert list(data.columns) == ["time", "A", "B", "C"]
+    assert np.std(data.A - np.exp(-0.5 * data.time)) == pytest.approx(0.005, rel=0.3)
+
+
+@pytest.mark.parametrize("command", ["fit --reactions model.txt", "infer", "infer --penalty horseshoe"])
+def test_a_command_says_what_it_read_and_saves_the_whole_folder(folder, tmp_path, command):
+    done = run(f"{command} data.csv --initial A=1,*=0 --out {tmp_path}", folder)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("Read data.csv") and "k·[B]" in done.stdout
+    assert {"result.json", "reactions.csv", "model.txt", "model.xml", "report.html"} <= {
+        p.name for p in tmp_path.iterdir()
+    }
+    saved = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))
+    found = {r["equation"]: r["k"] for r in saved["networks"][0]["reactions"]}
+    assert found == pytest.approx({"A -> B": 0.5, "B -> C": 0.3}, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("fit missing.csv --reactions model.txt --out kept", 2, "missing.csv"),
+        ("fit data.csv --reactions data.csv --out kept", 2, "data.csv, line 1"),
+        ("infer data.csv --penalty l2 --out kept", 2, "penalty must be one of"),
+        ("infer data.csv --out model.txt", 2, "must be a folder"),
+        ("simulate model.txt --initial A=1,*=0 --times 0:10 --out kept/result.json", 2, "START:STOP:COUNT"),
+        ("simulate boom.txt --initial A=1 --times 0:10:5 --out kept/result.json", 1, "blows up"),
+    ],
+)
+def test_a_failure_is_one_line_and_loses_nothing(folder, line, status, message):
+    (folder / "boom.txt").write_text("2 A -> 3 A; 1\n")
+    (folder / "kept").mkdir(exist_ok=True)
+    (folder / "kept" / "result.json").write_text("earlier")
+    done = run(line, folder)
+    assert done.returncode == status
+    assert message in done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
+    assert [path.read_text() for path in (folder / "kept").iterdir()] == ["earlier"]
+
+
+def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_result(folder, tmp_path):
+    (tmp_path / "result.json").write_text("earlier")
+    line = f"infer data.csv --optimiser bfgs --starts 100000 --out {tmp_path}"
+    with subprocess.Popen(
+        [PROGRAM, *line.split()], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as job:
+        job.stdout.readline()
+        time.sleep(1)
+        job.send_signal(signal.SIGINT)
+        assert b"Traceback" not in job.communicate(timeout=60)[1]
+    assert job.returncode == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_help_loads_no_numerics():
+    code = "import sys, crninfer.cli; print(sorted({'numpy', 'pandas', 'numba'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_commands_in_the_readme_run(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    lines = re.findall(
+        r"^crninfer (.*examples/.*)$", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert lines
+    for line in lines:
+        done = run(line, tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert crninfer.load(tmp_path / shlex.split(line)[-1]).adequate
+
+
+def test_a_format_1_result_opens_whole():
+    folder = Path(__file__).with_name("fixtures") / "format-1"
+    result = crninfer.load(folder)
+    assert result.to_dict() == json.loads((folder / "result.json").read_text(encoding="utf-8"))
+    assert result.predict([0, 2]).shape[0] == 2
