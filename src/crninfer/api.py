@@ -117,7 +117,7 @@ def infer(
     """Find which reactions are happening, and how sure that is. docs/python.md describes the arguments."""
     settings = _settings(locals())
     _check_counts(seed, starts)
-    chosen = {
+    chosen: dict[str, Any] = {
         "penalty": penalty,
         "strength": strength,
         "optimiser": optimiser,
@@ -126,7 +126,7 @@ def infer(
     }
     recipe = Recipe(
         raw_units=raw_units, **{name: value for name, value in chosen.items() if value is not None}
-    )  # type: ignore[arg-type]
+    )
     asked = raw_units or any(value is not None for value in (penalty, strength, optimiser, scale))
     select = select or ("threshold" if threshold is not None else "ratio" if asked else "search")
     require_choice("select", select, ("search", "ratio", "threshold"))
@@ -140,7 +140,7 @@ def infer(
         method = choose_residual(model, residual)
         if select == "search":
             outcome = infer_by_search(
-                method, model, library, recipe if asked or starts else None, time_limit, seed, threads
+                method, model, library, time_limit, seed, threads, recipe if asked or starts else None
             )
         else:
             outcome = infer_by_cutoff(method, model, library, recipe, select, threshold, seed, threads)

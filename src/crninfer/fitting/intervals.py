@@ -163,7 +163,7 @@ def profile_intervals(shooting: Shooting, fit: Fit, curvature: Curvature, worker
     if len(poor):
         quick = replace(shooting, rtol=max(shooting.rtol, 1e-7))
         fit = quick.refine(fit, Options(iterations=0))
-        jobs = [(index, sign) for index in poor for sign in (-1, 1)]
+        jobs = [(index, sign) for index in poor.tolist() for sign in (-1, 1)]
         ends = workers.map(
             lambda job: _profile_end(quick, fit, curvature, *job), jobs, "Profiling the likelihood"
         )

@@ -35,13 +35,13 @@ class Design(NamedTuple):
 class Weights(NamedTuple):
     """The noise, as a filter that turns residuals into independent ones of equal variance in a group.
 
-    A group's deviance is its sum of squares SS if its sd is known (count 0), and otherwise
-    count · ln((SS + prior) / count), which profiles the sd out.
+    A group's deviance is its sum of squares SS if its sd is known (none are counted), and otherwise
+    counted · ln((SS + prior) / counted), which profiles the sd out.
     """
 
     filter: np.ndarray  # [value, 4] 1/sd, then a Kalman filter's decay, gain and normaliser
     group: np.ndarray  # [column]
-    count: np.ndarray  # [group]
+    counted: np.ndarray  # [group] its values, with the prior's
     prior: np.ndarray  # [group]
     temperature: float  # divides the deviance, where the model is known not to fit
 
@@ -114,7 +114,7 @@ def evaluate(
 ) -> Evaluation:
     """`reactions` at constants `k`, of which the first n_wrt vary. If n_wrt < 0, nothing is differentiated."""
     runs, n = design.x0.shape
-    n_values, groups, derive = len(design.value), len(weights.count), n_wrt >= 0
+    n_values, groups, derive = len(design.value), len(weights.counted), n_wrt >= 0
     n_wrt, most_free = max(n_wrt, 0), 0
     for run in range(runs * derive):
         most_free = max(most_free, design.free_start[run + 1] - design.free_start[run])
@@ -141,7 +141,7 @@ def evaluate(
         variance[weights.group[design.column[v]]] += rows[v, size - 1] ** 2
     deviance, factor = 0.0, np.empty(groups)
     for g in range(groups):
-        squares, count = variance[g], weights.count[g]
+        squares, count = variance[g], weights.counted[g]
         variance[g] = (squares + weights.prior[g]) / count if count else 1.0
         deviance += (count * np.log(variance[g]) if count else squares) / weights.temperature
         factor[g] = 1 / np.sqrt(variance[g] * weights.temperature)

@@ -152,10 +152,10 @@ class Noise:
         """[column] The multiplier that these innovations imply."""
         weights, column = self.weights, self.problem.samples.column
         squares = np.bincount(
-            weights.group[column], self.problem.evidence[column] * innovations**2, len(weights.count)
+            weights.group[column], self.problem.evidence[column] * innovations**2, len(weights.counted)
         )
-        estimated = weights.count > 0
-        return np.where(estimated, (squares + weights.prior) / np.where(estimated, weights.count, 1), 1.0)[
+        estimated = weights.counted > 0
+        return np.where(estimated, (squares + weights.prior) / np.where(estimated, weights.counted, 1), 1.0)[
             weights.group
         ]
 

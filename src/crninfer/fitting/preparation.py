@@ -84,7 +84,7 @@ class Measurements:
     ) -> Record:
         data, noise = self.data, outcome.noise
         typical = np.hypot(
-            [*noise.sd.values()], [noise.share.get(column, 0.0) for column in data.columns] * data.scale / 2
+            [*noise.sd.values()], data.scale / 2 * [noise.share.get(column, 0.0) for column in data.columns]
         )
         sd = np.maximum(
             np.fmin(typical, np.inf if not outcome.problems else self.roughness), RESOLUTION * data.scale

@@ -38,7 +38,7 @@ class SeparateRuns:
                 **{name: getattr(design, name)[values] for name in ("row", "column", "value", "censored")},
             )
             own = np.append(np.arange(design.n_scales), design.n_scales + np.arange(free.start, free.stop))
-            parts.append((one, weights._replace(filter=scaled[values], count=0 * weights.count), own))
+            parts.append((one, weights._replace(filter=scaled[values], counted=0 * weights.counted), own))
         return parts
 
     def fit(self, start: Fit, iterations: int = 25) -> tuple[float, list[np.ndarray]]:

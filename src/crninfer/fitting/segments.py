@@ -55,6 +55,11 @@ class Path:
     def predicted(self) -> np.ndarray:
         return np.concatenate([piece.predicted for piece in self.pieces])
 
+    def moved(self, to: "Path") -> "Path":
+        """At a nearby point, with the derivatives from here."""
+        pieces = [replace(old, predicted=new.predicted) for old, new in zip(self.pieces, to.pieces)]
+        return Path(to.fit, to.nodes, pieces)
+
 
 @dataclass(frozen=True, eq=False)
 class Segments:
@@ -139,7 +144,7 @@ class Segments:
 
     def first_nodes(self, fit: Fit, smooth: bool) -> np.ndarray:
         """From the data where a species is measured, and from the segment before where it is not."""
-        problem, nodes = self.shooting.problem, []
+        problem, nodes = self.shooting.problem, list[np.ndarray]()
         for s, part in enumerate(self.parts):
             frames, x = problem.traces[part.run]
             at, reach = np.searchsorted(frames, part.start), self._length(frames) // 4 * smooth
@@ -217,7 +222,7 @@ class Segments:
         damping, status, small = 1.0, STOPPED, 0.2 * len(fit.k)  # well within the sampling error
         for count, gap in enumerate(gaps):
             self.workers.report("Multiple shooting", count, len(gaps))
-            path = trial = pieces = None  # type: ignore[assignment]  # a linearisation is large, so hold only one
+            path = Path(fit, nodes, [])  # a linearisation is large, so let the last one go first
             path = self.at(fit, nodes, derive=True)
             merit = self.merit(path, gap, prior)
             if merit == np.inf:
@@ -225,10 +230,7 @@ class Segments:
             for _ in range(6):
                 trial = self._step(path, gap, damping, prior)
                 if (gain := merit - self.merit(trial, gap, prior)) > 0:
-                    pieces = [
-                        replace(old, predicted=new.predicted) for old, new in zip(path.pieces, trial.pieces)
-                    ]
-                    path, damping = Path(trial.fit, trial.nodes, pieces), max(damping / 3, 0.03)
+                    path, damping = path.moved(trial), max(damping / 3, 0.03)
                     break
                 if gain > -small:
                     break

@@ -12,9 +12,13 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+whole = cast(Callable[[Any], int], np.int64)
+"""A signed 64-bit integer. As an argument it also stops numba from compiling a copy for each literal."""
 
 # Blanket fastmath would remove the NaN checks that catch a solve that blows up.
 _FAST = {"contract", "reassoc", "arcp", "nsz"}

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from crninfer.ode.jit import inline, routine
+from crninfer.ode.jit import inline, routine, whole
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -90,7 +90,7 @@ def padded(count: int) -> int:
 def aligned(rows: int, size: int) -> np.ndarray:
     """An uninitialised [rows, size] array that starts on a cache line."""
     raw = np.empty(rows * size + LANES)
-    skip = (LANES - np.int64(raw.ctypes.data) // 8 % LANES) % LANES
+    skip = (LANES - whole(raw.ctypes.data) // 8 % LANES) % LANES
     return raw[skip : skip + rows * size].reshape((rows, size))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crninfer.network.table import BILINEAR, LINEAR, SATURATING, SUM, Table
-from crninfer.ode.jit import inline, kernel, loop, routine
+from crninfer.ode.jit import inline, kernel, loop, routine, whole
 from crninfer.ode.lanes import LANES, fma, load, padded, splat, store
 
 # The rows of `System.index`, which are cheaper to pass as one array than as many.
@@ -43,8 +43,8 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
     offset, width = padded(n), padded(n_columns)
     room = 0
     for r in rows:
-        factors = table.factor_start[table.term[r] + 1] - np.int64(table.factor_start[table.term[r]])
-        room += (table.change_start[r + 1] - np.int64(table.change_start[r])) * max(factors, 1)
+        factors = table.factor_start[table.term[r] + 1] - whole(table.factor_start[table.term[r]])
+        room += (table.change_start[r + 1] - whole(table.change_start[r])) * max(factors, 1)
     room = max(room, max(n + 1, max(all_terms, len(table.factor_species))))
     index, value = np.empty((9, room), np.uint32), np.empty((6, room))
     scratch = np.empty((5, room), np.int64)
@@ -164,7 +164,7 @@ def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarra
     index, value, width = system.index, system.value, system.width
     source, out = row * y.shape[1] + system.offset, into * y.shape[1] + system.offset
     for i in range(system.table.n_species):
-        first, end = np.int64(index[SLOT_START, i]), np.int64(index[SLOT_START, i + 1])
+        first, end = whole(index[SLOT_START, i]), whole(index[SLOT_START, i + 1])
         p = 0
         while p + 2 * LANES <= width:
             a = b = splat(0.0)

@@ -5,7 +5,7 @@ import numpy as np
 from crninfer.network.table import Table
 from crninfer.ode.control import DONE, STIFF, SWITCH, Control, Position
 from crninfer.ode.explicit import advance_explicit
-from crninfer.ode.jit import kernel
+from crninfer.ode.jit import kernel, whole
 from crninfer.ode.lanes import aligned, assign, fill
 from crninfer.ode.rates import assemble
 from crninfer.ode.sparse_lu import analyse
@@ -32,7 +32,7 @@ def solve(
     system = assemble(table, rows, k, n_wrt, n_wrt + len(free))
     offset, width = system.offset, system.width
     size = offset + n * width
-    work, out = aligned(np.int64(ROWS), size), aligned(len(times), size)
+    work, out = aligned(whole(ROWS), size), aligned(len(times), size)
     weights, reach = np.empty(8), np.empty(width)
     fill(work, 0, ROWS * size, 0.0)
     fill(reach, 0, width, 0.0)
@@ -47,7 +47,7 @@ def solve(
     while filled < len(times) and times[filled] <= 0:
         assign(out, filled * size, 1.0, work, 0, size)
         filled += 1
-    position = Position(SWITCH if filled < len(times) else DONE, 0.0, 0.0, filled, np.int64(0))
+    position = Position(SWITCH if filled < len(times) else DONE, 0.0, 0.0, filled, whole(0))
     stiff = control.method == STIFF
     while position.status == SWITCH:
         if stiff:

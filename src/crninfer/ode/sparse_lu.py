@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.ode.jit import inline, loop, routine
+from crninfer.ode.jit import inline, loop, routine, whole
 from crninfer.ode.lanes import add, assign
 from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System
 
@@ -38,7 +38,7 @@ def analyse(system: System) -> Factors:
     entries = n
     for i in range(n):
         for slot in range(system.index[SLOT_START, i], system.index[SLOT_START, i + 1]):
-            j = np.int64(system.index[SLOT_SPECIES, slot])
+            j = whole(system.index[SLOT_SPECIES, slot])
             if i != j:
                 filled[i, j], left[0, i], left[1, j], entries = 1, left[0, i] + 1, left[1, j] + 1, entries + 1
     for step in range(n):

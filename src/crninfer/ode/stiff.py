@@ -7,7 +7,7 @@ has found the concentrations, one solve with the exact Jacobian gives all of the
 import numpy as np
 
 from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
-from crninfer.ode.jit import loop
+from crninfer.ode.jit import loop, whole
 from crninfer.ode.lanes import add, assign, combine, fill
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
@@ -100,11 +100,11 @@ def advance_stiff(
     size, offset, end, began = work.shape[1], system.offset, times[-1], steps
     sensitive = system.width > 0
     fill(work, size, (ROWS - 1) * size, 0.0)
-    _derivative(system, work, np.int64(0), np.int64(1), system.width >= 0)
+    _derivative(system, work, whole(0), whole(1), system.width >= 0)
     if h == 0:
         h = np.sqrt(control.rtol) / max(1 / (end - t), fastest_rate(system))
     assign(work, size, h, work, size, size)
-    order, equal_steps, age, factored, rate = np.int64(1), 0, 0, 0.0, 1.0
+    order, equal_steps, age, factored, rate = whole(1), 0, 0, 0.0, 1.0
     while True:
         status = verdict(system, control, work, t, h, steps)
         if status != DONE:
@@ -113,13 +113,13 @@ def advance_stiff(
         c = h / _ALPHA[order]
         for j in range(order + 1):
             weights[j] = 1.0
-        _blend(work, np.int64(_TRIAL), weights, work, order + 1)
+        _blend(work, whole(_TRIAL), weights, work, order + 1)
         for j in range(order + 1):
             weights[j] = _GAMMA[j] / _ALPHA[order]
-        _blend(work, np.int64(_HISTORY), weights, work, order + 1)
+        _blend(work, whole(_HISTORY), weights, work, order + 1)
         fill(work, _CORRECTION * size, offset, 0.0)
         if c != factored or age > 20:
-            _derivative(system, work, np.int64(_TRIAL), np.int64(_UPDATE), system.width < 0)
+            _derivative(system, work, whole(_TRIAL), whole(_UPDATE), system.width < 0)
             jacobian(system)
             factorise(system, lu, c)
             factored, age, rate = c, 0, 0.3
@@ -128,16 +128,14 @@ def advance_stiff(
             factored = 0.0
             continue
         if rate >= 0 and sensitive:
-            _derivative(system, work, np.int64(_TRIAL), np.int64(_CORRECTION + 1), sensitive)
+            _derivative(system, work, whole(_TRIAL), whole(_CORRECTION + 1), sensitive)
             factorise(system, lu, c)
             at, count = _CORRECTION * size + offset, size - offset
             assign(work, at, c, work, _UPDATE * size + offset, count)
             add(work, at, -1.0, work, _HISTORY * size + offset, count)
             solve_rows(lu, work, at, system.width)
             add(work, _TRIAL * size + offset, 1.0, work, at, count)
-        ratio = (
-            _ERROR[order] * _error(system, control, reach, work, np.int64(_CORRECTION)) if rate >= 0 else 1e9
-        )
+        ratio = _ERROR[order] * _error(system, control, reach, work, whole(_CORRECTION)) if rate >= 0 else 1e9
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:

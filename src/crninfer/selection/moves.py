@@ -6,7 +6,7 @@ import numpy as np
 
 from crninfer.fitting.linalg import cholesky, cholesky_solve
 from crninfer.fitting.quadratic import Quadratic, gram_rows
-from crninfer.ode.jit import kernel, loop
+from crninfer.ode.jit import kernel, loop, whole
 
 _PARTNERS = 5  # a newcomer is tried against the pairs among this many reactions that overlap it most
 
@@ -82,7 +82,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
     moves = Moves(np.empty(count), np.empty(count, np.int64), np.empty((count, m + 1)))
     factor, inverse, fitted, overlap = np.empty((m, m)), np.zeros((m, m)), np.empty(m), np.zeros(m)
     inside, partners, strength = np.zeros(len(q.pull)), np.empty(_PARTNERS, np.int64), np.empty(_PARTNERS)
-    size, none, bar = 0, np.int64(-1), np.inf
+    size, none, bar = 0, whole(-1), np.inf
     for slot in range(count):
         moves.change[slot] = np.inf
     for i in range(m):
@@ -125,7 +125,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
         room = max(room, 0.0)
         if pull > 0 and room > least and grow + rules.price[r] - pull**2 / room < bar:
             change = grow + rules.price[r] - pull**2 / room
-            bar = _offer(moves, change, fitted, inverse, overlap, np.int64(r), pull / room, none, none)
+            bar = _offer(moves, change, fitted, inverse, overlap, whole(r), pull / room, none, none)
         found = 0
         for a in range(m):
             if rows[a] < rules.n_kept:
@@ -139,9 +139,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                 - rules.price[rows[a]]
             )
             if new_pull > 0 and new_room > least and change < bar:
-                bar = _offer(
-                    moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, none
-                )
+                bar = _offer(moves, change, fitted, inverse, overlap, whole(r), new_pull / new_room, a, none)
             slot, found = found, min(found + 1, _PARTNERS)
             while slot and strength[slot - 1] < shared:
                 if slot < _PARTNERS:
@@ -160,9 +158,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                 change = fitted[a] ** 2 / inverse[a, a] + k_b**2 / rest - new_pull**2 / new_room + shrink
                 change += rules.price[r] - rules.price[rows[a]] - rules.price[rows[b]]
                 if new_pull > 0 and new_room > least and rest > 1e-9 * inverse[b, b] and change < bar:
-                    bar = _offer(
-                        moves, change, fitted, inverse, overlap, np.int64(r), new_pull / new_room, a, b
-                    )
+                    bar = _offer(moves, change, fitted, inverse, overlap, whole(r), new_pull / new_room, a, b)
     return moves, fitted
 
 
@@ -176,7 +172,7 @@ def walk_downhill(q: Quadratic, k: np.ndarray, rules: Rules, steps: int) -> None
             if k[r] > 0:
                 rows[m] = r
                 m += 1
-        moves, _ = neighbours(q, rows[:m], rules, np.int64(1))
+        moves, _ = neighbours(q, rows[:m], rules, whole(1))
         if not moves.change[0] < -1e-2:
             break
         for i in range(m):

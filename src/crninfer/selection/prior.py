@@ -72,7 +72,7 @@ class Prior:
         gains = np.add.reduceat(
             self.masses[:, table.change_species] * table.change, table.change_start[:-1].astype(int), 1
         )
-        return (np.abs(gains) > 1e-6).all(axis=0) & (len(self.masses) > 0)
+        return np.logical_and((np.abs(gains) > 1e-6).all(axis=0), len(self.masses) > 0)
 
     @cached_property
     def rules(self) -> Rules:

@@ -106,10 +106,10 @@ def infer_by_search(
     residual: Residual,
     noise: Noise,
     candidates: Candidates,
-    recipe: Recipe | None,
     time_limit: float | None,
     seed: int,
     workers: Workers,
+    recipe: Recipe | None = None,
 ) -> Outcome:
     """The penalised fits of a `recipe` join the search's own seeds."""
     if time_limit is not None and not time_limit > 0:
