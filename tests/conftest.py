@@ -1,14 +1,15 @@
 import importlib.util
 import os
 import sys
+from pathlib import Path
 from unittest import mock
+
 import numpy as np
 import pandas as pd
-import crninfer
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
+
+import crninfer
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -9,7 +9,10 @@ from crninfer import InputError, infer
 
 CHAIN, T = ["A -> B; 0.5", "B -> C; 0.3"], np.linspace(0, 10, 41)
 STARTS = [{"A": 1, "B": 0, "C": 0}, {"A": 2, "B": 0.5, "C": 0}, {"A": 0.5, "B": 1, "C": 0.2}]
-PYRIDINE = "pyridine=C5H5N,piperidine=C5H11N,pentylamine=C5H13N,N_pentylpiperidine=C10H21N,dipentylamine=C10H23N,ammonia=NH3"
+PYRIDINE = (
+    "pyridine=C5H5N,piperidine=C5H11N,pentylamine=C5H13N,"
+    "N_pentylpiperidine=C10H21N,dipentylamine=C10H23N,ammonia=NH3"
+)
 
 
 def equations(model):

@@ -52,7 +52,7 @@ def computed_columns(data: Dataset, roughness: np.ndarray) -> tuple[np.ndarray, 
     for c in involved[::-1] if len(involved) <= 30 else []:
         if noisy or _SUM_NAME.search(data.columns[c]):
             others = [j for j in involved if j != c and data.columns[j] not in sums]
-            counts = np.round(np.linalg.lstsq(rows[:, others], rows[:, c])[0])
+            counts = np.linalg.lstsq(rows[:, others], rows[:, c])[0].round()
             error = np.sqrt(np.mean((rows[:, others] @ counts - rows[:, c]) ** 2))
             if counts.min(initial=0) >= 0 and np.count_nonzero(counts) >= 2 and error < 0.5 * roughness[c]:
                 sums[data.columns[c]] = format_side((data.columns[j], n) for j, n in zip(others, counts) if n)

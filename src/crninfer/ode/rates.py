@@ -12,7 +12,7 @@ from crninfer.network.table import BILINEAR, LINEAR, SATURATING, SUM, Table
 from crninfer.ode.jit import inline, kernel, loop, routine, whole
 from crninfer.ode.lanes import LANES, fma, load, padded, splat, store
 
-# The rows of `System.index`, which are cheaper to pass as one array than as many.
+# The rows of `System.place`, which are cheaper to pass as one array than as many.
 TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_TERM = range(9)
 # The rows of `System.value`.
 RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE = range(6)
@@ -32,7 +32,7 @@ class System(NamedTuple):
     n_terms: int
     n_links: int
     n_pushes: int
-    index: np.ndarray
+    place: np.ndarray
     value: np.ndarray
 
 
@@ -46,7 +46,7 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
         factors = table.factor_start[table.term[r] + 1] - whole(table.factor_start[table.term[r]])
         room += (table.change_start[r + 1] - whole(table.change_start[r])) * max(factors, 1)
     room = max(room, max(n + 1, max(all_terms, len(table.factor_species))))
-    index, value = np.empty((9, room), np.uint32), np.empty((6, room))
+    place, value = np.empty((9, room), np.uint32), np.empty((6, room))
     scratch = np.empty((5, room), np.int64)
     where, head, following, entry_term, slot_of = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for i in range(max(n, all_terms)):
@@ -58,12 +58,12 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
         r = rows[p]
         term = table.term[r]
         if where[term] == -1 and (k[p] != 0 or p < n_wrt):
-            where[term], index[TERM, n_terms] = -2, term
+            where[term], place[TERM, n_terms] = -2, term
             n_terms += 1
         for e in range(table.change_start[r], table.change_start[r + 1]):
             i = table.change_species[e]
             if p < n_wrt:
-                index[PUSH_AT, n_pushes], index[PUSH_TERM, n_pushes] = offset + i * width + p, term
+                place[PUSH_AT, n_pushes], place[PUSH_TERM, n_pushes] = offset + i * width + p, term
                 value[PUSH, n_pushes] = table.change[e]
                 n_pushes += 1
             if k[p] != 0:
@@ -74,27 +74,27 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
     n_rates = n_slots = n_links = 0
     for i in range(n):
         first_rate, first_slot = n_rates, n_slots
-        index[RATE_START, i], index[SLOT_START, i] = first_rate, first_slot
+        place[RATE_START, i], place[SLOT_START, i] = first_rate, first_slot
         entry = head[i]
         while entry >= 0:
             t = entry_term[entry]
             if where[t] < first_rate:
-                where[t], index[RATE_TERM, n_rates], value[RATE, n_rates] = n_rates, t, 0.0
+                where[t], place[RATE_TERM, n_rates], value[RATE, n_rates] = n_rates, t, 0.0
                 n_rates += 1
             value[RATE, where[t]] += value[JACOBIAN, entry]
             entry = following[entry]
         for m in range(first_rate, n_rates):
-            term = index[RATE_TERM, m]
+            term = place[RATE_TERM, m]
             for f in range(table.factor_start[term], table.factor_start[term + 1]):
                 j = table.factor_species[f]
                 if slot_of[j] < first_slot:
-                    slot_of[j], index[SLOT_SPECIES, n_slots] = n_slots, j
+                    slot_of[j], place[SLOT_SPECIES, n_slots] = n_slots, j
                     n_slots += 1
-                index[LINK_SLOT, n_links], index[LINK_FACTOR, n_links] = slot_of[j], f
+                place[LINK_SLOT, n_links], place[LINK_FACTOR, n_links] = slot_of[j], f
                 value[LINK, n_links] = value[RATE, m]
                 n_links += 1
-    index[RATE_START, n], index[SLOT_START, n] = n_rates, n_slots
-    return System(table, offset, width, n_terms, n_links, n_pushes, index, value)
+    place[RATE_START, n], place[SLOT_START, n] = n_rates, n_slots
+    return System(table, offset, width, n_terms, n_links, n_pushes, place, value)
 
 
 @loop
@@ -136,14 +136,14 @@ def evaluate_term(table: Table, term: int, y: np.ndarray, row: int, value: np.nd
 @inline
 def rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
     """target[into, :n] = dx/dt at y[row]. It leaves φ and its slopes for the functions below."""
-    index, value = system.index, system.value
+    place, value = system.place, system.value
     for t in range(system.n_terms):
-        evaluate_term(system.table, index[TERM, t], y, row, value)
+        evaluate_term(system.table, place[TERM, t], y, row, value)
     for i in range(system.table.n_species):
         rate = 0.0
-        m, end = index[RATE_START, i], index[RATE_START, i + 1]
+        m, end = place[RATE_START, i], place[RATE_START, i + 1]
         while m < end:
-            rate += value[RATE, m] * value[PHI, index[RATE_TERM, m]]
+            rate += value[RATE, m] * value[PHI, place[RATE_TERM, m]]
             m += np.uint32(1)
         target[into, i] = rate
 
@@ -151,25 +151,25 @@ def rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int
 @inline
 def jacobian(system: System) -> None:
     """∂f/∂x at the point last given to `rates`."""
-    index, value = system.index, system.value
-    for slot in range(index[SLOT_START, system.table.n_species]):
+    place, value = system.place, system.value
+    for slot in range(place[SLOT_START, system.table.n_species]):
         value[JACOBIAN, slot] = 0.0
     for link in range(system.n_links):
-        value[JACOBIAN, index[LINK_SLOT, link]] += value[LINK, link] * value[SLOPE, index[LINK_FACTOR, link]]
+        value[JACOBIAN, place[LINK_SLOT, link]] += value[LINK, link] * value[SLOPE, place[LINK_FACTOR, link]]
 
 
 @inline
 def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
     """The sensitivities' part of target[into] = J·s + S·diag(φ), after `rates` and `jacobian`."""
-    index, value, width = system.index, system.value, system.width
+    place, value, width = system.place, system.value, system.width
     source, out = row * y.shape[1] + system.offset, into * y.shape[1] + system.offset
     for i in range(system.table.n_species):
-        first, end = whole(index[SLOT_START, i]), whole(index[SLOT_START, i + 1])
+        first, end = whole(place[SLOT_START, i]), whole(place[SLOT_START, i + 1])
         p = 0
         while p + 2 * LANES <= width:
             a = b = splat(0.0)
             for slot in range(first, end):
-                entry, at = splat(value[JACOBIAN, slot]), source + index[SLOT_SPECIES, slot] * width + p
+                entry, at = splat(value[JACOBIAN, slot]), source + place[SLOT_SPECIES, slot] * width + p
                 a, b = fma(entry, load(y, at), a), fma(entry, load(y, at + LANES), b)
             store(target, out + i * width + p, a)
             store(target, out + i * width + p + LANES, b)
@@ -178,11 +178,11 @@ def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarra
             a = splat(0.0)
             for slot in range(first, end):
                 a = fma(
-                    splat(value[JACOBIAN, slot]), load(y, source + index[SLOT_SPECIES, slot] * width + p), a
+                    splat(value[JACOBIAN, slot]), load(y, source + place[SLOT_SPECIES, slot] * width + p), a
                 )
             store(target, out + i * width + p, a)
     for push in range(system.n_pushes):
-        target[into, index[PUSH_AT, push]] += value[PUSH, push] * value[PHI, index[PUSH_TERM, push]]
+        target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[PHI, place[PUSH_TERM, push]]
 
 
 @loop
@@ -191,8 +191,8 @@ def fastest_rate(system: System) -> float:
     jacobian(system)
     fastest = 0.0
     for i in range(system.table.n_species):
-        for slot in range(system.index[SLOT_START, i], system.index[SLOT_START, i + 1]):
-            if system.index[SLOT_SPECIES, slot] == i:
+        for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
+            if system.place[SLOT_SPECIES, slot] == i:
                 fastest = max(fastest, abs(system.value[JACOBIAN, slot]))
     return fastest
 

@@ -37,8 +37,8 @@ def analyse(system: System) -> Factors:
             filled[i, j] = i == j
     entries = n
     for i in range(n):
-        for slot in range(system.index[SLOT_START, i], system.index[SLOT_START, i + 1]):
-            j = whole(system.index[SLOT_SPECIES, slot])
+        for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
+            j = whole(system.place[SLOT_SPECIES, slot])
             if i != j:
                 filled[i, j], left[0, i], left[1, j], entries = 1, left[0, i] + 1, left[1, j] + 1, entries + 1
     for step in range(n):
@@ -79,8 +79,8 @@ def factorise(system: System, lu: Factors, c: float) -> None:
         i = lu.order[step]
         for e in range(lu.start[step], lu.end[i]):
             row[lu.species[e]] = 0.0
-        for slot in range(system.index[SLOT_START, i], system.index[SLOT_START, i + 1]):
-            row[system.index[SLOT_SPECIES, slot]] = -c * system.value[JACOBIAN, slot]
+        for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
+            row[system.place[SLOT_SPECIES, slot]] = -c * system.value[JACOBIAN, slot]
         row[i] += 1.0
         for e in range(lu.start[step], lu.pivot[i]):
             j = lu.species[e]

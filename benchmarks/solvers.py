@@ -1,0 +1,61 @@
+"""Simulation beside diffrax, libroadrunner and CasADi."""
+
+from functools import partial
+
+import numpy as np
+import peers
+from problems import Case, cases, library_case
+from timing import duration, header, race, row
+
+ACCURACY = 1e-5  # of the largest concentration, in the values or in k · dx/dk
+_TOLERANCES = 10.0 ** -np.arange(3, 11.5, 0.5)
+
+
+def _at_equal_accuracy(case: Case, solver: peers.Solver, exact: np.ndarray) -> partial:
+    """The solver at the loosest tolerance that reaches ACCURACY."""
+    k = case.network.table.k
+    for rtol in _TOLERANCES:
+        run = partial(solver(float(rtol), float(1e-3 * rtol * case.x0.max())), k)
+        if (
+            np.abs((np.asarray(run()) - exact) * (k if exact.ndim == 3 else 1)).max()
+            < ACCURACY * case.x0.max()
+        ):
+            return run
+    raise RuntimeError(f"{case.name}: a solver never reached the accuracy.")
+
+
+def _compare(seed: int, title: str, sensitivities: bool, rivals: dict) -> None:
+    header(title, "Network", "Samples", "crninfer", *rivals, "Lead")
+    for case in cases(seed):
+        exact = peers.ours(case, sensitivities)(1e-12, 1e-16)(case.network.table.k)
+        makers = (peers.ours, *rivals.values())
+        times = race(
+            [_at_equal_accuracy(case, make(case, sensitivities), exact) for make in makers], rounds=3
+        )
+        row([case.name, f"{len(case.times):,}", *map(duration, times), f"{min(times[1:]) / times[0]:.1f}×"])
+
+
+def simulation(seed: int) -> None:
+    rivals = {"diffrax": peers.with_diffrax, "libroadrunner": peers.with_roadrunner}
+    _compare(seed, "Simulation, at equal accuracy", False, rivals)
+
+
+def sensitivities(seed: int) -> None:
+    rivals = {"diffrax": peers.with_diffrax, "CasADi": peers.with_casadi}
+    _compare(seed, "Simulation with all sensitivities, at equal accuracy", True, rivals)
+
+
+def tolerances(seed: int) -> None:
+    header("The 30-reaction library at rtol 1e-6 and atol 1e-9", "Work", "crninfer", "diffrax", "Lead")
+    rng = np.random.default_rng(seed)
+    draws = [library_case(rng) for _ in range(10)]
+    for label, wanted in (("Simulation", False), ("With all sensitivities", True)):
+        theirs = peers.with_diffrax(draws[0], wanted)(1e-6, 1e-9)
+        runs = [
+            partial(run, case.network.table.k)
+            for case in draws
+            for run in (peers.ours(case, wanted)(1e-6, 1e-9), theirs)
+        ]
+        runs[0](), runs[1]()
+        ours, diffrax = np.reshape(race(runs, slice_=0.02), (-1, 2)).mean(axis=0)
+        row([label, duration(ours), duration(diffrax), f"{diffrax / ours:.1f}×"])
