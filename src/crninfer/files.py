@@ -1,5 +1,6 @@
 """Bytes in and out: text in any encoding, and output that appears whole or not at all."""
 
+import math
 import os
 import shutil
 import tempfile
@@ -24,7 +25,10 @@ def read_text(path: PathLike) -> str:
         raw = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
-    match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The strictest encoding that fits is the right one; by score, short UTF-8 can lose to Windows-1252.
+    encodings = ["utf_16", "utf_8", "cp1252"]
+    matches = from_bytes(raw, cp_isolation=encodings, threshold=math.inf)
+    match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None:
         raise InputError(f"{path}: not a text file in UTF-8, UTF-16 or Windows-1252.")
     return str(match).removeprefix("\ufeff")

@@ -20,6 +20,9 @@ class Condition(NamedTuple):
     values: np.ndarray  # [row]; NaN where none is given
     words: np.ndarray | None = None  # [row]; text such as `RT`, or empty
 
+    def at(self, rows: np.ndarray) -> "Condition":
+        return Condition(self.heading, self.values[rows], None if self.words is None else self.words[rows])
+
 
 def read_condition(block: Block, column: int) -> Condition:
     cells = [re.sub(r"(?<=\d)\s*(?:[°º]\s*[CF]?|[CK℃])$", "", cell) for cell in block.text(column)]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crninfer.data import limits
 from crninfer.data.block import Block
-from crninfer.data.conditions import Condition, read_condition
+from crninfer.data.conditions import Condition, read_condition, require_same
 from crninfer.data.headings import Heading, parse_heading, time_columns, time_rank, unit_of
 from crninfer.data.numbers import Numbers, convert, require_numbers, scan
 from crninfer.data.times import read_times
@@ -228,10 +228,12 @@ def _widen(
         return column
 
     measured, ignored = [], set(long.ignored)
-    conditions = [
-        Condition(c.heading, c.values[first], c.words if c.words is None else c.words[first])
-        for c in long.conditions
-    ]
+    conditions = [condition.at(first) for condition in long.conditions]
+    for condition in long.conditions:
+        # Rows that merge must agree before one of them speaks for all.
+        groups = pd.Series(long.runs).groupby(long.runs).indices.items()
+        for run, own in groups:
+            require_same(block.source, [(long.names[run] or "run1", own, [condition])])
     for key, own in pd.Series(keys).groupby(keys).indices.items():
         head = parse_heading(species[key])
         name = head.name if head.role in ("species", "temperature", "pH") else species[key]

@@ -80,8 +80,8 @@ class _Draft:
         for i, row in enumerate(rows):
             if sheet.separator == " " and len(row) != len(self.headings):
                 raise InputError(
-                    f"{sheet.place(self.body[i])}: {len(row)} cells under {len(self.headings)} headings. Where "
-                    "spaces separate the cells, write n/a for an empty one and quote a name that holds a space."
+                    f"{sheet.place(self.body[i])}: {len(row)} cells under {len(self.headings)} headings. "
+                    "Where spaces separate cells, write n/a for an empty one and quote a name with a space."
                 )
             cells[i, : len(row)] = row
         headings = self.headings + [""] * (width - len(self.headings))
@@ -137,6 +137,8 @@ def _header(rows: list[list[str]], top: list[int]) -> int:
     """The first full row, unless words alone lead to a fuller row of words, or to one after a gap."""
     counts = Counter(_filled(rows[i]) for i in top)
     usual = max(counts, key=lambda count: (counts[count], count))
+    if not any(not _has_numbers(rows[i]) and _filled(rows[i]) + (rows[i][0] == "") >= usual for i in top):
+        usual = max((_filled(rows[i]) for i in top if not _has_numbers(rows[i])), default=usual)
     header, *others = (i for i in top if _filled(rows[i]) + (rows[i][0] == "") >= usual)
     for i in others:
         more = _filled(rows[i]) - _filled(rows[header])

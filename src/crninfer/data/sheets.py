@@ -5,6 +5,7 @@ import datetime
 import io
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -58,7 +59,8 @@ def _read_workbook(path: Path) -> list[Sheet]:
 
     sheets = []
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book, warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # of a default for merged ranges, unused here
             for about in book.sheets_metadata:
                 source, rows = f"{path}, sheet {about.name!r}", []
                 if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:

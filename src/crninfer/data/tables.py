@@ -75,7 +75,8 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
     )
     sd = np.concatenate([np.full(run.values.shape, np.nan) if run.sd is None else run.sd for run in runs])
     for j, name in enumerate(dataset.columns):
-        plain = parse_heading(name + unit) == ("species", name, dataset.unit) and time_rank(name) < 2
+        readings = parse_heading(name), parse_heading(name + unit)
+        plain = readings == (("species", name, None), ("species", name, dataset.unit)) and time_rank(name) < 2
         heading = name if plain else f"[{name}]"
         columns[heading + unit] = values[:, j]
         if censored[:, j].any():

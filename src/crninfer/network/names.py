@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -12,7 +13,9 @@ _PLAIN = re.compile(r"[^\W\d]\w*")
 
 
 def quote(name: str) -> str:
-    return name if _PLAIN.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+    """Escapes keep what is unprintable, or would be normalised, as it is."""
+    intact = name.isprintable() and unicodedata.is_normalized("NFC", name)
+    return name if intact and _PLAIN.fullmatch(name) else json.dumps(name, ensure_ascii=not intact)
 
 
 def unquote(text: str) -> str:

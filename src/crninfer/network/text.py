@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -32,6 +33,8 @@ def parse_side(text: str) -> Side:
     position = 0
     while match := _TERM.match(text, position):
         name, count = unquote(match[3]), float(match[1] or match[2] or 1)
+        if not name:
+            raise ValueError("a species has an empty name")
         if not 0 < count < math.inf:
             raise ValueError(f"the coefficient of {name} must be a positive number")
         counts[name] = counts.get(name, 0.0) + count
@@ -77,8 +80,8 @@ def _parse_options(text: str) -> tuple[list[tuple[float, bool]], dict[str, Any]]
 
 def parse_line(line: str) -> list[Reaction]:
     """The reactions on one line: none, one, or two for `<->`. Raises ValueError with the cause."""
-    equation, *options = split(split(line, "#")[0], ";")
-    if not equation and not any(options):
+    equation, *options = split(split(unicodedata.normalize("NFC", line), "#")[0], ";")
+    if equation.startswith("```") or not (equation or any(options)):
         return []
     arrows = [match for match in _ARROW.finditer(equation) if match.lastgroup]
     if len(arrows) != 1:

@@ -1,0 +1,92 @@
+"""A file that can be read in two ways, or in none, gets a message with the place and the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crninfer import InputError
+from crninfer.data import limits
+from crninfer.data.read import read_data
+
+REFUSALS = [
+    ("", "found no time course"),
+    ("time,A\n", "found no time course"),
+    ("S,I,T\n1,2,3\n", "found no time course"),
+    ("time,A\n0,nd\n", "found no measured values"),
+    ("time,A\n0,1\n1,about 2\n", "line 3, column 'A': 'about 2' is not a finite number"),
+    ("time,A\n0,1\n1,inf\n", "line 3, column 'A'"),
+    ("time,A\n0,1\n1,>5\n", "line 3, column 'A'"),
+    ("time,A\n0,1\n1,10³\n", "line 3, column 'A'"),
+    ("time,A,B\n0,1 mM,1\n1,2 mM,1\n", "line 2, column 'A'"),
+    ("time,A\n0,1\n,2\n3,4\n", "line 3, column 'time': the row has values but no time"),
+    ("time,A\n0,1\novernight,2\n", "line 3, column 'time': 'overnight' is not a time"),
+    ("time,A\n0,1,5\n1,2,5\n", "line 2, column 3: a value with no heading"),
+    ('time,A\n0,0.5\n1,"1,234"\n', "line 3, column 'A': the mark in '1,234'"),
+    ("time;A\n0;0,5\n1.500;2\n", "line 3, column 'time': the mark in '1.500'"),
+    ('time,A,notes\n0,1,"open\n1,2,\n', "line 2: a quoted cell"),
+    ("time A B\n0 1 2\n1 3\n", "line 3: 2 cells under 3 headings"),
+    ("time,A,A\n0,1,2\n", "two columns are named 'A'"),
+    ("time,A,time,B\n0,1,0,2\n", "look like the time"),
+    ("t,A,t,B\n0,1,0,2\n", "look like the time"),
+    ("time,Run 1,Run 2\n,A,A\n0,1,2\n", "line 2: a second row of headings"),
+    ("time,A (mM),B (mg/L)\n0,1,2\n", "'B' is in mg/L and 'A' is in mM"),
+    ("time,A,B,sd\n0,1,2,0.1\n", "column 'sd': cannot tell whose"),
+    ("time,A,A sd\n0,1,-1\n", "cannot be negative"),
+    ("time,A\n0,1\n1,2\n\n0,3\n1,4\n", "line 4: cannot tell whether a new run starts"),
+    ("time,A\n0,1\nadded acid\n1,2\n", "line 3: cannot tell whether a new run starts"),
+    ("cat,time,A\nPd,0,1\nPd,1,2\nNi,0,1\nNi,1,3\n", "column 'cat': its labels seem to tell runs apart"),
+    ("run,time,A\na,0,1\na,1,1\n,2,1\nb,0,1\n", "line 4, column 'run'"),
+    ("run,time,A\nfirst,0,1\nFirst,1,1\n", "may be one run or two"),
+    ("time,species,value\n0,A,1\n1,,2\n", "line 3, column 'species'"),
+    ("run,time,A,Temp\na,0,1,25\nb,0,1,40\n", "runs 'a' and 'b' differ in 'Temp' (25 and 40)"),
+    ("run,time,A,T (K)\na,0,1,RT\nb,0,1,313\n", "runs 'a' and 'b' differ in 'T'"),
+    ("run,time,A,pH\na,0,1,7\nb,0,1,7.4\n", "runs 'a' and 'b' differ in 'pH'"),
+    ("time,A,temperature\n0,1,25\n0,1,40\n", "'temperature' goes from 25 to 40"),
+    ("run,t,species,value\na,0,A,1\na,0,pH,3\nb,0,A,1\nb,0,pH,5\n", "differ in 'pH'"),
+    ("t,species,value,pH\n0,A,1,3\n0,B,1,5\n", "'pH' goes from 3 to 5"),
+    ("date,A\n01/02/2024,1\n01/03/2024,2\n", "line 3, column 'date': '01/03/2024' may have the day or"),
+    ("date,A\n2024-01-05,1\n2024-13-45,2\n", "line 3, column 'date': cannot read"),
+    ("time,A\n0:00,1\n0:30,2\n", "may be hours and minutes, or minutes and seconds"),
+    ("time,A\n09:00,1\n17:00,2\n09:30,3\n", "line 4, column 'time': the clock goes back"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), REFUSALS)
+def test_refusals(tmp_path, text, message):
+    (tmp_path / "runs.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=r"runs\.csv") as caught:
+        read_data(tmp_path / "runs.csv")
+    assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["runs.xlsx", "runs.parquet", "runs.csv"])
+def test_absent_and_damaged_files(tmp_path, name):
+    with pytest.raises(InputError, match="No such file"):
+        read_data(tmp_path / name)
+    (tmp_path / name).write_bytes(bytes(range(256)))
+    with pytest.raises(InputError, match=name):
+        read_data(tmp_path / name)
+
+
+def test_an_unknown_column_to_ignore():
+    with pytest.raises(InputError, match="Did you mean 'standard'"):
+        read_data(pd.DataFrame({"time": [0], "A": [1], "standard": [2]}), ignore=["standrad"])
+
+
+def test_a_frame_with_a_sample_that_has_no_time():
+    with pytest.raises(InputError, match="row 1, column 'time'"):
+        read_data(pd.DataFrame({"time": [0, np.nan], "A": [1, 2]}))
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS", "MAX_RUNS"])
+def test_limits(tmp_path, monkeypatch, limit):
+    (tmp_path / "runs.csv").write_text("run,time,A\na,0,1\nb,0,1\nc,0,1\n")
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(InputError, match="the limit is 2"):
+        read_data(tmp_path / "runs.csv")
+
+
+@pytest.mark.parametrize("shape", [(2880, 1000), (1_000_000, 3)])
+def test_large_records_are_within_the_limits(shape):
+    frame = pd.DataFrame(np.ones(shape)).add_prefix("X").assign(time=np.arange(shape[0]))
+    assert read_data(frame).runs[0].values.shape == shape
