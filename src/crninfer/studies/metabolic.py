@@ -162,7 +162,7 @@ def _configure(name: str, published: bool, changes: dict[str, Any]) -> Preset:
     require_choice("preset", name, PRESETS)
     for key in changes:
         require_choice("A change to a preset", key, [field.name for field in fields(Preset)])
-    form = {"duplicates": True, "integrator": "euler"} if published else {}
+    form: dict[str, Any] = {"duplicates": True, "integrator": "euler"} if published else {}
     return replace(
         PRESETS[name], **form | {key: value for key, value in changes.items() if value is not None}
     )
