@@ -7,10 +7,10 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: all figures test lint bench venv
 
 all: venv
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
 
 figures: venv
-	$(BIN)/snakemake --cores $(CORES) figures
+	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete figures
 
 test: venv
 	$(BIN)/python -m pytest -n auto --dist loadfile

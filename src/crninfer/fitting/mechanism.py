@@ -107,7 +107,7 @@ def is_poor(shooting: Shooting, fit: Fit) -> bool:
 def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
     """Single shooting from many starts; the weak form and multiple shooting where that is too slow or fails."""
     problem = noise.problem
-    rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=1e-5)
+    rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=1e-4)
     too_big = (len(rows) + len(problem.scale)) * problem.data.n_values > MAX_SHOOTING_SIZE
     if len(rows) > MAX_CONSTANTS:
         raise InputError(

@@ -8,7 +8,7 @@ from crninfer.ode.jit import inline
 from crninfer.ode.lanes import LANES, fma, load, splat, times, total
 from crninfer.ode.rates import System
 
-DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH = range(4)
+DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH, BAD_INPUT = range(5)
 AUTO, EXPLICIT, STIFF = range(3)
 
 # Sensitivities are held to ten times the tolerance. They then limit the step only where the

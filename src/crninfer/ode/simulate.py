@@ -12,15 +12,14 @@ from crninfer.errors import ComputationError, InputError, nearest, require_choic
 from crninfer.network.assignments import parse_assignments
 from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
-from crninfer.ode.control import AUTO, BLEW_UP, DONE, EXPLICIT, STIFF, Control
-from crninfer.ode.solve import solve
+from crninfer.ode.control import AUTO, BAD_INPUT, BLEW_UP, DONE, EXPLICIT, STIFF
+from crninfer.ode.solve import solve_network
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_OUTPUT = 500_000_000  # numbers in one solution: 4 GB
 _METHODS = {"auto": AUTO, "explicit": EXPLICIT, "stiff": STIFF}
-_NONE = np.empty(0, np.int64)
 
 
 @dataclass(slots=True)
@@ -85,36 +84,34 @@ def simulate(
     if network.without_constant is not None:
         equation = network.without_constant.equation
         raise InputError(f"{equation} has no rate constant; write it as '{equation}; 0.1'.")
-    x0 = initial_state(network, initial)
+    plain = isinstance(initial, np.ndarray) and initial.shape == (n,) and initial.dtype.kind == "f"
+    x0 = np.array(initial if plain else initial_state(network, initial), float)
     require_choice("method", method, _METHODS)
     if not 1e-14 <= rtol < 1 or not (atol is None or 0 <= atol < math.inf):
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
     times = np.array(times, float, ndmin=1)
     if times.ndim != 1 or not len(times) or not n:
         raise InputError("simulate needs at least one species, and a flat list of at least one time.")
-    n_wrt, free = count if sensitivities else 0, np.arange(n) if initial_sensitivities else _NONE
-    if len(times) * n * (1 + n_wrt + len(free)) > MAX_OUTPUT:
+    to_k, to_x0 = bool(sensitivities), bool(initial_sensitivities)
+    if len(times) * n * (1 + count * to_k + n * to_x0) > MAX_OUTPUT:
         raise InputError(f"The solution would hold over {MAX_OUTPUT:,} numbers; ask for fewer times.")
-    if not (start_time <= times[0] and times[-1] < math.inf and (times[1:] >= times[:-1]).all()):
+    elapsed, atol = times - start_time if start_time else times, -1.0 if atol is None else float(atol)
+    out, offset, status, reached, steps = solve_network(
+        table, x0, elapsed, float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method]
+    )
+    if status == BAD_INPUT:
+        initial_state(network, x0)
         raise InputError(
             f"times must be finite and rising, and none may be before the start at {start_time:g}."
         )
-    floor = np.empty(n)
-    floor.fill(max(1e-8 * rtol * (max(x0) or 1.0) if atol is None else atol, 1e-140))
-    control = Control(float(rtol), floor, 1e100, max_steps, _METHODS[method])
-    elapsed = times - start_time if start_time else times
-    out, offset, width, end = solve(
-        table, np.arange(count), table.k, n_wrt, np.array(x0, float), free, elapsed, control
-    )
-    if end.status != DONE:
-        cause = "the solution blows up" if end.status == BLEW_UP else "it needs more than max_steps steps"
-        raise ComputationError(f"The integration stopped at time {end.t + start_time:.6g}: {cause}.")
-    rows = out[:, offset:].reshape(len(times), n, width)
-    return Solution(
-        network.species,
-        times,
-        out[:, :n],
-        rows[:, :, :n_wrt] if sensitivities else None,
-        rows[:, :, n_wrt : n_wrt + n] if initial_sensitivities else None,
-        end.steps,
-    )
+    if status != DONE:
+        cause = "the solution blows up" if status == BLEW_UP else "it needs more than max_steps steps"
+        raise ComputationError(f"The integration stopped at time {reached + start_time:.6g}: {cause}.")
+    by_k = by_x0 = None
+    if to_k or to_x0:
+        rows = out[:, offset:].reshape(len(times), n, -1)
+        by_k, by_x0 = (
+            rows[:, :, :count] if to_k else None,
+            rows[:, :, count * to_k :][:, :, :n] if to_x0 else None,
+        )
+    return Solution(network.species, times, out[:, :n], by_k, by_x0, steps)

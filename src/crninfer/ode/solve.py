@@ -3,16 +3,16 @@
 import numpy as np
 
 from crninfer.network.table import Table
-from crninfer.ode.control import DONE, STIFF, SWITCH, Control, Position
+from crninfer.ode.control import BAD_INPUT, DONE, STIFF, SWITCH, Control, Position
 from crninfer.ode.explicit import advance_explicit
-from crninfer.ode.jit import kernel, whole
+from crninfer.ode.jit import kernel, routine, whole
 from crninfer.ode.lanes import aligned, assign, fill
 from crninfer.ode.rates import assemble
 from crninfer.ode.sparse_lu import analyse
 from crninfer.ode.stiff import ROWS, advance_stiff
 
 
-@kernel
+@routine
 def solve(
     table: Table,
     rows: np.ndarray,
@@ -59,3 +59,39 @@ def solve(
             position = advance_explicit(system, control, reach, work, weights, times, out, position)
         stiff = not stiff
     return out, offset, width, position
+
+
+@kernel
+def solve_network(
+    table: Table,
+    x0: np.ndarray,
+    times: np.ndarray,
+    rtol: float,
+    atol: float,
+    to_k: bool,
+    to_x0: bool,
+    max_steps: int,
+    method: int,
+) -> tuple[np.ndarray, int, int, float, int]:
+    """`solve` for a whole network at its own constants. A negative `atol` asks for one that follows x0.
+
+    A small solve takes less time than a few NumPy calls, so the arrays are checked and prepared here.
+    Returns the state vectors, their offset, a status, the time reached and the number of steps.
+    """
+    n, count, largest, last, sound = len(x0), len(table.k), 0.0, 0.0, True
+    for x in x0:
+        largest, sound = max(largest, x), sound and 0 <= x < np.inf
+    for t in times:
+        last, sound = t, sound and last <= t < np.inf
+    if not sound:
+        return np.empty((0, 0)), 0, BAD_INPUT, 0.0, 0
+    floor, counting = np.empty(n), np.empty(max(n, count), np.int64)
+    for i in range(n):
+        floor[i] = max(atol if atol >= 0 else 1e-8 * rtol * (largest if largest else 1.0), 1e-140)
+    for i in range(len(counting)):
+        counting[i] = i
+    control = Control(rtol, floor, 1e100, max_steps, method)
+    out, offset, _, end = solve(
+        table, counting[:count], table.k, count * to_k, x0, counting[: n * to_x0], times, control
+    )
+    return out, offset, end.status, end.t, end.steps

@@ -7,7 +7,7 @@ has found the concentrations, one solve with the exact Jacobian gives all of the
 import numpy as np
 
 from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
-from crninfer.ode.jit import loop, whole
+from crninfer.ode.jit import inline, loop, whole
 from crninfer.ode.lanes import add, assign, combine, fill
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
@@ -58,7 +58,7 @@ def _rescale(work: np.ndarray, weights: np.ndarray, order: int, factor: float) -
     assign(work, size, 1.0, work, _TRIAL * size, order * size)
 
 
-@loop
+@inline
 def _newton(system: System, control: Control, lu: Factors, work: np.ndarray, c: float, rate: float) -> float:
     """Correct the concentrations in work[_TRIAL]. Returns the rate of convergence, or −1 on failure."""
     n, last = system.table.n_species, 0.0
@@ -162,6 +162,8 @@ def advance_stiff(
                     gain = min(10.0, (3 * error + 1e-12) ** (-1 / (other + 1)))
                     if gain > factor:
                         factor, order = gain, other
+                if order == current and 1 <= factor < 1.25:  # not worth a new factorisation
+                    factor = 1.0
                 equal_steps = 0
         if factor != 1:
             _rescale(work, weights, order, factor)
