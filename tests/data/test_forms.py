@@ -67,6 +67,7 @@ FORMS = {
     "blank rows and columns": "\n".join(f",{line.replace(',', ',,')},\n" for line in [HEADER, *ROWS]),
     "unsorted": "\n".join([HEADER, *(ROWS[i] for i in (2, 4, 0, 5, 3, 1))]),
     "row of units": headed(HEADER + "\n,min,mM,(mM)"),
+    "row of dashes": headed(HEADER + "\n,-,-,-"),
     "row of groups": ",,Concentrations,Product\n" + CLEAN,
     "total": CLEAN + "Total,210,6.375,3.015\n",
     "footnote": CLEAN + "\nMeasured by NMR\n",
@@ -254,6 +255,10 @@ def test_replicates_limits_and_standard_deviations(read, text):
 def test_thousands_where_the_file_shows_them(read, text):
     (run,) = read(text).runs
     assert (run.times[0], run.values[0, 0]) == (3000, 2500.5)
+
+
+def test_the_standard_deviation_of_a_species_named_like_a_unit(read):
+    assert read("t,M (mM),sd(M)\n0,1,0.1\n").runs[0].sd.tolist() == [[0.1]]
 
 
 def test_ignore(read):

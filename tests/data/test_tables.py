@@ -28,6 +28,7 @@ def saved(tmp_path):
     [
         CLEAN,
         TABLE.to_csv(),
+        CLEAN.replace("Yield\n", "Yield\n,-,%\n"),
         TABLE.to_csv(index=False, sep=";", decimal=",", na_rep="n/a"),
         TABLE.to_csv(index=False, sep=" ", na_rep="-"),
         "Screen of May\nExported by,Ann\n\n# solvent, well\n" + CLEAN + ",,\nTotal,,13.625\n",

@@ -52,8 +52,8 @@ def test_export_is_valid_and_reads_back(name, units):
     document.checkConsistency()
     problems = [document.getError(i) for i in range(document.getNumErrors())]
     assert [p.getMessage() for p in problems if not p.isWarning()] == []
-    if units[1] in ("mM", "mg/L", "µmol") and name != "additive":
-        assert [p.getMessage() for p in problems] == []  # the units agree too
+    if units[1] in ("mM", "mg/L", "µmol") and name not in ("additive", "orders"):
+        assert [p.getMessage() for p in problems] == []  # the units agree too, where orders are whole
     assert parse_sbml(text, "model.xml") == network
 
 

@@ -185,6 +185,8 @@ def _measure(
 
 def _attach_sd(block: Block, roles: Roles, j: int, columns: dict[int, Measured]) -> None:
     _, name, unit = roles[j]
+    if not name and block.headings[j].endswith(f"({unit})") and unit in [c.name for c in columns.values()]:
+        name, unit = str(unit), None  # `sd(M)` is of the species M, where there is one
     numbers = require_numbers(block, j, scan(block, j), plain=True)
     if np.isnan(numbers.values).all():
         return

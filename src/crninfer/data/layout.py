@@ -60,11 +60,11 @@ class _Draft:
     body: list[int] = field(default_factory=list)
 
     def take_units(self, row: list[str]) -> bool:
-        """Use the row as the columns' units, if that is what it holds."""
+        """Use the row as the columns' units, if it holds nothing but those and dashes."""
         cells = {j: cell for j, cell in enumerate(row) if cell.strip("-–()[] ")}
         known = [j for j, cell in cells.items() if unit_of(cell) or cell[0] + cell[-1] in ("()", "[]")]
         labels = [j for j, cell in cells.items() if parse_heading(cell).role == "unit" or cell == "text"]
-        if not known or len(known) + len(labels) < len(cells):
+        if not any(row) or len(known) + len(labels) < len(cells):
             return False
         self.units = {j: cells[j].strip("()[]/ ") for j in known}
         return True

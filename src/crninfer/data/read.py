@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from crninfer.data.layout import find_courses, open_table
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike
 
-DataLike = Dataset | pd.DataFrame | PathLike | Sequence[PathLike | pd.DataFrame]
+DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike | Sequence[PathLike | pd.DataFrame]
 
 
 def read_data(source: DataLike, ignore: Iterable[str] = ()) -> Dataset:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from crninfer.data.numbers import scan
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 
-TableLike = PathLike | pd.DataFrame
+TableLike: TypeAlias = PathLike | pd.DataFrame
 
 
 def read_block(source: TableLike, is_heading: Callable[[str], bool] | None = None) -> Block:
@@ -83,5 +84,5 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
             cells = columns[heading + unit] = values[:, j].astype(object)
             cells[censored[:, j]] = [f"<{limit!r}" for limit in cells[censored[:, j]]]
         if np.isfinite(sd[:, j]).any():
-            columns[f"sd({heading})"] = sd[:, j]
+            columns[f"[{name}] sd"] = sd[:, j]
     return pd.DataFrame(columns)

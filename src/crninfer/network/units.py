@@ -14,7 +14,7 @@ class Unit(NamedTuple):
 
 _PREFIXES = {prefix: Fraction(1, 1000) ** i for i, prefix in enumerate(["", *"mµnpf"])}
 _VOLUMES = {"L": 0, "dm3": 0, "dL": -1, "mL": -3, "cm3": -3, "µL": -6, "m3": 3}  # powers of ten, in litres
-_TIMES = {
+_TIMES: dict[str, tuple[Fraction | int, str]] = {
     "ns": (_PREFIXES["n"], "nsec nanosecond"),
     "µs": (_PREFIXES["µ"], "µsec microsecond"),
     "ms": (_PREFIXES["m"], "msec millisecond"),
