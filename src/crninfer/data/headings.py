@@ -129,7 +129,7 @@ def time_rank(text: str) -> int:
         return 1
     if text == "t":
         return 4
-    return 3 if is_time_unit(unit) or (is_time_unit(name) and name not in ("ms", "ns")) else 0
+    return 3 if is_time_unit(unit) or (is_time_unit(text) and text not in ("ms", "ns")) else 0
 
 
 def time_columns(headings: list[str]) -> list[int]:
