@@ -6,7 +6,7 @@ from crninfer.studies.jobs import logged, write_table
 
 with logged(snakemake.log[0]):
     table, example = compare(crninfer.infer, **snakemake.params.section)
-    print(summarise(table))
+    print(summarise(table).to_string(index=False))
     write_table(table, snakemake.output.table)
     save(outcome_figure(table), snakemake.output.outcome)
     save(design_figure(example), snakemake.output.rivals)

@@ -96,7 +96,7 @@ def compare(
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """How many problems each kind of run leaves with the true network under probability 0.9."""
-    counts = table.assign(problems=1, designed=table.designed < SETTLED, random=table.random < SETTLED)
-    totals = {"problems": "sum", "designed": "sum", "random": "sum", "cpu_seconds": "mean"}
-    return counts.groupby("species", as_index=False).agg(totals)
+    """How many problems each kind of run leaves with the true network under probability 0.9, and 0.5."""
+    under = {f"{arm}<{bar}": table[arm] < bar for bar in (SETTLED, 0.5) for arm in ("designed", "random")}
+    counts = pd.DataFrame({"problems": 1, **under}).groupby(table.species).sum()
+    return counts.assign(cpu_seconds=table.groupby("species").cpu_seconds.mean()).reset_index()
