@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,20 +14,38 @@ from crninfer.fitting.quadratic import sparse_minimum
 from crninfer.fitting.residual import Fit, Residual
 from crninfer.fitting.shooting import Shooting
 from crninfer.fitting.starts import generator
+from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
 
 MAX_BFGS = 1_000  # candidates, since BFGS holds a dense matrix
 _WORKING_SET = 40  # candidates that a Gauss-Newton start integrates at first
+_GUIDE = 10  # reactions a species, at most, in the fit that whitens a weak form
 _SHIFTS = (1.0, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    residual: Residual
+    given: Residual
     penalty: Penalty
     unit: np.ndarray  # [reaction] penalties, bounds, starts and cutoffs all see k / unit
     log_scale: bool = True
     n_kept: int = 0  # the first reactions, which are not penalised
+
+    @cached_property
+    def price(self) -> np.ndarray:
+        """[reaction] The penalty's weight; infinite for a fixed constant."""
+        return np.where(self.given.problem.fixed, np.inf, np.arange(len(self.unit)) >= self.n_kept)
+
+    @cached_property
+    def residual(self) -> Residual:
+        """A weak form is whitened by an unpenalised fit, or noise in its rates would pass for reactions."""
+        weak = self.given
+        if not isinstance(weak, WeakForm):
+            return weak
+        none, most = np.zeros(len(self.unit)), self.n_kept + _GUIDE * len(weak.sd)
+        price = np.where(np.isinf(self.price), np.inf, 0.0)
+        k = sparse_minimum(weak.quadratic, none, price, self.unit, Penalty(strength=1.0), 1, most)
+        return weak.guided(Fit.of(k, weak.problem.nuisance_guess))
 
     def value(self, fit: Fit) -> float:
         scaled = (fit.dense(len(self.unit)) / self.unit)[self.n_kept :]
@@ -38,7 +57,9 @@ class Objective:
 def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
     shooting, m = objective.residual, len(start.rows)
     if not isinstance(shooting, Shooting) or m > MAX_BFGS:
-        raise InputError(f"BFGS needs at most {MAX_BFGS:,} candidates and the shooting residual; use gauss-newton.")
+        raise InputError(
+            f"BFGS needs at most {MAX_BFGS:,} candidates and the shooting residual; use gauss-newton."
+        )
     options = Options(objective.log_scale, 300, 1e-8, penalty=objective.penalty)
     for _ in range(8):  # a start that blows up is slowed until it does not
         unknowns = shooting.unknowns(start)
@@ -54,9 +75,8 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
 
 def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
     """Sharpen the penalty in stages. Constants that reach zero leave, and the library's slopes bring others in."""
-    residual, unit, iterations = objective.residual, objective.unit, 0
+    residual, unit, price, iterations = objective.residual, objective.unit, objective.price, 0
     kept = np.arange(len(unit)) < objective.n_kept
-    price = np.where(residual.problem.fixed, np.inf, ~kept)
     if isinstance(residual, Shooting):
         start = start.select(kept[start.rows] | (rng.permutation(len(start.rows)) < _WORKING_SET))
     fit = start
@@ -73,7 +93,8 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
             break
         k = fit.dense(len(unit))
         k[k < 1e-8 * unit] = 0.0
-        wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1)
+        room = 2 * len(fit.rows) + _WORKING_SET
+        wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, room)
         fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.nuisance)
     return replace(fit, iterations=iterations)
 
@@ -84,7 +105,9 @@ OPTIMISERS: dict[str, Callable[[Objective, Fit, np.random.Generator], Fit]] = {
 }
 
 
-def penalised_fits(objective: Objective, optimiser: str, n_starts: int, seed: int, workers: Workers) -> list[Fit]:
+def penalised_fits(
+    objective: Objective, optimiser: str, n_starts: int, seed: int, workers: Workers
+) -> list[Fit]:
     """A fit for every start, failed or not. Starts are uniform on (0, 1) in k / unit, as published."""
     problem = objective.residual.problem
     rows, given = np.flatnonzero(~problem.fixed), problem.network.table.k
@@ -93,7 +116,9 @@ def penalised_fits(objective: Objective, optimiser: str, n_starts: int, seed: in
         rng = generator(seed, index)
         k = objective.unit * rng.uniform(1e-6, 1.0, len(given))
         if index == 0:
-            k = np.where(np.isnan(given), k, np.clip(given, 1e-6 * objective.unit, 0.9 * LARGEST * objective.unit))
+            k = np.where(
+                np.isnan(given), k, np.clip(given, 1e-6 * objective.unit, 0.9 * LARGEST * objective.unit)
+            )
         return OPTIMISERS[optimiser](objective, Fit(rows, k[rows], problem.nuisance_guess), rng)
 
     return workers.map(run, range(n_starts), "Penalised fits")
