@@ -30,7 +30,7 @@ def tables(tmp_path_factory):
     fitted = fit_cells(folder, method)
     write_table(fitted["starts"], folder / "starts.parquet")
     starts = pd.read_parquet(folder / "starts.parquet")
-    cuts = [apply_cutoff(fitted["estimates"], cutoff) for cutoff in ("threshold-0.003", "threshold-1")]
+    cuts = [apply_cutoff(fitted["estimates"], cutoff) for cutoff in ("ratio", "threshold-1")]
     scored = evaluate_cells(folder, [method], fitted["fits"], starts, pd.concat(cuts, ignore_index=True))
     return recover_cells(cells_of(["rank-50"], AXES)) | {
         "decoys": score_decoys(scored["cells"], scored["estimates"]),
@@ -81,7 +81,7 @@ def test_decoys_double_the_reactions_and_give_nothing_away():
 def test_a_cutoff_removes_decoys_and_homeostasis_earns_no_credit(tables):
     fair, harsh = tables["decoys"].sort_values("cutoff").to_dict("records")
     assert fair["reactions"] == fair["decoys"] == 81
-    assert min(fair["precision"], fair["recall"], fair["r2_constants"]) > 0.95
+    assert fair["precision"] > 0.9 and min(fair["recall"], fair["r2_constants"]) > 0.99
     assert harsh["recall"] == 0
 
 

@@ -18,8 +18,7 @@ from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.model import Network
 from crninfer.parallel import team
 from crninfer.studies.metabolic import PRESETS, PUBLISHED_RANKS, Metabolism, generate
-from crninfer.studies.metabolic_scores import constants_r2, stoichiometry_scores
-from crninfer.studies.neural import graph_of
+from crninfer.studies.metabolic_scores import constants_r2, graph_of, stoichiometry_scores
 
 _SCORES = ("r2_constants", "r2_stoichiometry", "exact_products", "cpu_seconds")
 
@@ -63,7 +62,7 @@ def _recover(made: Metabolism, seed: int) -> tuple[dict[str, Any], np.ndarray]:
         estimates = _fit(fit_mechanism, measured, made.bare, seed).networks[0].estimates
         k = np.array([estimate.reaction.k for estimate in estimates[: len(k)]])
         scores |= {"r2_constants": constants_r2(made.k, k), "cpu_seconds": time.process_time() - began}
-        outcome = _fit(fit_stoichiometry, measured, graph_of(made, with_products=False), seed)
+        outcome = _fit(fit_stoichiometry, measured, graph_of(made.reactions), seed)
         learnt = [estimate.reaction for estimate in outcome.networks[0].estimates]
         scores |= stoichiometry_scores(made.reactions, learnt, outcome.extras["stoichiometry"])
     except ComputationError as error:

@@ -1,17 +1,24 @@
 """How near a fit of a simulated metabolism is to its truth."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from crninfer.network.model import Network, Reaction
+from crninfer.network.model import Network, Reaction, side
 from crninfer.studies.metabolic import r_squared
 
 
 def constants_r2(true: np.ndarray, fitted: np.ndarray) -> float:
     """R² of log10 k against the identity line. No constant counts as less than 1% of the least true one."""
     return r_squared(np.log10(true), np.log10(np.maximum(fitted, 0.01 * true.min())))
+
+
+def graph_of(network: Network) -> Network:
+    """Who takes part in each reaction, and its rate law. Every product's coefficient becomes 1."""
+    reactions = (replace(r, k=None, products=side(list(dict(r.products)))) for r in network.reactions)
+    return Network(network.species, tuple(reactions))
 
 
 def stoichiometry_scores(
