@@ -1,6 +1,7 @@
 """Whole fits and inferences, beside COPASI and diffrax."""
 
 import tempfile
+import logging
 import time
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ import crninfer
 from crninfer.studies.problems import random_network
 
 _STARTS = 24
+logging.getLogger("basico").setLevel(logging.ERROR)  # it remarks on every unit that the SBML leaves open
 
 
 def _copasi_starts(sbml: str, data: pd.DataFrame, rng: np.random.Generator) -> tuple[float, float]:

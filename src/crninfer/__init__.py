@@ -18,6 +18,8 @@ _HOMES = {
     "load": "crninfer.reporting.result",
     "fit": "crninfer.api",
     "infer": "crninfer.api",
+    "design": "crninfer.planning.design",
+    "generate": "crninfer.studies.metabolic",
     "sir": "crninfer.epidemic",
     "suggest": "crninfer.planning.suggest",
 }

@@ -1,7 +1,8 @@
 """The Python front door for fitting and inference."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from crninfer.data.initial import InitialLike
@@ -16,9 +17,8 @@ from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, team
 from crninfer.reporting.result import Result
-from crninfer.selection.recipe import Recipe, infer_by_cutoff
-from crninfer.selection.request import FormulasLike, build_candidates, choose_residual
-from crninfer.selection.structure import infer_by_search
+from crninfer.selection.candidates import FormulasLike, build_candidates
+from crninfer.selection.inference import Selection
 
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
@@ -35,8 +35,8 @@ def _settings(arguments: dict[str, Any], *inputs: str) -> dict[str, Any]:
 
 
 def _check_counts(seed: int, starts: int | None) -> None:
-    if seed < 0 or (starts is not None and starts < 1):
-        raise InputError("seed must be zero or more, and starts at least 1.")
+    if not isinstance(seed, Integral) or seed < 0 or (starts is not None and starts < 1):
+        raise InputError("seed must be a whole number of zero or more, and starts at least 1.")
 
 
 def fit(
@@ -117,19 +117,8 @@ def infer(
     """Find which reactions are happening, and how sure that is. docs/python.md describes the arguments."""
     settings = _settings(locals())
     _check_counts(seed, starts)
-    chosen: dict[str, Any] = {
-        "penalty": penalty,
-        "strength": strength,
-        "optimiser": optimiser,
-        "scale": scale,
-        "starts": starts,
-    }
-    recipe = Recipe(
-        raw_units=raw_units, **{name: value for name, value in chosen.items() if value is not None}
-    )
-    asked = raw_units or any(value is not None for value in (penalty, strength, optimiser, scale))
-    select = select or ("threshold" if threshold is not None else "ratio" if asked else "search")
-    require_choice("select", select, ("search", "ratio", "threshold"))
+    recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
+    selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
     measured = Measurements.of(data, ignore, observe, drop_sums=True)
     species = [*measured.species, *_names(hidden)]
     library, notes = build_candidates(
@@ -137,16 +126,8 @@ def infer(
     )
     model = measured.pose(library.network, initial, start_time, noise, correlation)
     with team(workers, progress) as threads:
-        method = choose_residual(model, residual)
-        if select == "search":
-            outcome = infer_by_search(
-                method, model, library, time_limit, seed, threads, recipe if asked or starts else None
-            )
-        else:
-            outcome = infer_by_cutoff(method, model, library, recipe, select, threshold, seed, threads)
-    settings |= {"select": select, "candidates": len(library.network)} | (
-        asdict(recipe) if select != "search" else {}
-    )
+        outcome = selection.run(model, library, residual, seed, threads)
+    settings |= selection.settings | {"library_size": len(library.network)}
     outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))
     return Result(**vars(measured.record("infer", model.problem, outcome, seed, settings)))

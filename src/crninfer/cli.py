@@ -25,8 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    if os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{_name}.py")):  # TEMP
-        app.command(_name)(import_module(f"crninfer.commands.{_name}").command)
+    app.command(_name)(import_module(f"crninfer.commands.{_name}").command)
 
 
 def main() -> None:

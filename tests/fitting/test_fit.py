@@ -154,3 +154,26 @@ def test_additive_rates(measure):
     data, _ = measure(["A + 2 B -> C; 0.02; additive"], [{"A": 3, "B": 4, "C": 0}], T / 4)
     result = crninfer.fit(data, ["A + 2 B -> C"], kinetics="additive")
     assert constants(result) == pytest.approx([0.02], rel=0.02)
+
+
+@pytest.mark.parametrize("samples", [51, 101])
+def test_a_wrong_order_is_not_taken_for_correlated_noise(measure, samples):
+    data, initial = measure(["2 A -> B; 1"], [{"A": 1, "B": 0}], np.linspace(0, 20, samples))
+    assert not fit(data, ["2 A -> B; order A=1"], initial).adequate
+
+
+def test_segments_cannot_rescue_a_wrong_mechanism(measure):
+    data, initial = measure(CHAIN, [START], np.linspace(0, 10, 3000))
+    result = fit(data, ["A -> B", "A -> C"], initial, starts=2)
+    assert not result.adequate and result.best.segments is None
+
+
+def test_a_column_that_never_moves_leaves_the_noise_alone(measure):
+    data, _ = measure(CHAIN, [START], T)
+    result = fit(data.assign(Z=0.0), [*BARE, "Z -> A"], "A=1,*=0")
+    assert result.noise.correlation_time is None and result.conservation == ("A + B + C",)
+
+
+def test_one_value_bounds_nothing():
+    estimate = fit(pd.DataFrame({"time": [0, 1], "A": [1, 0.4]}), ["A -> 0"]).best.estimates[0]
+    assert (estimate.reaction.k, estimate.low, estimate.high) == (pytest.approx(-np.log(0.4)), None, None)

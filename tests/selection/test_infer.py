@@ -162,3 +162,15 @@ def test_pyridine(shared):
     accepted = crninfer.fit(folder / "pyridine.csv", folder / "pyridine.txt", initial)
     ours, theirs = (-2 * r.best.log_likelihood + len(r.network) * np.log(72) for r in (found, accepted))
     assert ours <= theirs
+
+
+def test_steps_ten_decades_apart(measure):
+    data, initial = measure(["A -> B; 1e6", "B -> C; 1e-4"], STARTS[:1], np.geomspace(1e-8, 1e5, 60))
+    assert equations(infer(data, initial=initial).best) == {"A -> B", "B -> C"}
+
+
+def test_keep_and_exclude_follow_a_mass_basis(measure):
+    data, initial = measure(["2 A -> 2 B; 0.4"], [{"A": 1, "B": 0}], T)
+    options = {"initial": initial, "formulas": "A=28,B=56", "basis": "mass"}
+    assert equations(infer(data, keep=["2 A -> B"], **options).best) == {"2 A -> 2 B"}
+    assert not infer(data, exclude=["2 A -> B"], **options).adequate

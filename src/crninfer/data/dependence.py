@@ -100,7 +100,7 @@ def apparent_masses(data: Dataset, sd: np.ndarray) -> np.ndarray:
 def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:
     """Sums of columns with small whole coefficients that stay constant within each run, to within the noise."""
     covariance, relations = _relations(data, sd, 1.6)
-    laws = list(apparent_masses(data, sd)[:1])
+    laws = list(apparent_masses(data, sd)[:1] * (np.diag(covariance) > 0))
     for row in _echelon(relations / np.where(sd > 0, sd, np.inf)):
         for limit in (1, 2, 3, 4):
             ratios = [Fraction(value).limit_denominator(limit) for value in row]

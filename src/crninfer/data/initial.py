@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crninfer.data.dataset import Dataset, Run
+from crninfer.data.initial_table import read_initial_table
 from crninfer.data.observe import KNOWN, Observation
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
@@ -30,10 +32,12 @@ class InitialValues:
 def _by_run(initial: InitialLike, data: Dataset) -> list[Mapping[str, Any]]:
     if isinstance(initial, str) and "=" in initial and not os.path.exists(initial):
         initial = parse_assignments(initial)
+    if isinstance(initial, pd.Series):
+        initial = initial.to_dict()
+    if isinstance(initial, list | tuple | np.ndarray):
+        raise InputError("initial must name its species, as in {'A': 1, '*': 0}, or be a table.")
     if initial is None or isinstance(initial, Mapping):
         return [initial or {}] * len(data.runs)
-    from crninfer.data.initial_table import read_initial_table
-
     table = read_initial_table(initial, data)
     return [table.get(run.name, {}) for run in data.runs]
 

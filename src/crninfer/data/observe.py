@@ -67,6 +67,8 @@ def parse_observe(observe: ObserveLike, data: Dataset) -> dict[str, Signal]:
             if len(pair) != 2:
                 raise ValueError("write it as 'Total = A + B' or 'signal = ? * A'")
             column, signal = unquote(pair[0]), _parse_signal(pair[1])
+            if not all(part for _, part in signal):
+                raise ValueError("a column must measure some species")
         except ValueError as error:
             raise InputError(f"observe {' = '.join(pair)!r}: {error}.") from None
         if column not in data.columns:

@@ -32,6 +32,11 @@ class Curvature:
     def _freedom(self) -> float:
         return max(self.n_values - self.information.shape[0], 1.0)
 
+    @property
+    def saturated(self) -> bool:
+        """Whether no value is left over to show the noise, so that nothing is bounded."""
+        return not self.known_sd and self.n_values - np.count_nonzero(self.information.diagonal()) < 0.5
+
     @cached_property
     def quantile(self) -> float:
         """Student's t, with the maximum-likelihood variance made unbiased."""
@@ -63,7 +68,7 @@ class Curvature:
     @cached_property
     def se(self) -> np.ndarray:
         values, vectors, size = self._eigen
-        flat = (vectors[:, values <= _FLAT] ** 2).sum(axis=1) > 1e-4
+        flat = ((vectors[:, values <= _FLAT] ** 2).sum(axis=1) > 1e-4) | self.saturated
         return np.where(flat, np.inf, np.sqrt((self.spread**2).sum(axis=0)))[: len(self.k)]
 
     def wald(self) -> list[Interval]:
@@ -160,7 +165,7 @@ def profile_intervals(shooting: Shooting, fit: Fit, curvature: Curvature, worker
     """Wald's intervals for well-determined constants, and the profile likelihood's for the rest."""
     intervals = curvature.wald()
     poor = np.flatnonzero(~(curvature.se < _QUADRATIC * fit.k))
-    if len(poor):
+    if len(poor) and not curvature.saturated:
         quick = replace(shooting, rtol=max(shooting.rtol, 1e-7))
         fit = quick.refine(fit, Options(iterations=0))
         jobs = [(index, sign) for index in poor.tolist() for sign in (-1, 1)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from crninfer.data.roughness import looks_noisy
 from crninfer.errors import ComputationError
-from crninfer.fitting.adequacy import lack_of_fit
+from crninfer.fitting.adequacy import lack_of_fit, relative_misfit
 from crninfer.fitting.intervals import Curvature, SparseCurvature
 from crninfer.fitting.levenberg import FAILED
 from crninfer.fitting.models import curvature_of, model_of
@@ -18,10 +18,11 @@ from crninfer.fitting.segments import Path, Segments
 from crninfer.fitting.shooting import Shooting
 from crninfer.fitting.shrinkage import LogPrior
 from crninfer.fitting.starts import weak_start
-from crninfer.fitting.weak import MAX_DENSE, WeakForm
+from crninfer.fitting.weak import MAX_DENSE, WeakForm, is_whole
 from crninfer.parallel import Workers
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less
+_MOST_DRIFT = 0.05
 MAX_SEGMENTED = 1e9  # values × constants; past it the weak form stands alone
 
 
@@ -93,6 +94,8 @@ def conclude_segments(segments: Segments, path: Path, prior: LogPrior) -> Outcom
     )
     outcome = describe(segments, path, curvature_of(noise, path.fit, information), note, None)
     reason = lack_of_fit(noise, path.predicted, len(k))
+    if reason is None and segments.drift(path) > _MOST_DRIFT:
+        reason = "its segments fit only because the gaps between them all lean one way"
     return replace(outcome, problems=(f"The mechanism does not fit the data: {reason}.",) if reason else ())
 
 
@@ -109,7 +112,12 @@ def conclude_weak(
     outcome = describe(
         segments, path, weak_curvature(weak, fit), "The constants come from the weak form.", equivalents
     )
-    misfit = np.median(np.array([*outcome.noise.sd.values()]) / noise.problem.data.scale)
+    misfit = np.median(relative_misfit(noise.problem, path.predicted))
+    if unused := [
+        run.name for run, trace in zip(noise.problem.data.runs, noise.problem.traces) if not is_whole(*trace)
+    ]:
+        note = f"The weak form needs every species, so these runs did not count: {', '.join(unused)}."
+        outcome = replace(outcome, notes=(note, *outcome.notes))
     if weak.dispersion > 3 and misfit > 1e-3:
         reason = (
             f"its rate equations are {np.sqrt(weak.dispersion):.2g} times further off than the noise explains"

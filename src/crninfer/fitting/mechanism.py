@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.adequacy import lack_of_fit
+from crninfer.fitting.adequacy import lack_of_fit, relative_misfit
 from crninfer.fitting.intervals import profile_intervals
 from crninfer.fitting.levenberg import FAILED, Options
 from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
@@ -13,12 +13,11 @@ from crninfer.fitting.models import curvature_of, model_of
 from crninfer.fitting.noise import Noise
 from crninfer.fitting.noise_shape import differs, estimate_shape
 from crninfer.fitting.outcome import Outcome, start_record
-from crninfer.fitting.problem import Problem
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.runs import MARGIN, separate_runs
 from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.shrinkage import LogPrior
-from crninfer.fitting.starts import generator, informed_starts, random_start
+from crninfer.fitting.starts import generator, informed_starts, random_start, slowed_until_stable
 from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
 
@@ -30,13 +29,12 @@ _LARGE = 2_000  # species × constants, past which many starts of single shootin
 
 def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
     """Cross the decades in ln k, then finish in k, where a constant can reach zero."""
-    for _ in range(4):  # a start that blows up is slowed until it does not
-        rough = shooting.refine(start, Options(log_scale=True, iterations=patience, tolerance=1e-2))
-        if rough.status != FAILED:
-            fit = shooting.refine(rough, Options(iterations=patience, tolerance=1e-3))
-            return replace(fit, iterations=fit.iterations + rough.iterations)
-        start = replace(start, k=start.k / 5)
-    return rough
+    options = Options(log_scale=True, iterations=patience, tolerance=1e-2)
+    rough = slowed_until_stable(lambda fit: shooting.refine(fit, options), start)
+    if rough.status == FAILED:
+        return rough
+    fit = shooting.refine(rough, Options(iterations=patience, tolerance=1e-3))
+    return replace(fit, iterations=fit.iterations + rough.iterations)
 
 
 def settle(
@@ -83,17 +81,10 @@ def conclude(
     )
 
 
-def _misfit(problem: Problem, predicted: np.ndarray) -> np.ndarray:
-    """[column] The root mean square of the residuals, as a share of the column's range."""
-    column, scale = problem.samples.column, problem.data.scale
-    squares = np.bincount(column, (predicted - problem.samples.value) ** 2, len(scale))
-    return np.sqrt(squares / np.bincount(column, minlength=len(scale)).clip(1)) / scale
-
-
 def _misfit_of(shooting: Shooting, fit: Fit) -> np.ndarray:
     if fit.status == FAILED:
         return np.full(len(shooting.problem.data.columns), np.inf)
-    return _misfit(shooting.problem, shooting.evaluate(fit, derivatives=False).predicted)
+    return relative_misfit(shooting.problem, shooting.evaluate(fit, derivatives=False).predicted)
 
 
 def is_poor(shooting: Shooting, fit: Fit) -> bool:
@@ -113,12 +104,11 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
         raise InputError(
             f"The mechanism has {len(rows):,} constants to fit, and the limit is {MAX_CONSTANTS:,}."
         )
-    dense = np.median([len(times) for times, _ in problem.traces]) >= 20
-    if (too_big or (dense and len(rows) * len(problem.scale) > _LARGE)) and (weak := WeakForm.of(problem)):
+    if (too_big or len(rows) * len(problem.scale) > _LARGE) and (weak := WeakForm.alone(noise)):
         return fit_large(weak, noise, workers)
     if too_big:
         raise InputError(
-            f"With unmeasured species, values × unknowns may not pass {MAX_SHOOTING_SIZE:,}; thin the data."
+            f"With unmeasured species or short runs, values × unknowns may not pass {MAX_SHOOTING_SIZE:,}; thin the data."
         )
     starts, count = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), count)]
@@ -133,13 +123,10 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
             min(fits, key=lambda fit: fit.deviance),
             min(paths, key=lambda path: segments.merit(path, 1e-3, flat)),
         )
-        if (
-            closest.fit.status != FAILED
-            and 3 * _misfit(problem, closest.predicted).sum() < _misfit_of(shooting, best).sum()
-        ):
-            outcome = conclude_segments(
-                segments, closest, flat
-            )  # chaos: no single trajectory can be made to fit
+        if closest.fit.status != FAILED:  # under chaos the segments can fit where no single trajectory does
+            closer = 3 * relative_misfit(problem, closest.predicted).sum() < _misfit_of(shooting, best).sum()
+            outcome = conclude_segments(segments, closest, flat) if closer else None
+            outcome = None if outcome and outcome.problems and best.status != FAILED else outcome
     if outcome is None and best.status == FAILED:
         raise ComputationError(f"None of the {len(fits)} starts could be integrated: the mechanism blows up.")
     given = np.where(problem.fixed, problem.network.table.k, 0.0)

@@ -79,6 +79,9 @@ class Noise:
     correlation_time: float = 0.0
     correlated_share: float = 0.0
     temperature: float = 1.0
+    exact: np.ndarray | bool = (
+        False  # [value] in a series without error, such as a species that stays at zero
+    )
 
     @classmethod
     def of(cls, problem: Problem, noise: str | float = "species", correlation: str = "auto") -> "Noise":
@@ -124,7 +127,7 @@ class Noise:
 
     def filter(self, z: np.ndarray, tau: float, share: float) -> np.ndarray:
         samples = self.problem.samples
-        independent = samples.censored | self.known[samples.column] | (share == 0)
+        independent = samples.censored | self.known[samples.column] | self.exact | (share == 0)
         return kalman(samples.run, samples.time, samples.column, independent, z, tau or 1.0, share)
 
     @cached_property

@@ -20,7 +20,7 @@ def _with_share(noise: Noise, predicted: np.ndarray, required: bool) -> Noise:
     """Fit sd² = floor² + (share · signal)², with a floor for each column."""
     samples, scale = noise.problem.samples, noise.problem.data.scale
     # A held initial value that was typed into the data has no error, and would drag the floor to zero.
-    use = (predicted != samples.value) & ~samples.censored & ~noise.known[samples.column]
+    use = (predicted != samples.value) & ~(samples.censored | noise.exact) & ~noise.known[samples.column]
     column = samples.column[use]
     signal = (predicted[use] / scale[column]) ** 2
     squares = ((predicted - samples.value)[use] / scale[column]) ** 2 + RESOLUTION**2
@@ -78,9 +78,12 @@ def estimate_shape(noise: Noise, predicted: np.ndarray, try_share: bool = False)
     if noise.model in ("shared", "known"):
         return noise
     problem = noise.problem
-    shaped = Noise(problem, noise.model, problem.data.scale, noise.prior, noise.may_correlate)
-    errors = (predicted - problem.samples.value) / problem.data.scale[problem.samples.column]
-    exact = np.mean(errors**2) < (3 * RESOLUTION) ** 2
+    samples = problem.samples
+    series = samples.run * len(noise.floor) + samples.column
+    errors = (predicted - samples.value) / problem.data.scale[samples.column]
+    quiet = (np.bincount(series, errors**2 - (3 * RESOLUTION) ** 2) < 0)[series]
+    shaped = Noise(problem, noise.model, problem.data.scale, noise.prior, noise.may_correlate, exact=quiet)
+    exact = quiet.all()
     if (noise.model == "proportional" or try_share) and not exact:
         shaped = _with_share(shaped, predicted, required=noise.model == "proportional")
     shaped = _with_prior(shaped, predicted)

@@ -106,7 +106,7 @@ class Measurements:
             starts=outcome.starts,
             timed_out=outcome.timed_out,
             settings={name: _plain(value) for name, value in settings.items()},
-            seed=seed,
+            seed=int(seed),
             version=VERSION,
             extras=outcome.extras,
         )
@@ -119,7 +119,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, np.generic):
-        return value.item()
+        return _plain(value.item())
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
     if isinstance(value, Network):
         return [format_reaction(reaction) for reaction in value.reactions]
     if hasattr(value, "to_dict"):

@@ -53,6 +53,16 @@ class Problem:
         return float(self.samples.time.max())
 
     @cached_property
+    def resolution(self) -> float:
+        """The longest run over the earliest sample."""
+        return self.span / float(self.samples.time[self.samples.time > 0].min())
+
+    @cached_property
+    def largest_k(self) -> np.ndarray:
+        """[reaction] Far beyond anything that the samples could resolve."""
+        return 1e7 * max(self.resolution, 100.0) * self.natural_k
+
+    @cached_property
     def scale(self) -> np.ndarray:
         """[species] A typical concentration: the largest seen, or for the unseen the largest of any."""
         scale = np.fmax.reduce(self.initial.values, initial=0.0)

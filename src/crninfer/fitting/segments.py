@@ -170,6 +170,10 @@ class Segments:
         gaps = np.log((ends + self._offset) / (np.roll(path.nodes, -1, axis=0) + self._offset))
         return gaps * np.array([part.joins_next for part in self.parts])[:, None]
 
+    def drift(self, path: Path) -> float:
+        """The most that the gaps add up to for any species, a run. A wrong model hides its misfit in them."""
+        return float(np.abs(self._gaps(path).sum(axis=0)).max()) / len(self.shooting.problem.data.runs)
+
     def merit(self, path: Path, gap: float, prior: LogPrior) -> float:
         if path.fit.deviance == np.inf:
             return np.inf

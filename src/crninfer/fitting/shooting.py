@@ -16,7 +16,6 @@ from crninfer.network.table import Table
 from crninfer.ode.control import AUTO, Control
 
 MAX_SHOOTING_SIZE = 100_000_000  # values × sensitivities
-FASTEST = 1e9  # a constant's limit, in multiples of its natural size
 
 
 def design_of(problem: Problem) -> Design:
@@ -103,7 +102,9 @@ class Shooting:
         unit = np.append(problem.natural_k, problem.nuisance_unit)
         lower = np.zeros(len(unit))
         lower[len(problem.network) :][: problem.observation.n_scales] = -np.inf
-        return np.array([unit, lower, FASTEST * unit, np.ones(len(unit))])
+        return np.array(
+            [unit, lower, np.append(problem.largest_k, 1e9 * problem.nuisance_unit), np.ones(len(unit))]
+        )
 
     @property
     def n_values(self) -> float:

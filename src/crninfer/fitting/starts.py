@@ -1,8 +1,11 @@
 """Starting points that need no guess from the user."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
-from crninfer.fitting.levenberg import Options
+from crninfer.fitting.levenberg import FAILED, Options
 from crninfer.fitting.problem import Problem
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.weak import WeakForm
@@ -16,10 +19,22 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 def random_start(problem: Problem, rows: np.ndarray, rng: np.random.Generator) -> Fit:
     """Constants log-uniform around their natural sizes, and the nuisance near its guess."""
     level = rng.uniform(0.0, 1.5)
-    k = problem.natural_k[rows] * 10 ** (level + rng.uniform(-1.0, 1.0, len(rows)))
+    faster = max(
+        np.log10(problem.resolution) - 2.5, 0.0
+    )  # decades, where early samples resolve fast steps too
+    k = problem.natural_k[rows] * 10 ** (level + rng.uniform(-1.0, 1.0 + faster * rng.random(), len(rows)))
     unseen = np.array([np.isnan(x[0]) for _, x in problem.traces])[problem.initial.free]
     unsure = np.append(np.ones(problem.observation.n_scales, bool), unseen)
     return Fit(rows, k, problem.nuisance_guess * 10 ** (unsure * rng.uniform(-1.0, 0.5, len(unsure))))
+
+
+def slowed_until_stable(optimise: Callable[[Fit], Fit], start: Fit) -> Fit:
+    """Optimise from a start; while that blows up at once, try again with slower reactions."""
+    for _ in range(6):
+        if (fit := optimise(start)).status != FAILED:
+            break
+        start = replace(start, k=start.k / 4)
+    return fit
 
 
 def weak_start(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crninfer.fitting.levenberg import Options
 from crninfer.fitting.linalg import box_qp
-from crninfer.fitting.noise import RESOLUTION
+from crninfer.fitting.noise import RESOLUTION, Noise
 from crninfer.fitting.problem import Problem
 from crninfer.fitting.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
 from crninfer.fitting.residual import Fit
@@ -17,8 +17,13 @@ from crninfer.fitting.windows import Windows, apply_windows, make_windows, white
 from crninfer.network.table import Table
 from crninfer.ode.rates import evaluate_terms
 
+FEWEST_SAMPLES = 20  # a run, below which the error of quadrature would bias the constants
 MAX_DENSE = 1_200  # constants, past which their equations are solved as sparse ones
 _CHUNK = 2_000_000  # values of φ held at once
+
+
+def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
+    return len(times) > 1 and bool(np.isfinite(x).all())
 
 
 def integrate_terms(windows: Windows, table: Table, x: np.ndarray) -> np.ndarray:
@@ -50,7 +55,7 @@ class WeakForm:
     @classmethod
     def of(cls, problem: Problem) -> "WeakForm | None":
         """None unless some run measures every species."""
-        traces = [(times, x) for times, x in problem.traces if len(times) > 1 and np.isfinite(x).all()]
+        traces = [(times, x) for times, x in problem.traces if is_whole(times, x)]
         if not traces:
             return None
         windows, x = make_windows([times for times, _ in traces]), np.concatenate([x for _, x in traces])
@@ -59,6 +64,21 @@ class WeakForm:
         sd = np.maximum(np.fmin(rough, 0.2 * problem.scale), RESOLUTION * problem.scale)
         change = apply_windows(windows.first, windows.end, windows.difference, x)
         return cls(problem, windows, x, change, integrate_terms(windows, table, x), Basis.of(table), sd)
+
+    @classmethod
+    def alone(cls, noise: Noise) -> "WeakForm | None":
+        """As a residual in its own right, not only for starts: None too if the runs are too short for that."""
+        problem = noise.problem
+        weak = (
+            cls.of(problem)
+            if np.median([len(times) for times, _ in problem.traces]) >= FEWEST_SAMPLES
+            else None
+        )
+        return (
+            replace(weak, sd=np.full(len(weak.sd), noise.floor[0]))
+            if weak and noise.model == "known"
+            else weak
+        )
 
     @property
     def n_values(self) -> float:

@@ -47,12 +47,12 @@ def parse_formula(text: str) -> Counter[str] | None:
 
 def _composition(name: str, given: str | float) -> tuple[Counter[str] | None, float]:
     """The atoms, if a formula was given, and the molar mass."""
-    if atoms := parse_formula(str(given)):
+    if atoms := parse_formula(given) if isinstance(given, str) else None:
         return atoms, sum(ATOMIC_WEIGHT.get(element, 0.0) * count for element, count in atoms.items())
     try:
         if 0 < float(given) < np.inf:
             return None, float(given)
-    except ValueError:
+    except (TypeError, ValueError):
         pass
     raise InputError(f"formulas: {name} needs an element formula or a positive molar mass, not {given!r}.")
 
@@ -114,7 +114,7 @@ class Balance:
         above = np.searchsorted(self._offsets, right - left - tolerance)
         return np.append(self._offsets, np.inf)[above] <= right - left + tolerance
 
-    def _on_basis(self, reaction: Reaction) -> Reaction:
+    def on_basis(self, reaction: Reaction) -> Reaction:
         """On a mass basis each coefficient is weighted by its mass, while the orders stay those of the molecules."""
         if self.basis == "molar":
             return reaction
@@ -134,7 +134,7 @@ class Balance:
             self._amounts(getattr(r, end) for r in network.reactions) for end in ("reactants", "products")
         )
         chosen = itertools.compress(network.reactions, self._balanced(left, right))
-        return Network(network.species, tuple(map(self._on_basis, chosen)))
+        return Network(network.species, tuple(map(self.on_basis, chosen)))
 
     def library(self) -> Network:
         """Every balanced reaction of one or two molecules to at most two."""
@@ -148,4 +148,4 @@ class Balance:
         reactions.sort(
             key=lambda reaction: not dict(reaction.reactants).keys().isdisjoint(dict(reaction.products))
         )
-        return Network(self.species, tuple(map(self._on_basis, reactions)))
+        return Network(self.species, tuple(map(self.on_basis, reactions)))

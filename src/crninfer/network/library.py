@@ -90,7 +90,9 @@ class Candidates:
     ) -> "Candidates":
         """A reaction with a fixed constant is kept. Excluding a reaction excludes its equivalents too."""
         require_size(len(network))
-        keep = [*keep, *(reaction for reaction in network.reactions if reaction.fixed)]
+        keep = sorted(
+            [*keep, *(r for r in network.reactions if r.fixed)], key=lambda reaction: not reaction.fixed
+        )
         banned = {direction(reaction) for reaction in exclude}
         for reaction in keep:
             if direction(reaction) in banned:

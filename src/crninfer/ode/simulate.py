@@ -89,9 +89,14 @@ def simulate(
     require_choice("method", method, _METHODS)
     if not 1e-14 <= rtol < 1 or not (atol is None or 0 <= atol < math.inf):
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
-    times = np.array(times, float, ndmin=1)
+    try:
+        times = np.array(times, float, ndmin=1)
+    except (TypeError, ValueError):
+        times = np.empty(0)
     if times.ndim != 1 or not len(times) or not n:
-        raise InputError("simulate needs at least one species, and a flat list of at least one time.")
+        raise InputError(
+            "simulate needs at least one species, and a flat list of at least one time, as numbers."
+        )
     to_k, to_x0 = bool(sensitivities), bool(initial_sensitivities)
     if len(times) * n * (1 + count * to_k + n * to_x0) > MAX_OUTPUT:
         raise InputError(f"The solution would hold over {MAX_OUTPUT:,} numbers; ask for fewer times.")

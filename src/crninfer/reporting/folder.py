@@ -16,10 +16,8 @@ from crninfer.results.serial import to_dict
 
 
 def _sbml(record: Record) -> str | None:
-    try:  # TEMP
-        from crninfer.network.sbml import format_sbml
-    except ImportError:
-        return None
+    from crninfer.network.sbml import format_sbml
+
     initial = dict(zip(record.species, record.best.initial[0].clip(min=0).tolist()))
     return format_sbml(record.network, initial, record.data.time_unit, record.data.unit)
 

@@ -10,7 +10,6 @@ from crninfer.fitting.penalties import Penalty, make_penalty
 from crninfer.fitting.problem import Problem
 from crninfer.fitting.quadratic import Quadratic, gram_block, sparse_minimum
 from crninfer.fitting.residual import Fit
-from crninfer.fitting.shooting import FASTEST
 from crninfer.fitting.weak import WeakForm
 from crninfer.selection.moves import Rules, neighbours, walk_downhill
 from crninfer.selection.prior import Prior
@@ -62,15 +61,16 @@ class Proposer:
     def jump(self, q: Quadratic, nuisance: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
         """A sparse fit of the quadratic from scratch, with randomly weighted reactions, then walked downhill."""
         n = len(self.problem.scale)
+        # How far the prior is heeded varies too, since it can both show the way and mislead.
+        price = np.exp(rng.uniform(0, 0.8) * (self.rules.price - self.rules.price.min()))
         if n > _STEPWISE:
-            k = stepwise(q, self.kept, self.rules, np.exp(0.3 * spread * rng.standard_normal(len(q.pull))))
+            k = stepwise(
+                q, self.kept, self.rules, np.exp(0.3 * spread * rng.standard_normal(len(price))) / price
+            )
         else:
-            price = np.exp(spread * rng.standard_normal(len(q.pull))) + np.where(
+            price *= np.exp(spread * rng.standard_normal(len(price))) + np.where(
                 self.problem.fixed, np.inf, 0.0
             )
-            price *= np.exp(
-                rng.uniform(0, 0.8) * (self.rules.price - self.rules.price.min())
-            )  # heed the prior
             price[self.kept] = 0.0
             unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
             strength, shift = (
@@ -82,7 +82,7 @@ class Proposer:
                 q, np.zeros(len(price)), price, unit, Penalty(_LOG_L1, strength, shift), 4, most
             )
         walk_downhill(q, k, self.rules, 150)
-        fit = self.start(np.where(k < FASTEST * self.problem.natural_k, k, 0.0), nuisance)
+        fit = self.start(np.where(k < self.problem.largest_k, k, 0.0), nuisance)
         deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.pull[fit.rows])
         return deviance + self.cost(fit.rows), fit
 

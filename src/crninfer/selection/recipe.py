@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from crninfer.errors import ComputationError, InputError, require_choice
+from crninfer.errors import ComputationError, require_choice
 from crninfer.fitting.levenberg import FAILED, Options
 from crninfer.fitting.long_records import conclude_weak
 from crninfer.fitting.mechanism import conclude
@@ -37,6 +37,7 @@ class Recipe:
         require_choice("penalty", self.penalty, PENALTIES)
         require_choice("optimiser", self.optimiser, OPTIMISERS)
         require_choice("scale", self.scale, ("log", "linear"))
+        make_penalty(self.penalty, self.strength, 2)
 
     def objective(self, residual: Residual, n_kept: int = 0) -> Objective:
         problem = residual.problem
@@ -65,8 +66,6 @@ def infer_by_cutoff(
 ) -> Outcome:
     """One network. The reactions above the cutoff are refitted without the penalty."""
     threshold = DEFAULT_THRESHOLD if threshold is None else threshold
-    if not 0 <= threshold < np.inf:
-        raise InputError(f"threshold must be zero or more, not {threshold}.")
     objective, n_kept = recipe.objective(residual, candidates.n_kept), candidates.n_kept
     fits, starts = recipe.run(objective, seed, workers)
     best = min(fits, key=objective.value)
@@ -78,6 +77,7 @@ def infer_by_cutoff(
     fit = residual.refine(Fit(rows, k[rows], best.nuisance), Options())
     if fit.status == FAILED:
         raise ComputationError("The network above the cutoff blows up; try another penalty, or the search.")
+    fit = fit.select((fit.k > 0) | (fit.rows < n_kept))
     if isinstance(residual, WeakForm):
         weak = residual.guided(fit)
         outcome = conclude_weak(weak, noise, weak.refine(fit, Options()), workers, candidates.equivalents)

@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 
-from crninfer.errors import InputError
 from crninfer.fitting.intervals import profile_intervals
 from crninfer.fitting.levenberg import Options
 from crninfer.fitting.long_records import conclude_weak
@@ -112,8 +111,6 @@ def infer_by_search(
     recipe: Recipe | None = None,
 ) -> Outcome:
     """The penalised fits of a `recipe` join the search's own seeds."""
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"The time limit must be a positive number of seconds, not {time_limit}.")
     network, fixed = candidates.network, residual.problem.fixed
     proposer = Proposer(residual.problem, Prior.of(residual.problem, candidates, residual.n_values))
     search = Search(residual, proposer, workers, seed, time.monotonic() + (time_limit or np.inf))
@@ -147,7 +144,11 @@ def infer_by_search(
             f"The {len(rivals)} networks listed hold {share:.0%} of the probability, scaled up here to 100%."
         )
     if search.timed_out:
-        notes.insert(0, f"The time limit of {time_limit:g} s stopped the search; this is the best so far.")
+        notes.insert(
+            0,
+            f"The time limit of {time_limit:g} s stopped the search; this is the best so far, "
+            "and its probability weighs only the rivals seen.",
+        )
     reactions = inclusions(network, rivals, fixed)
     return replace(
         outcome,

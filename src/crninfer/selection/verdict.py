@@ -80,5 +80,8 @@ def judge(search: Search, shooting: Shooting, patience: int) -> tuple[Shooting, 
     )
     search.change_residual(shooting)
     search.explore(patience)
-    message = f"No candidate network fits the data. For the closest one, {reason}. The ranking below is only a hint."
+    message = (
+        f"No {'network tried so far' if search.timed_out else 'candidate network'} fits the data. "
+        f"For the closest one, {reason}. The ranking below is only a hint."
+    )
     return shooting, search.ranked(), [message]

@@ -15,7 +15,7 @@ from crninfer.network.library import Candidates
 from crninfer.network.model import Network
 from crninfer.network.read import read_network
 from crninfer.network.text import format_network
-from crninfer.selection.request import build_candidates
+from crninfer.selection.candidates import build_candidates
 
 
 def write_cell(

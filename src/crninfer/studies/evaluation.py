@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crninfer.files import PathLike
-from crninfer.selection.request import choose_residual
+from crninfer.selection.residuals import choose_residual
 from crninfer.studies.cells import Question, cells_in, read_truth
 from crninfer.studies.grids import Method
 from crninfer.studies.methods import objective_of

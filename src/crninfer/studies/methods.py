@@ -15,7 +15,7 @@ from crninfer.network.text import format_reaction
 from crninfer.parallel import Workers, team
 from crninfer.results.record import Start
 from crninfer.selection.recipe import Recipe
-from crninfer.selection.request import choose_residual
+from crninfer.selection.residuals import choose_residual
 from crninfer.selection.sindy import DEFAULT_STRENGTH, reactive_sindy
 from crninfer.selection.structure import infer_by_search
 from crninfer.studies.cells import Question, cells_in

@@ -9,7 +9,7 @@ from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
 from crninfer.selection.recipe import Recipe
-from crninfer.selection.request import choose_residual
+from crninfer.selection.residuals import choose_residual
 from crninfer.selection.structure import infer_by_search
 
 

@@ -1,32 +1,20 @@
-"""From what the user knows to a library, and the residual that can search it."""
+"""From what the user knows to a library."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from crninfer.data.tables import read_table
-from crninfer.errors import InputError, nearest, require_choice
-from crninfer.fitting.noise import Noise
-from crninfer.fitting.quadratic import Basis
-from crninfer.fitting.residual import Residual
-from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
-from crninfer.fitting.weak import WeakForm
+from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
 from crninfer.network.formulas import Balance
-from crninfer.network.library import NARROW, Candidates, homeostasis, library
+from crninfer.network.library import Candidates, homeostasis, library
 from crninfer.network.model import Network, Reaction
 from crninfer.network.read import NetworkLike, read_network
 
 FormulasLike = Any
 """A mapping, text such as `A=C2H4,B=28.05`, or a table of names and formulas."""
-
-# A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
-MAX_DIRECTIONS = 2_500
-MAX_WEAK_SIZE = 100_000_000  # samples × reactant complexes / 10, and the sum over species of (its complexes)²
-_PREFER_WEAK = 30  # species
 
 
 def _formulas(given: FormulasLike) -> Mapping[str, str | float]:
@@ -79,6 +67,7 @@ def build_candidates(
     network = None if given is None else Network(names, given.reactions)
     if formulas is not None:
         balance = Balance(_formulas(formulas), names, reservoirs, basis)
+        kept, excluded = ([balance.on_basis(reaction) for reaction in listed] for listed in (kept, excluded))
         network = balance.library() if network is None else balance.select(network)
     if network is None and not kept and not excluded:
         chosen = _default_candidates(names)
@@ -102,29 +91,3 @@ def build_candidates(
             f"{', '.join(reservoirs)} may join either side, and any effect on a rate is part of its constant."
         )
     return chosen, notes
-
-
-def choose_residual(noise: Noise, kind: str = "auto") -> Residual:
-    """Shooting where it is affordable, else the weak form. Refuses at once what neither can hold."""
-    require_choice("residual", kind, ("auto", "shooting", "weak"))
-    problem, table = noise.problem, noise.problem.network.table
-    basis = Basis.of(table)
-    directions = min(len(basis.term), len(table.term))
-    can_shoot = directions <= MAX_DIRECTIONS and directions * problem.data.n_values <= MAX_SHOOTING_SIZE
-    if kind == "shooting" or (kind == "auto" and can_shoot and table.n_species <= _PREFER_WEAK):
-        weak = None
-    else:
-        frames = sum(len(run.times) for run in problem.data.runs)
-        small = max(frames * len(table.kind) // 10, (np.bincount(basis.species) ** 2).sum()) <= MAX_WEAK_SIZE
-        weak = WeakForm.of(problem) if small else None
-    if weak is not None:
-        return weak
-    if can_shoot and kind != "weak":
-        return Shooting(
-            problem, noise, rtol=1e-5, max_steps=3_000 + 20 * max(len(t) for t, _ in problem.traces)
-        )
-    raise InputError(
-        f"{len(table.term):,} candidates ({directions:,} directions) on {problem.data.n_values:,} values cannot be "
-        f"searched. Shooting takes {MAX_DIRECTIONS:,} directions and {MAX_SHOOTING_SIZE:,} directions × values; "
-        f"the weak form needs every species measured, and {10 * MAX_WEAK_SIZE:,} samples × complexes at most. {NARROW}"
-    )
