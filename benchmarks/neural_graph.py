@@ -17,7 +17,6 @@ from crninfer.studies.metabolic import generate
 CASES = {
     "clean": {},
     "noisy": {"noise": 0.05, "runs": 10},
-    "one-noisy-run": {"noise": 0.01},
     "saturating": {"kinetics": "saturating"},
     "second-order": {"order": 2, "log_k": (-4.5, -3.5), "runs": 10},
     "stoichiometry": {},
