@@ -1,4 +1,4 @@
-"""Does a designed run settle the mechanism more often than a random one?"""
+# Does a designed run settle the mechanism more often than a random one?
 
 
 rule design_compare:

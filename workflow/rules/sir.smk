@@ -1,4 +1,4 @@
-"""The ODE fit and the physics-informed network on simulated epidemics."""
+# The ODE fit and the physics-informed network on simulated epidemics.
 
 SIR_CELL = f"{RESULTS}/sir/beta{{beta}}_noise{{noise}}_seed{{seed}}"
 SIR_FIGURES = {"curves": "fits", "training": "training", "estimates": "errors"}
