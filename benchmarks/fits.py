@@ -1,7 +1,7 @@
 """Whole fits and inferences, beside COPASI and diffrax."""
 
-import tempfile
 import logging
+import tempfile
 import time
 from dataclasses import replace
 from functools import partial

@@ -8,6 +8,7 @@ from itertools import product
 
 import pandas as pd
 
+from crninfer import sir
 from crninfer.studies.sir import Epidemic, estimate
 
 METHODS = {
@@ -24,9 +25,9 @@ def main() -> None:
     parser.add_argument("--infected-only", action="store_true", help="leave out the counts of S")
     arguments = parser.parse_args()
     ignore = ["S"] if arguments.infected_only else []
-    estimate(Epidemic(0.3, 0.0, 0), "ode")  # compiles or loads the kernels
+    estimate(sir, Epidemic(0.3, 0.0, 0), "ode")  # compiles or loads the kernels
     rows = pd.concat(
-        estimate(Epidemic(*cell), method, ignore=ignore, **options)["estimates"].assign(method=name)
+        estimate(sir, Epidemic(*cell), method, ignore=ignore, **options)["estimates"].assign(method=name)
         for cell in product((0.2, 0.3, 0.4, 0.5), arguments.noise, arguments.seeds)
         for name, (method, options) in METHODS.items()
     )

@@ -13,10 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 import optimistix
 import roadrunner
-from crninfer.network.sbml import format_sbml
 from problems import Case
 
 import crninfer
+from crninfer.network.sbml import format_sbml
 
 jax.config.update("jax_enable_x64", True)
 Solver = Callable[[float, float], Callable[[np.ndarray], np.ndarray]]

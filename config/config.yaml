@@ -68,3 +68,28 @@ recovery:
           starts: [15]
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
+
+metabolism:
+  shown: [pure, homeostatic, rank-20, rank-50, rank-70]
+  presets: [rank-20, rank-50, rank-70]
+  rank_seeds: [0, 1, 2, 3, 4]
+  # Fewer than the presets' 100 metabolites, since a noisy fit at that size takes about 20 CPU-seconds.
+  grid: {noise: [0, 0.01, 0.05], seeds: [0, 1], runs: [1, 10], metabolites: 32, frames: 2880}
+  decoys: {noise: [0.01], seeds: [0], runs: [1, 10], metabolites: 100, frames: 2880}
+  penalties: [l1, log-l1, approx-l0, horseshoe]
+  starts: 1
+  cutoffs: [ratio, threshold-0.001]
+
+neural:
+  presets: {mass-action: [rank-20, rank-50, rank-70], saturating: [rank-50]}
+  noise: [0, 0.05]
+  seeds: [1]
+  metabolites: 40
+  runs: 10
+  frames: 288
+
+sir: {beta: [0.2, 0.35, 0.5], noise: [0, 0.05], seeds: [1], steps: 10000}
+
+planning: {campaigns: 3}
+
+design: {species: 3, noise: 0.02, samples: 20, problems: 30, seed: 1}

@@ -57,3 +57,23 @@ recovery:
           starts: [15]
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
+
+metabolism:
+  grid: {noise: [0, 0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
+  decoys: {noise: [0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
+  starts: 3
+
+neural:
+  noise: [0, 0.01, 0.05]
+  seeds: [1, 2, 3, 4, 5]
+  metabolites: 100
+
+sir:
+  beta: [0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5]
+  noise: [0, 0.01, 0.05, 0.1]
+  seeds: [1, 2, 3, 4, 5]
+  steps: 14000
+
+planning: {campaigns: 30}
+
+design: {species: 4, problems: 300}

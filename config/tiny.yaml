@@ -23,3 +23,21 @@ recovery:
       methods:
         - *published
         - {family: search}
+
+# The studies below run when `studies` names them.
+metabolism:
+  shown: [rank-50]
+  presets: [rank-50]
+  rank_seeds: [0]
+  grid: {noise: [0, 0.01], seeds: [0], runs: [6], metabolites: 32, frames: 900}
+  decoys: {noise: [0.01], seeds: [0], runs: [6], metabolites: 32, frames: 900}
+  penalties: [log-l1]
+  cutoffs: [ratio]
+
+neural: {presets: {mass-action: [rank-50]}, noise: [0], metabolites: 16, runs: 3, frames: 144}
+
+sir: {beta: [0.5], noise: [0], steps: 2500}
+
+planning: {policies: [value, price-scaled], starts: [B], campaigns: 1, batches: 2, regression_rows: 20}
+
+design: {problems: 2}

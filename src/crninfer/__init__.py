@@ -20,7 +20,7 @@ _HOMES = {
     "infer": "crninfer.api",
     "design": "crninfer.planning.design",
     "generate": "crninfer.studies.metabolic",
-    "sir": "crninfer.epidemic",
+    "sir": "crninfer.api",
     "suggest": "crninfer.planning.suggest",
 }
 __all__ = ["ComputationError", "InputError", "__version__", *_HOMES]

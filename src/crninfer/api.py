@@ -1,4 +1,4 @@
-"""The Python front door for fitting and inference."""
+"""The Python front door for fitting, inference and epidemics."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,9 +12,11 @@ from crninfer.errors import InputError, require_choice, require_extra
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.preparation import Measurements
+from crninfer.fitting.sir import Outbreak, fit_outbreak
 from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
+from crninfer.neural.sir import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.parallel import Progress, team
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates
@@ -131,3 +133,36 @@ def infer(
     outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))
     return Result(**vars(measured.record("infer", model.problem, outcome, seed, settings)))
+
+
+def sir(
+    data: DataLike,
+    population: float,
+    gamma: float | None = None,
+    method: str = "ode",
+    seed: int = 0,
+    workers: int | None = None,
+    *,
+    noise: str | float = "species",
+    correlation: str = "auto",
+    observe: ObserveLike = None,
+    ignore: Iterable[str] = (),
+    steps: int = STEPS,
+    learning_rate: float = LEARNING_RATE,
+    progress: Progress | None = None,
+) -> Result:
+    """Estimate β, γ and R0, which are in the result's `extras`. docs/sir.md describes the arguments."""
+    require_choice("method", method, ("ode", "pinn"))
+    _check_counts(seed, None)
+    outbreak = Outbreak.of(data, population, gamma, ignore, observe)
+    model = outbreak.pose(noise, correlation)
+    settings: dict[str, Any] = {"method": method, "population": population, "gamma": gamma}
+    settings |= {"noise": noise, "correlation": correlation, "observe": observe}
+    with team(workers, progress) as threads:
+        if method == "ode":
+            outcome = fit_outbreak(outbreak, model, seed, threads)
+        else:
+            outcome = train_outbreak(outbreak, model, steps, learning_rate, seed, threads)
+            settings |= {"steps": steps, "learning_rate": learning_rate}
+    outcome = replace(outcome, notes=(*outcome.notes, *outbreak.notes))
+    return Result(**vars(outbreak.measured.record("sir", model.problem, outcome, seed, settings)))

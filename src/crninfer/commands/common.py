@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from crninfer.reporting.result import Result
 
 Data = Annotated[
-    list[Path], typer.Argument(help="Concentrations over time: CSV, text, Excel or Parquet; one file or several.")
+    list[Path],
+    typer.Argument(help="Concentrations over time: CSV, text, Excel or Parquet; one file or several."),
 ]
 OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the result.")]
 OutFile = Annotated[Path, typer.Option("--out", help="CSV file to write.")]
@@ -58,7 +59,11 @@ def listed(values: list[str] | None) -> list[str]:
 
 
 def analyse(
-    method: Callable[..., "Result"], files: list[Path], ignore: list[str] | None, out: Path, options: dict[str, Any]
+    method: Callable[..., "Result"],
+    files: list[Path],
+    ignore: list[str] | None,
+    out: Path,
+    options: dict[str, Any],
 ) -> None:
     """Say what was read, run a method on it, save the result and show it."""
     from crninfer.data.read import describe, read_data

@@ -61,5 +61,3 @@ def command(
     typer.echo(describe_design(plan))
     typer.echo(f"\nThe rivals' predictions are in {files.figure}. Fill in {files.sheet}, then run")
     typer.echo(f"  {follow_up(result, files.sheet, files.initial, out.with_name(f'{out.stem}_result'))}")
-    if not isinstance(result.settings.get("candidates"), str):
-        typer.echo("If you gave --candidates before, give it again.")

@@ -44,8 +44,8 @@ def computed_columns(data: Dataset, roughness: np.ndarray) -> tuple[np.ndarray, 
     """
     _, relations = _relations(data, roughness, 0.25)
     noisy = len(relations) > 0 and looks_noisy(data)
-    if len(relations) and not noisy:
-        _, relations = _relations(data, roughness, 0.01)
+    if len(relations) and not noisy:  # many smooth curves are nearly dependent without any arithmetic
+        relations = _relations(data, roughness, 0.01)[1] if len(data.columns) <= 10 else relations[:0]
     overlap = (relations**2).sum(axis=0)
     involved = np.flatnonzero(overlap > 1e-3)
     rows, sums = _complete_rows(data, centred=False), dict[str, str]()

@@ -35,7 +35,7 @@ class Curvature:
     @property
     def saturated(self) -> bool:
         """Whether no value is left over to show the noise, so that nothing is bounded."""
-        return not self.known_sd and self.n_values - np.count_nonzero(self.information.diagonal()) < 0.5
+        return not self.known_sd and self.n_values - int(np.count_nonzero(self.information.diagonal())) < 0.5
 
     @cached_property
     def quantile(self) -> float:

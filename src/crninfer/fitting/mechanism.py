@@ -108,7 +108,7 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
         return fit_large(weak, noise, workers)
     if too_big:
         raise InputError(
-            f"With unmeasured species or short runs, values × unknowns may not pass {MAX_SHOOTING_SIZE:,}; thin the data."
+            f"With unmeasured species or short runs, the limit is {MAX_SHOOTING_SIZE:,} values × unknowns."
         )
     starts, count = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), count)]

@@ -125,6 +125,12 @@ class Noise:
     def n_values(self) -> float:
         return float(self.problem.evidence[self.problem.samples.column].sum())
 
+    @cached_property
+    def independent_values(self) -> float:
+        """How many independent values would fix a mean as well as these do."""
+        worth = self.filter(np.ones(len(self.sd)), self.correlation_time, self.correlated_share)[:, 0] ** 2
+        return float(self.problem.evidence[self.problem.samples.column] @ worth)
+
     def filter(self, z: np.ndarray, tau: float, share: float) -> np.ndarray:
         samples = self.problem.samples
         independent = samples.censored | self.known[samples.column] | self.exact | (share == 0)

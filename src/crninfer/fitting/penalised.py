@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,14 +13,22 @@ from crninfer.fitting.penalties import LARGEST, SMALLEST, Penalty, penalise
 from crninfer.fitting.quadratic import sparse_minimum
 from crninfer.fitting.residual import Fit, Residual
 from crninfer.fitting.shooting import Shooting
-from crninfer.fitting.starts import generator
+from crninfer.fitting.starts import generator, slowed_until_stable
 from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
 
 MAX_BFGS = 1_000  # candidates, since BFGS holds a dense matrix
 _WORKING_SET = 40  # candidates that a Gauss-Newton start integrates at first
 _GUIDE = 10  # reactions a species, at most, in the fit that whitens a weak form
-_SHIFTS = (1.0, 0.3, 0.1, 1e-2, 1e-3, 1e-5, 0.0)
+_WEAK_WORKING_SET = 1_200
+_STAGES = (
+    (0.3, 100.0),
+    (0.1, 30.0),
+    (0.03, 10.0),
+    (1e-2, 4.0),
+    (1e-3, 2.0),
+    (0.0, 1.0),
+)  # shift, and strength
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,39 +69,36 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
             f"BFGS needs at most {MAX_BFGS:,} candidates and the shooting residual; use gauss-newton."
         )
     options = Options(objective.log_scale, 300, 1e-8, penalty=objective.penalty)
-    for _ in range(8):  # a start that blows up is slowed until it does not
-        unknowns = shooting.unknowns(start)
-        unit = unknowns.unit[:m] = objective.unit[start.rows]
+
+    def optimise(fit: Fit) -> Fit:
+        unknowns = shooting.unknowns(fit)
+        unit = unknowns.unit[:m] = objective.unit[fit.rows]
         unknowns.lower[:m], unknowns.upper[:m] = SMALLEST * unit, LARGEST * unit
-        unknowns.price[:m] = start.rows >= objective.n_kept
-        fit = shooting.minimise(start, unknowns, options, barrier_bfgs)
-        if fit.status != FAILED:
-            break
-        start = replace(start, k=start.k / 4)
-    return fit
+        unknowns.price[:m] = objective.price[fit.rows]
+        return shooting.minimise(fit, unknowns, options, barrier_bfgs)
+
+    return slowed_until_stable(optimise, start)
 
 
 def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
-    """Sharpen the penalty in stages. Constants that reach zero leave, and the library's slopes bring others in."""
-    residual, unit, price, iterations = objective.residual, objective.unit, objective.price, 0
-    kept = np.arange(len(unit)) < objective.n_kept
-    if isinstance(residual, Shooting):
-        start = start.select(kept[start.rows] | (rng.permutation(len(start.rows)) < _WORKING_SET))
-    fit = start
-    for stage, shift in enumerate(_SHIFTS):
+    """Anneal in stages from a strong, rounded, randomly weighted penalty to the true one.
+
+    Constants that reach zero leave, and the library's slopes bring others in.
+    """
+    residual, unit, iterations = objective.residual, objective.unit, 0
+    working = _WORKING_SET if isinstance(residual, Shooting) else _WEAK_WORKING_SET
+    fit = start.select((start.rows < objective.n_kept) | (rng.permutation(len(start.rows)) < working))
+    for shift, factor in _STAGES:
         penalty = objective.penalty._replace(shift=shift)
+        price = objective.price * (factor * rng.lognormal(0.0, 0.5, len(unit)) if shift else 1.0)
         options = Options(objective.log_scale, 25 if shift else 100, 1e-3 if shift else 1e-7, penalty=penalty)
-        for _ in range(8):
-            found = residual.refine(fit, options, unit, price)
-            if found.status != FAILED:
-                break
-            fit = replace(fit, k=fit.k / 4)
-        fit, iterations = found, iterations + found.iterations
-        if fit.status == FAILED or stage == len(_SHIFTS) - 1:
+        fit = slowed_until_stable(partial(residual.refine, options=options, unit=unit, price=price), fit)
+        iterations += fit.iterations
+        if fit.status == FAILED or not shift:
             break
         k = fit.dense(len(unit))
         k[k < 1e-8 * unit] = 0.0
-        room = 2 * len(fit.rows) + _WORKING_SET
+        room = min(2 * len(fit.rows), int(np.count_nonzero(k)) + working) + _WORKING_SET
         wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, room)
         fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.nuisance)
     return replace(fit, iterations=iterations)

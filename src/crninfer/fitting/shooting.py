@@ -108,7 +108,7 @@ class Shooting:
 
     @property
     def n_values(self) -> float:
-        return self.noise.n_values
+        return self.noise.independent_values
 
     def with_noise(self, noise: Noise) -> "Shooting":
         return replace(self, noise=noise)

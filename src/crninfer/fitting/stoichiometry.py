@@ -5,6 +5,7 @@ its substrates, which are consumed in the amounts that its equation gives.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,10 +33,47 @@ def _rewritten(reaction: Reaction, change: dict[str, float]) -> Reaction:
     return replace(reaction, reactants=side(left), products=side(right), custom_orders=orders)
 
 
-def _learn(problem: Problem) -> tuple[Network, list[dict[str, Any]], list[str]]:
-    """The network with its coefficients learnt, each one's value before rounding, and notes."""
+def _consumed(reaction: Reaction) -> dict[str, float]:
+    """The substrates that fix a reaction's scale, by being consumed as its equation says."""
+    return {name: count for name, count in reaction.reactants if name not in dict(reaction.products)}
+
+
+def learnable(network: Network) -> set[int]:
+    """The reactions that consume something, and that share no edge with another of the same rate law."""
+    edges = Counter((r.term, name) for r in network.reactions for name in r.species)
+    return {
+        j
+        for j, r in enumerate(network.reactions)
+        if not r.fixed and _consumed(r) and all(edges[r.term, name] == 1 for name in r.species)
+    }
+
+
+def rounded(
+    network: Network, fluxes: Mapping[int, Mapping[str, float]]
+) -> tuple[Network, list[dict[str, Any]]]:
+    """From S·k by reaction and species: the network with whole coefficients, and each before rounding."""
+    reactions, table = list(network.reactions), []
+    for j, found in sorted(fluxes.items()):
+        consumed = _consumed(reactions[j])
+        k = -sum(found[name] * count for name, count in consumed.items()) / sum(
+            c * c for c in consumed.values()
+        )
+        change = (
+            {name: float(round(found.get(name, 0.0) / k)) for name in reactions[j].species} if k > 0 else {}
+        )
+        if any(change.values()):
+            reactions[j] = _rewritten(reactions[j], change)
+            table += [
+                {"reaction": j, "species": name, "coefficient": value / k, "rounded": change[name]}
+                for name, value in found.items()
+            ]
+    return Network(network.species, tuple(reactions)), table
+
+
+def _fluxes(problem: Problem) -> dict[int, dict[str, float]]:
+    """S·k for each learnable reaction that joins two species or more, by the weak form."""
     reactions = problem.network.reactions
-    edges = Counter((reaction.term, name) for reaction in reactions for name in reaction.species)
+    edges = list(dict.fromkeys((reaction.term, name) for reaction in reactions for name in reaction.species))
     # An edge is a reaction of its own, which makes one molecule and whose constant may be negative.
     units = [
         Reaction((), side([name]), custom_orders=orders, kinetics=kinetics, km=km or 1.0)  # type: ignore[arg-type]
@@ -46,42 +84,22 @@ def _learn(problem: Problem) -> tuple[Network, list[dict[str, Any]], list[str]]:
         raise InputError(
             f"{problem.data.source}: learning the stoichiometry needs every species measured in some run."
         )
-    flux = dict(zip(edges, weak_start(replace(weak, signed=True), np.arange(len(units)))[1].k))
-    learnt, table, unlearnt = [], [], 0
-    for reaction in reactions:
-        found = {name: flux[reaction.term, name] for name in reaction.species}
-        used = {name: count for name, count in reaction.reactants if name not in dict(reaction.products)}
-        k = -sum(found[name] * count for name, count in used.items()) / (
-            sum(c * c for c in used.values()) or 1
-        )
-        change = {name: float(round(value / k)) for name, value in found.items()} if k > 0 else {}
-        if (
-            len(found) == 1
-            or any(edges[reaction.term, name] > 1 for name in found)
-            or not any(change.values())
-        ):
-            learnt.append(reaction)
-            unlearnt += len(found) > 1
-            continue
-        learnt.append(_rewritten(reaction, change))
-        table += [
-            {"reaction": len(learnt) - 1, "species": name, "coefficient": value / k, "rounded": change[name]}
-            for name, value in found.items()
-        ]
-    unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
-    notes = [
-        f"{len(table):,} coefficients were learnt and rounded; {unsure:,} of them were over 0.25 from a whole number."
-    ]
-    if unlearnt:
-        notes.append(
-            f"{unlearnt:,} reactions keep their given coefficients: they share a rate law, or consume nothing."
-        )
-    return Network(problem.network.species, tuple(learnt)), table, notes
+    flux = dict(zip(edges, weak_start(replace(weak, signed=True), np.arange(len(units)))[1].k.tolist()))
+    chosen = (j for j in learnable(problem.network) if len(reactions[j].species) > 1)
+    return {j: {name: flux[reactions[j].term, name] for name in reactions[j].species} for j in chosen}
 
 
 def fit_stoichiometry(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
     """Learn the coefficients, and then fit the constants of the network that they make."""
-    network, table, notes = _learn(noise.problem)
+    network, table = rounded(noise.problem.network, _fluxes(noise.problem))
+    unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
+    notes = [
+        f"{len(table):,} coefficients were learnt and rounded; {unsure:,} were over 0.25 from a whole number."
+    ]
+    if left := sum(len(r.species) > 1 for r in network.reactions) - len({row["reaction"] for row in table}):
+        notes.append(
+            f"{left:,} reactions keep their coefficients: they share a rate law, or consume nothing."
+        )
     outcome = fit_mechanism(
         replace(noise, problem=replace(noise.problem, network=network)), n_starts, seed, workers
     )

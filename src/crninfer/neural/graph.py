@@ -16,6 +16,7 @@ from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.problem import Problem
 from crninfer.fitting.residual import Fit
 from crninfer.fitting.starts import generator
+from crninfer.fitting.stoichiometry import learnable
 from crninfer.fitting.weak import WeakForm
 from crninfer.network.model import Network
 from crninfer.neural.graph_dynamics import Dynamics
@@ -23,7 +24,7 @@ from crninfer.neural.graph_loss import Frames, Loss
 from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision
 from crninfer.neural.graph_reaction import as_learned
 from crninfer.neural.graph_replay import Replay, replay
-from crninfer.neural.graph_stoichiometry import learnable, rounded
+from crninfer.neural.graph_stoichiometry import rounded
 from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
 from crninfer.neural.graph_wiring import Inputs, Outputs
 from crninfer.parallel import Workers

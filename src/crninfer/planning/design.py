@@ -69,6 +69,8 @@ def design(
     """Plan the next runs from a result of `infer`. docs/design.md describes the arguments."""
     if not isinstance(result, Record):
         raise InputError("design needs a result of infer; open a saved one with crninfer.load(folder).")
+    if "neural" in result.extras:
+        raise InputError("design compares mass-action networks; this result has a learned rate law.")
     contenders(result)
     if not (0 <= run_cost < math.inf and 0 <= sample_cost < math.inf and seed >= 0):
         raise InputError("The cost of a run, the cost of a sample and the seed must each be zero or more.")

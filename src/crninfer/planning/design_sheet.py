@@ -104,8 +104,8 @@ def follow_up(record: Record, sheet: PathLike, initial: PathLike, out: PathLike)
     for name, usual in _CARRIED.items():
         if (value := record.settings.get(name)) not in (usual, None, []):
             words += _option(name, value)
-    if isinstance(candidates := record.settings.get("candidates"), str):
-        words += ["--candidates", candidates]
+    if (candidates := record.settings.get("candidates")) is not None:
+        words += ["--candidates", candidates if isinstance(candidates, str) else "CANDIDATES_FILE"]
     for note in record.data.notes:
         if ignored := re.fullmatch(r"Ignored ['\"](.*)['\"]\.", note):
             words += ["--ignore", quote(ignored[1])]

@@ -1,7 +1,7 @@
 """The files of a result folder."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from crninfer.files import PathLike, staged
 from crninfer.network.text import format_network
@@ -15,15 +15,14 @@ from crninfer.results.record import Record
 from crninfer.results.serial import to_dict
 
 
-def _sbml(record: Record) -> str | None:
+def _sbml(record: Record) -> str:
     from crninfer.network.sbml import format_sbml
 
     initial = dict(zip(record.species, record.best.initial[0].clip(min=0).tolist()))
     return format_sbml(record.network, initial, record.data.time_unit, record.data.unit)
 
 
-# A file whose content is None is left out, and an earlier result's copy of it is removed.
-FILES: dict[str, Callable[[Comparison], str | bytes | None]] = {
+FILES: dict[str, Callable[[Comparison], str | bytes]] = {
     "result.json": lambda shown: json.dumps(to_dict(shown.record), allow_nan=False),
     "reactions.csv": lambda shown: csv_text(reaction_table(shown.record)),
     "model.txt": lambda shown: format_network(shown.record.network),
@@ -33,8 +32,10 @@ FILES: dict[str, Callable[[Comparison], str | bytes | None]] = {
 }
 
 
-def write_folder(comparison: Comparison, folder: PathLike) -> None:
+def write_folder(comparison: Comparison, folder: PathLike, skip: Container[str] = ()) -> None:
+    """A file in `skip` is left out, and an earlier result's copy of it is removed."""
     with staged(folder, stale=FILES) as scratch:
         for name, make in FILES.items():
-            if (content := make(comparison)) is not None:
+            if name not in skip:
+                content = make(comparison)
                 (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from crninfer.errors import require_extra
-from crninfer.files import PathLike, staged
 from crninfer.neural.graph_reaction import as_learned
-from crninfer.reporting.fits import Comparison
 from crninfer.reporting.panels import Panel, Series, thinned
 from crninfer.reporting.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
@@ -19,7 +17,7 @@ from crninfer.results.record import Record
 if TYPE_CHECKING:
     from crninfer.neural.graph_dynamics import Dynamics
 
-_MASS_ACTION_FILES = ("model.txt", "model.xml")
+MASS_ACTION_FILES = ("model.txt", "model.xml")  # they would misstate a learned rate law
 _MAX_ORDERS, _POINTS = 4, 80
 
 
@@ -44,16 +42,6 @@ def roll(record: Record, times: np.ndarray, run: int, initial: np.ndarray | None
 def restored(record: Record) -> Record:
     """A loaded record, whose reactions again name the learned function in their rate laws."""
     return replace(record, networks=tuple(map(as_learned, record.networks)))
-
-
-def write_folder(comparison: Comparison, folder: PathLike) -> None:
-    """A result's files, less those that would state mass action."""
-    from crninfer.reporting.folder import FILES
-
-    with staged(folder, stale=FILES) as scratch:
-        for name, make in FILES.items():
-            if name not in _MASS_ACTION_FILES and (content := make(comparison)) is not None:
-                (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _ranges(record: Record) -> np.ndarray:

@@ -65,8 +65,8 @@ class Result(Record):
         """Write the result's files: all of them, or none if anything fails."""
         from crninfer.reporting.folder import write_folder
 
-        write = neural_result.write_folder if "neural" in self.extras else write_folder
-        write(Comparison(self, self.roll), folder)
+        skip = neural_result.MASS_ACTION_FILES if "neural" in self.extras else ()
+        write_folder(Comparison(self, self.roll), folder, skip)
 
     def plot(
         self, run: int | str | Iterable[int | str] | None = None, columns: str | Iterable[str] | None = None

@@ -33,7 +33,12 @@ class Row:
     @property
     def interval(self) -> str:
         estimate = self.estimate
-        return "–" if estimate.status == "fixed" else interval(estimate.low, estimate.high, self._digits)
+        none = estimate.status == "fixed" or (estimate.status, estimate.low, estimate.high) == (
+            "estimated",
+            None,
+            None,
+        )
+        return "–" if none else interval(estimate.low, estimate.high, self._digits)
 
     @property
     def flag(self) -> str:
@@ -106,7 +111,13 @@ def quantities(record: Record) -> list[tuple[str, str, str]]:
             low, high = extras.get(f"{key}_low"), extras.get(f"{key}_high")
             digits, time = digits_for(value, low, high), record.data.time_unit
             unit = typeset(f" {time}^-1") if time and key != "R0" else ""
-            span = "–" if f"{key}_low" not in extras else "fixed" if low == high == value else None
+            span = (
+                "–"
+                if f"{key}_low" not in extras or "training" in extras
+                else "fixed"
+                if low == high == value
+                else None
+            )
             found.append(
                 (f"{label}, {key}", number(value, digits) + unit, span or interval(low, high, digits))
             )

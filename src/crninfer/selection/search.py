@@ -5,7 +5,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -241,6 +241,7 @@ class Search:
             len(fit.rows): fit for _, fit in reversed(ranked) if len(fit.rows) < len(ranked[0][1].rows)
         }
         starts = [*(fit for _, fit in ranked[:keep]), *list(smaller.values())[-keep:]]
+        self.proposer = replace(self.proposer, prior=replace(self.proposer.prior, n_values=residual.n_values))
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()
         self.refit((-np.inf, start) for start in starts[:1])
         self.refit((-np.inf, start) for start in starts[1:])

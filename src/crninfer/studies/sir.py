@@ -1,17 +1,18 @@
 """Both SIR methods on simulated epidemics."""
 
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crninfer.epidemic import sir
 from crninfer.errors import ComputationError
 from crninfer.fitting.sir import sir_network
 from crninfer.ode.simulate import simulate
 from crninfer.results.predict import trajectory
+from crninfer.results.record import Record
 
 POPULATION, GAMMA, FIRST_INFECTED = 1e6, 0.1, 100.0
 TIMES = np.linspace(0, 160, 101)
@@ -37,8 +38,10 @@ class Epidemic:
         return counts
 
 
-def estimate(epidemic: Epidemic, method: str, **options: Any) -> dict[str, pd.DataFrame]:
-    """One method's rows of each table. A failed training is a row with no estimate."""
+def estimate(
+    sir: Callable[..., Record], epidemic: Epidemic, method: str, **options: Any
+) -> dict[str, pd.DataFrame]:
+    """One method's rows of each table, from `crninfer.sir`. A failed training is a row with no estimate."""
     counts, began = epidemic.counts(), time.process_time()
     labels = asdict(epidemic) | {"method": method}
     row = dict.fromkeys(("estimate", "low", "high", "error"), np.nan) | {"failure": ""}
@@ -60,8 +63,8 @@ def estimate(epidemic: Epidemic, method: str, **options: Any) -> dict[str, pd.Da
     return {name: table.assign(**labels) for name, table in zip(TABLES, tables)}
 
 
-def both_methods(epidemic: Epidemic, steps: int) -> dict[str, pd.DataFrame]:
+def both_methods(sir: Callable[..., Record], epidemic: Epidemic, steps: int) -> dict[str, pd.DataFrame]:
     """Both are told that the noise grows with the counts: the network assumes so by taking logarithms."""
     sir(epidemic.counts(), POPULATION, GAMMA, workers=1)  # loads the kernels, which is not the method's time
-    parts = estimate(epidemic, "ode", noise="proportional"), estimate(epidemic, "pinn", steps=steps)
+    parts = estimate(sir, epidemic, "ode", noise="proportional"), estimate(sir, epidemic, "pinn", steps=steps)
     return {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in TABLES}
