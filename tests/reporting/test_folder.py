@@ -10,6 +10,7 @@ import pytest
 
 import crninfer
 from crninfer.reporting import folder
+from crninfer.reporting.fits import Comparison
 
 RIVAL = ["A -> B; 1", "B -> C; 0.5"]
 
@@ -50,11 +51,11 @@ def test_a_failed_save_leaves_the_earlier_result_whole(make, tmp_path, monkeypat
     assert contents(tmp_path) == before
 
 
-def test_a_file_that_is_left_out_does_not_linger(make, tmp_path, monkeypatch):
+def test_a_file_that_is_left_out_does_not_linger(make, tmp_path):
     for name in ("model.xml", "notes.txt"):
         (tmp_path / name).write_text("earlier")
-    monkeypatch.setitem(folder.FILES, "model.xml", lambda comparison: None)
-    make().save(tmp_path)
+    result = make()
+    folder.write_folder(Comparison(result, result.roll), tmp_path, skip=["model.xml"])
     assert not (tmp_path / "model.xml").exists()
     assert (tmp_path / "notes.txt").read_text() == "earlier"
 

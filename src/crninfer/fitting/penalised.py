@@ -10,7 +10,7 @@ from crninfer.errors import InputError
 from crninfer.fitting.barrier import barrier_bfgs
 from crninfer.fitting.levenberg import FAILED, Options
 from crninfer.fitting.penalties import LARGEST, SMALLEST, Penalty, penalise
-from crninfer.fitting.quadratic import sparse_minimum
+from crninfer.fitting.quadratic import Quadratic, sparse_minimum
 from crninfer.fitting.residual import Fit, Residual
 from crninfer.fitting.shooting import Shooting
 from crninfer.fitting.starts import generator, slowed_until_stable
@@ -55,6 +55,12 @@ class Objective:
         k = sparse_minimum(weak.quadratic, none, price, self.unit, Penalty(strength=1.0), 1, most)
         return weak.guided(Fit.of(k, weak.problem.nuisance_guess))
 
+    @cached_property
+    def sketch(self) -> Quadratic | None:
+        """The weak form, on which a start for shooting can do its annealing with fewer local optima."""
+        weak = WeakForm.of(self.given.problem) if isinstance(self.given, Shooting) else None
+        return weak.quadratic if weak else None
+
     def value(self, fit: Fit) -> float:
         scaled = (fit.dense(len(self.unit)) / self.unit)[self.n_kept :]
         active = scaled[scaled > 0]
@@ -88,7 +94,17 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
     residual, unit, iterations = objective.residual, objective.unit, 0
     working = _WORKING_SET if isinstance(residual, Shooting) else _WEAK_WORKING_SET
     fit = start.select((start.rows < objective.n_kept) | (rng.permutation(len(start.rows)) < working))
-    for shift, factor in _STAGES:
+    stages = _STAGES
+    if objective.sketch is not None and rng.random() < 1 / 3:
+        stages, guess = _STAGES[-2:], np.zeros(len(unit))
+        for shift, factor in _STAGES[:-2]:
+            price = objective.price * factor * rng.lognormal(0.0, 0.5, len(unit))
+            rounded = objective.penalty._replace(shift=shift)
+            guess = sparse_minimum(
+                objective.sketch, guess, price, unit, rounded, 2, objective.n_kept + working
+            )
+        fit = Fit.of(guess, start.nuisance)
+    for shift, factor in stages:
         penalty = objective.penalty._replace(shift=shift)
         price = objective.price * (factor * rng.lognormal(0.0, 0.5, len(unit)) if shift else 1.0)
         options = Options(objective.log_scale, 25 if shift else 100, 1e-3 if shift else 1e-7, penalty=penalty)
@@ -97,7 +113,7 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
         if fit.status == FAILED or not shift:
             break
         k = fit.dense(len(unit))
-        k[k < 1e-8 * unit] = 0.0
+        k[k < 1e-6 * unit] = 0.0
         room = min(2 * len(fit.rows), int(np.count_nonzero(k)) + working) + _WORKING_SET
         wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, room)
         fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.nuisance)

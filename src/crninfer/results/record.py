@@ -33,7 +33,7 @@ class Model:
     sse: float
     log_likelihood: float
     probability: float | None = None
-    score: float | None = None  # extended BIC; lower is better
+    score: float | None = None  # −2 ln probability, up to a constant
     alternatives: tuple[tuple[str, ...], ...] = ()  # other networks with identical dynamics, as reaction text
     inseparable: tuple[tuple[int, ...], ...] = ()  # groups of reactions that the data cannot split
     # [direction, constant]: each row moves the constants by one standard deviation, independently.

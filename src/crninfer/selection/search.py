@@ -205,7 +205,7 @@ class Search:
                 self.admit(fit)
 
     def persist(self) -> None:
-        """Where many networks fit about equally, the landscape is rugged: search afresh until that stops paying.
+        """Where many networks fit about equally, or values are scarce, search afresh until that stops paying.
 
         The effort is bounded by the problem's size, not by the clock, so that results stay reproducible.
         """
@@ -215,7 +215,8 @@ class Search:
         )
         while idle < budget and self.restarts < 4 * budget and not self.late():
             scores = np.array([score for score, _ in self.pool.values()])
-            if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400:
+            scarce = problem.data.n_values < 10 * len(self.best[1].rows) and len(self.best[1].rows) > 3
+            if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400 and not scarce:
                 return
             for other in self.workers.map(self._restart, range(self.restarts, self.restarts + 2)):
                 for _, fit in other.pool.values():

@@ -21,6 +21,7 @@ from crninfer.fitting.weak import WeakForm
 from crninfer.network.library import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.cutoffs import ratio_cutoff
+from crninfer.selection.evidence import refined
 from crninfer.selection.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.prior import Prior
 from crninfer.selection.proposals import Proposer
@@ -67,6 +68,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
         if search.best[1] is before:
             break
     shooting, ranked, problems = judge(search, shooting, patience)
+    ranked = ranked if problems else refined(shooting, ranked, search.workers)
     rivals, share = rivals_of(candidates.network, ranked, _MOST_LISTED)
     models, noise = [], shooting.noise
     for rank, rival in enumerate(rivals):
