@@ -37,7 +37,9 @@ def test_simulate_follows_the_exact_solution(folder):
     assert np.std(data.A - np.exp(-0.5 * data.time)) == pytest.approx(0.005, rel=0.3)
 
 
-@pytest.mark.parametrize("command", ["fit --reactions model.txt", "infer", "infer --penalty log-l1 --strength 3"])
+@pytest.mark.parametrize(
+    "command", ["fit --reactions model.txt", "infer", "infer --penalty log-l1 --strength 3"]
+)
 def test_a_command_says_what_it_read_and_saves_the_whole_folder(folder, tmp_path, command):
     done = run(f"{command} data.csv --initial A=1,*=0 --out {tmp_path}", folder)
     assert done.returncode == 0, done.stderr
