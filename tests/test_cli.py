@@ -23,9 +23,10 @@ def run(line, folder):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Holds model.txt, and data.csv as the command line simulates it."""
+    """Holds model.txt, library.txt, and data.csv as the command line simulates it."""
     folder = tmp_path_factory.mktemp("cli")
     (folder / "model.txt").write_text("A -> B; 0.5\nB -> C; 0.3\n")
+    (folder / "library.txt").write_text("A <-> B\nB <-> C\nA <-> C\n")
     done = run("simulate model.txt --initial A=1,*=0 --times 0:10:41 --noise 0.005 --out data.csv", folder)
     assert done.returncode == 0, done.stderr
     return folder
@@ -38,7 +39,12 @@ def test_simulate_follows_the_exact_solution(folder):
 
 
 @pytest.mark.parametrize(
-    "command", ["fit --reactions model.txt", "infer", "infer --penalty log-l1 --strength 3"]
+    "command",
+    [
+        "fit --reactions model.txt",
+        "infer",
+        "infer --candidates library.txt --penalty horseshoe --select threshold",
+    ],
 )
 def test_a_command_says_what_it_read_and_saves_the_whole_folder(folder, tmp_path, command):
     done = run(f"{command} data.csv --initial A=1,*=0 --out {tmp_path}", folder)
