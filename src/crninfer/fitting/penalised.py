@@ -94,7 +94,7 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
     residual, unit, iterations = objective.residual, objective.unit, 0
     working = _WORKING_SET if isinstance(residual, Shooting) else _WEAK_WORKING_SET
     fit = start.select((start.rows < objective.n_kept) | (rng.permutation(len(start.rows)) < working))
-    stages = _STAGES
+    stages: tuple[tuple[float, float], ...] = _STAGES
     if objective.sketch is not None and rng.random() < 1 / 3:
         stages, guess = _STAGES[-2:], np.zeros(len(unit))
         for shift, factor in _STAGES[:-2]:
