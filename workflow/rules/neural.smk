@@ -1,4 +1,4 @@
-"""The graph network beside the mass-action fit, on simulated metabolisms."""
+# The graph network beside the mass-action fit, on simulated metabolisms.
 
 NEURAL_CELL = "{preset}_{kinetics}_noise{noise}_seed{seed}"
 NEURAL_TABLES = ["scores", "constants", "functions", "embeddings", "rollout"]
