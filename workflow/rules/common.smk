@@ -34,6 +34,15 @@ def fitted(table):
     ]
 
 
+def planning_outputs(folder, table):
+    """The planning study's files for one table of yields."""
+    names = {
+        "tables": ["campaigns.parquet", "summary.parquet", "held_out.parquet"],
+        "figures": ["campaigns.png", "regression.png"],
+    }
+    return [f"{RESULTS}/{folder}/planning_{table}_{name}" for name in names[folder]]
+
+
 STUDIES = chosen_studies()
 RESULTS = config["results"].rstrip("/")
 KERNELS = f"{RESULTS}/kernels.txt"

@@ -4,14 +4,6 @@ PLANNING = config["planning"]
 ARYLATION = PLANNING.get("arylation", f"{RESULTS}/downloads/direct_arylation.csv")
 
 
-def planning_outputs(folder, table):
-    names = {
-        "tables": ["campaigns.parquet", "summary.parquet", "held_out.parquet"],
-        "figures": ["campaigns.png", "regression.png"],
-    }
-    return [f"{RESULTS}/{folder}/planning_{table}_{name}" for name in names[folder]]
-
-
 TABLES += planning_outputs("tables", "simulated")
 FIGURES += planning_outputs("figures", "simulated")
 
