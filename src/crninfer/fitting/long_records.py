@@ -18,7 +18,7 @@ from crninfer.fitting.segments import Path, Segments
 from crninfer.fitting.shooting import Shooting
 from crninfer.fitting.shrinkage import LogPrior
 from crninfer.fitting.starts import weak_start
-from crninfer.fitting.weak import MAX_DENSE, WeakForm, is_whole
+from crninfer.fitting.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
 from crninfer.parallel import Workers
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less
@@ -118,11 +118,12 @@ def conclude_weak(
     ]:
         note = f"The weak form needs every species, so these runs did not count: {', '.join(unused)}."
         outcome = replace(outcome, notes=(note, *outcome.notes))
-    if weak.dispersion > 3 and misfit > 1e-3:
+    if weak.dispersion > MISFIT and misfit > 1e-3:
         reason = (
             f"its rate equations are {np.sqrt(weak.dispersion):.2g} times further off than the noise explains"
         )
-        outcome = replace(outcome, problems=(f"The network does not fit the data: {reason}.",))
+        hint = "If species are supplied or drained, add --homeostasis."
+        outcome = replace(outcome, problems=(f"The network does not fit the data: {reason}. {hint}",))
     return outcome
 
 

@@ -18,6 +18,7 @@ from crninfer.fitting.weak import WeakForm
 from crninfer.parallel import Workers
 
 MAX_BFGS = 1_000  # candidates, since BFGS holds a dense matrix
+MAX_WEAK = 2_000  # candidates on the weak form, where hundreds of them are active at once
 _WORKING_SET = 40  # candidates that a Gauss-Newton start integrates at first
 _GUIDE = 10  # reactions a species, at most, in the fit that whitens a weak form
 _WEAK_WORKING_SET = 1_200
@@ -130,7 +131,9 @@ def penalised_fits(
     objective: Objective, optimiser: str, n_starts: int, seed: int, workers: Workers
 ) -> list[Fit]:
     """A fit for every start, failed or not. Starts are uniform on (0, 1) in k / unit, as published."""
-    problem = objective.residual.problem
+    problem = objective.given.problem
+    if isinstance(objective.given, WeakForm) and len(problem.network) > MAX_WEAK:
+        raise InputError(f"On the weak form, a penalised fit takes {MAX_WEAK:,} candidates; leave it to the search.")
     rows, given = np.flatnonzero(~problem.fixed), problem.network.table.k
 
     def run(index: int) -> Fit:

@@ -17,6 +17,7 @@ from crninfer.fitting.windows import Windows, apply_windows, make_windows, white
 from crninfer.network.table import Table
 from crninfer.ode.rates import evaluate_terms
 
+MISFIT = 2.0  # a dispersion that noise does not explain
 FEWEST_SAMPLES = 20  # a run, below which the error of quadrature would bias the constants
 MAX_DENSE = 1_200  # constants, past which their equations are solved as sparse ones
 _CHUNK = 2_000_000  # values of φ held at once
@@ -50,6 +51,7 @@ class WeakForm:
     sd: np.ndarray  # [species] of one sample
     guide: Fit | None = None  # a rough fit, which says how noise in x passes through the rates
     dispersion: float = 1.0
+    temperature: float = 1.0  # divides the deviance, but is no part of the misfit
     signed: bool = False  # whether constants may be negative
 
     @classmethod
@@ -121,7 +123,7 @@ class WeakForm:
             rows[:, :-1] = self.integrals[:, basis.term[low:high]]
             rows[:, -1] = self.change[:, i] - rows[:, :-1] @ known[low:high]
             whiten(self.windows, own[i], others[i], rows)
-            blocks.append(rows.T @ rows / (self.sd[i] ** 2 * self.dispersion))
+            blocks.append(rows.T @ rows / (self.sd[i] ** 2 * self.dispersion * self.temperature))
         return blocks
 
     @cached_property
@@ -174,7 +176,7 @@ class WeakForm:
 
     def guided(self, fit: Fit) -> "WeakForm":
         """Whitened for the noise that passes through the rates of `fit`, and scaled to its misfit."""
-        plain = replace(self, guide=fit, dispersion=1.0)
+        plain = replace(self, guide=fit, dispersion=1.0, temperature=1.0)
         deviance = plain.refine(fit, Options()).deviance
         freedom = max(self.n_values - len(fit.rows), 1)
         return replace(plain, dispersion=max(deviance / freedom, 1.0))

@@ -17,7 +17,7 @@ from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residual import Residual
 from crninfer.fitting.shooting import Shooting
 from crninfer.fitting.starts import generator
-from crninfer.fitting.weak import WeakForm
+from crninfer.fitting.weak import MISFIT, WeakForm
 from crninfer.network.library import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.cutoffs import ratio_cutoff
@@ -27,9 +27,10 @@ from crninfer.selection.prior import Prior
 from crninfer.selection.proposals import Proposer
 from crninfer.selection.recipe import Recipe
 from crninfer.selection.search import Search
-from crninfer.selection.verdict import judge
+from crninfer.selection.verdict import FEATURES, judge
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
+_WEAK_DOUBT = 1.5  # the weak form ignores the noise that species share, which makes its deviance too sure
 _WITH_SPREAD = 20  # networks whose constants' uncertainty is saved, for bands
 
 Findings = tuple[Outcome, list[Rival], float]
@@ -89,7 +90,13 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
 def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Findings:
     search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
     search.sow(2)
-    search.change_residual(weak := weak.guided(search.best[1]))
+    weak = replace(weak.guided(search.best[1]), temperature=_WEAK_DOUBT)
+    if misfit := weak.dispersion > MISFIT:  # a smooth misfit is a few errors a series, and must not buy reactions
+        windows = len(weak.change) / len(weak.problem.data.runs)
+        weak = replace(weak, temperature=_WEAK_DOUBT * weak.dispersion * max(windows / FEATURES, 1.0))
+    search.change_residual(weak)
+    if misfit:
+        search.sow(1)
     search.explore(2, jumps=False)
     rivals, share = rivals_of(candidates.network, search.ranked(), _MOST_LISTED_WEAK)
     outcomes = [

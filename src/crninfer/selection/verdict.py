@@ -11,7 +11,7 @@ from crninfer.fitting.runs import MARGIN, SeparateRuns, separate_runs
 from crninfer.fitting.shooting import Shooting
 from crninfer.selection.search import Scored, Search
 
-_FEATURES = 5  # independent values that a series is worth when its residuals are a smooth misfit
+FEATURES = 5  # independent values that a series is worth when its residuals are a smooth misfit
 
 
 def _by_separate_constants(search: Search, runs: SeparateRuns) -> list[Scored] | None:
@@ -76,7 +76,7 @@ def judge(search: Search, shooting: Shooting, patience: int) -> tuple[Shooting, 
     noise = replace(shooting.noise, correlated_share=0.0, correlation_time=0.0)
     excess = np.mean(noise.standardised(predicted) ** 2) if noise.known.all() else 1.0
     shooting = shooting.with_noise(
-        noise.tempered(max(1.0, excess) * max(1.0, noise.n_values / (_FEATURES * series)))
+        noise.tempered(max(1.0, excess) * max(1.0, noise.n_values / (FEATURES * series)))
     )
     search.change_residual(shooting)
     search.explore(patience)
