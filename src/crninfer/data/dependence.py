@@ -1,8 +1,6 @@
 """Linear relations among the columns: those that arithmetic put there, and those that chemistry did."""
 
 import re
-from fractions import Fraction
-from math import lcm
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from crninfer.data.dataset import Dataset
 from crninfer.data.roughness import looks_noisy
 from crninfer.network.names import format_side
 
+_MANY = 30  # columns, past which smooth curves obey many relations by chance
 _SUM_NAME = re.compile(r"total|sum\b|balance", re.IGNORECASE)
 
 
@@ -49,7 +48,7 @@ def computed_columns(data: Dataset, roughness: np.ndarray) -> tuple[np.ndarray, 
     overlap = (relations**2).sum(axis=0)
     involved = np.flatnonzero(overlap > 1e-3)
     rows, sums = _complete_rows(data, centred=False), dict[str, str]()
-    for c in involved[::-1] if len(involved) <= 30 else []:
+    for c in involved[::-1] if len(involved) <= _MANY else []:
         if noisy or _SUM_NAME.search(data.columns[c]):
             others = [j for j in involved if j != c and data.columns[j] not in sums]
             counts = np.linalg.lstsq(rows[:, others], rows[:, c])[0].round()
@@ -101,10 +100,9 @@ def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:
     """Sums of columns with small whole coefficients that stay constant within each run, to within the noise."""
     covariance, relations = _relations(data, sd, 1.6)
     laws = list(apparent_masses(data, sd)[:1] * (np.diag(covariance) > 0))
-    for row in _echelon(relations / np.where(sd > 0, sd, np.inf)):
-        for limit in (1, 2, 3, 4):
-            ratios = [Fraction(value).limit_denominator(limit) for value in row]
-            counts = np.array(ratios, float) * lcm(*(ratio.denominator for ratio in ratios))
+    for row in _echelon(relations / np.where(sd > 0, sd, np.inf)) if len(sd) <= _MANY else ():
+        for denominator in (1, 2, 3, 4, 6):
+            counts = np.round(denominator * row)
             weights = counts * sd
             if np.abs(counts).max() <= 8 and weights @ covariance @ weights < 1.5**2 * (weights @ weights):
                 if np.linalg.matrix_rank([*laws, counts]) > len(laws) and len(laws) < len(relations):

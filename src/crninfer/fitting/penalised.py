@@ -133,7 +133,9 @@ def penalised_fits(
     """A fit for every start, failed or not. Starts are uniform on (0, 1) in k / unit, as published."""
     problem = objective.given.problem
     if isinstance(objective.given, WeakForm) and len(problem.network) > MAX_WEAK:
-        raise InputError(f"On the weak form, a penalised fit takes {MAX_WEAK:,} candidates; leave it to the search.")
+        raise InputError(
+            f"On the weak form, a penalised fit takes {MAX_WEAK:,} candidates; leave it to the search."
+        )
     rows, given = np.flatnonzero(~problem.fixed), problem.network.table.k
 
     def run(index: int) -> Fit:

@@ -91,7 +91,9 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
     search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
     search.sow(2)
     weak = replace(weak.guided(search.best[1]), temperature=_WEAK_DOUBT)
-    if misfit := weak.dispersion > MISFIT:  # a smooth misfit is a few errors a series, and must not buy reactions
+    if (
+        misfit := weak.dispersion > MISFIT
+    ):  # a smooth misfit is a few errors a series, and must not buy reactions
         windows = len(weak.change) / len(weak.problem.data.runs)
         weak = replace(weak, temperature=_WEAK_DOUBT * weak.dispersion * max(windows / FEATURES, 1.0))
     search.change_residual(weak)
