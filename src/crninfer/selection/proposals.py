@@ -116,3 +116,26 @@ class Proposer:
                     dense[out] += 20 / self.problem.span
                     proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
         return proposals
+
+    def merges(self, fit: Fit) -> list[Proposal]:
+        """Make one molecule of an unmeasured species, and let it fall apart in one step.
+
+        Its scale is free, so several steps through a multiple of it can mimic these two, and no single move helps.
+        """
+        proposals, network = [], self.problem.network
+        chosen = [(row, network.reactions[row]) for row in fit.rows.tolist() if row >= self.rules.n_kept]
+        for name in self._unmeasured:
+            middle = frozenset([(name, 1.0)])
+            making = [(row, r) for row, r in chosen if r.change.get(name, 0) > 0]
+            breaking = [(row, r) for row, r in chosen if frozenset(r.reactants) == middle]
+            if len(making) != 1 or len(breaking) < 2:
+                continue
+            into = self._by_sides.get((frozenset(making[0][1].reactants), middle))
+            out = self._by_sides.get((middle, frozenset(part for _, r in breaking for part in r.products)))
+            if into is not None and out is not None:
+                dense, ends = fit.dense(len(network)), [row for row, _ in breaking]
+                speeds = dense[making[0][0]], dense[ends].sum()
+                dense[[making[0][0], *ends]] = 0.0
+                dense[[into, out]] = speeds
+                proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
+        return proposals

@@ -46,6 +46,7 @@ class Search:
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     visits: int = 0
     restarts: int = 0
+    scattered: int = 0
     timed_out: bool = False
 
     def ranked(self) -> list[Scored]:
@@ -124,6 +125,12 @@ class Search:
                 self.residual.refine(self.seeds[0], Options(iterations=30, tolerance=0.01))
             )  # whatever the time
             self.refit((-np.inf, fit) for fit in self.seeds[1:])
+        if (
+            weak is None and self.pool
+        ):  # what one reaction would explain, routed through each unmeasured species
+            score, empty = self.best
+            singles = proposer.near(self.residual.linearise(empty), empty, score, _NEIGHBOURS)
+            self.refit(detour for _, single in singles for detour in proposer.detours(single))
         if weak is None or len(proposer.kept):
             self.scatter(6 * count if weak is None else 1)
 
@@ -132,6 +139,7 @@ class Search:
         if not isinstance(shooting, Shooting):
             return
         others = np.arange(self.proposer.rules.n_kept, len(problem.network))
+        first, self.scattered = self.scattered, self.scattered + count
 
         def run(i: int) -> Fit | None:
             rng = generator(self.seed, _RANDOM_SEEDS, i)
@@ -139,7 +147,7 @@ class Search:
             start = random_start(problem, np.union1d(self.proposer.kept, extra), rng)
             return None if self.late() else descend(shooting, start, patience=12)
 
-        for fit in filter(None, self.workers.map(run, range(count), "Finding starts")):
+        for fit in filter(None, self.workers.map(run, range(first, first + count), "Finding starts")):
             self.admit(fit)
 
     def expand(self, chosen: list[Scored], jumps: int) -> None:
@@ -153,7 +161,9 @@ class Search:
             near = proposer.near(q, fit, score, _NEIGHBOURS)
             fresh = [move for move in near if move[1].rows.tobytes() not in self.tried]
             bar = min(best, near[0][0] if near else best) + WINDOW + proposer.prior.surcharge(fit.rows)
-            return q, [move for move in near if move[0] < bar] + fresh[:2] + proposer.detours(fit)
+            return q, [move for move in near if move[0] < bar] + fresh[:2] + proposer.detours(
+                fit
+            ) + proposer.merges(fit)
 
         def leap(i: int) -> Proposal | None:
             rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
