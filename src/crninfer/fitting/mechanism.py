@@ -41,18 +41,17 @@ def settle(
     shooting: Shooting, fit: Fit, try_share: bool = False, tolerance: float = 1e-9
 ) -> tuple[Shooting, Fit]:
     """Alternate between the constants and the shape of the noise until neither moves."""
+    options = Options(iterations=200, tolerance=tolerance)
     for _ in range(8):
-        fit = shooting.refine(fit, Options(iterations=200, tolerance=tolerance))
+        fit = shooting.refine(fit, options)
         if fit.status == FAILED:
             raise ComputationError("The fitted model could not be integrated accurately.")
         predicted = shooting.evaluate(fit, derivatives=False).predicted
-        old, shooting = (
-            shooting.noise,
-            shooting.with_noise(estimate_shape(shooting.noise, predicted, try_share)),
-        )
+        old = shooting.noise
+        shooting = shooting.with_noise(estimate_shape(old, predicted, try_share))
         if not differs(old, shooting.noise, predicted):
             break
-    return shooting, shooting.refine(fit, Options(iterations=200, tolerance=tolerance))
+    return shooting, shooting.refine(fit, options)
 
 
 def problems_of(shooting: Shooting, fit: Fit, predicted: np.ndarray) -> tuple[str, ...]:
@@ -119,10 +118,8 @@ def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Worker
         seeds = [*starts[:6], best]
         paths = workers.map(lambda start: shoot(segments, start, flat, 15), seeds, "Multiple shooting")
         fits += workers.map(lambda path: descend(shooting, path.fit), paths)
-        best, closest = (
-            min(fits, key=lambda fit: fit.deviance),
-            min(paths, key=lambda path: segments.merit(path, 1e-3, flat)),
-        )
+        best = min(fits, key=lambda fit: fit.deviance)
+        closest = min(paths, key=lambda path: segments.merit(path, 1e-3, flat))
         if closest.fit.status != FAILED:  # under chaos the segments can fit where no single trajectory does
             closer = 3 * relative_misfit(problem, closest.predicted).sum() < _misfit_of(shooting, best).sum()
             outcome = conclude_segments(segments, closest, flat) if closer else None

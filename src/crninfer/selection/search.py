@@ -26,6 +26,7 @@ _BREADTH = 2  # networks expanded in a round
 _NEIGHBOURS = 24
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
 _RUGGED = 4.0  # the odds against the best network, plus one
+_REFIT = Options(iterations=30, tolerance=0.01)
 _SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS = range(4)  # streams of random numbers
 
 Scored = tuple[float, Fit]
@@ -39,9 +40,7 @@ class Search:
     seed: int
     deadline: float = np.inf
     pool: dict[bytes, Scored] = field(default_factory=dict)
-    tried: dict[bytes, tuple[int, float]] = field(
-        default_factory=dict
-    )  # attempts, and the best score reached
+    tried: dict[bytes, tuple[int, float]] = field(default_factory=dict)  # attempts, and best score
     expanded: set[bytes] = field(default_factory=set)
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     visits: int = 0
@@ -92,7 +91,7 @@ class Search:
             if bar < np.inf and self.late():
                 return None
             limit = bar - self.proposer.cost(start.rows)
-            return self.residual.refine(start, Options(iterations=30, tolerance=0.01, give_up=limit))
+            return self.residual.refine(start, _REFIT._replace(give_up=limit))
 
         for key, fit in zip(jobs, self.workers.map(run, jobs.values())):
             if fit is not None:
@@ -121,13 +120,9 @@ class Search:
                 key=lambda entry: entry[0],
             )
             self.seeds = list({fit.rows.tobytes(): fit for _, fit in found}.values())
-            self.admit(
-                self.residual.refine(self.seeds[0], Options(iterations=30, tolerance=0.01))
-            )  # whatever the time
+            self.admit(self.residual.refine(self.seeds[0], _REFIT))  # whatever the time
             self.refit((-np.inf, fit) for fit in self.seeds[1:])
-        if (
-            weak is None and self.pool
-        ):  # what one reaction would explain, routed through each unmeasured species
+        elif self.pool:  # what one reaction would explain, routed through each unmeasured species
             score, empty = self.best
             singles = proposer.near(self.residual.linearise(empty), empty, score, _NEIGHBOURS)
             self.refit(detour for _, single in singles for detour in proposer.detours(single))
