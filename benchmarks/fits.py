@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from timing import cpu, duration, header, row
 
 import crninfer
-from crninfer.studies.problems import random_network
+from crninfer.studies.recovery.problems import random_network
 
 _STARTS = 24
 logging.getLogger("basico").setLevel(logging.ERROR)  # it remarks on every unit that the SBML leaves open

@@ -22,10 +22,10 @@ from typing import Any
 import numpy as np
 
 import crninfer
-from crninfer.network.library import autocatalytic
+from crninfer.network.libraries.candidates import autocatalytic
 from crninfer.network.model import Network, side
 from crninfer.studies.metabolic import Metabolism, generate
-from crninfer.studies.metabolic_scores import constants_r2, graph_of, stoichiometry_scores
+from crninfer.studies.metabolism.scores import constants_r2, graph_of, stoichiometry_scores
 
 Row = dict[str, Any]
 WARM_UP = 32  # metabolites: enough to take the same methods as the full size

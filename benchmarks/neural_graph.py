@@ -10,7 +10,7 @@ import time
 import pandas as pd
 
 import crninfer
-from crninfer.studies import neural
+from crninfer.studies.graph_network import scores as neural
 from crninfer.studies.metabolic import generate
 
 # The fit is told first order in every case. Fourth-order rates need smaller constants to stay as slow.

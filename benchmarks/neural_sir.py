@@ -9,7 +9,7 @@ from itertools import product
 import pandas as pd
 
 from crninfer import sir
-from crninfer.studies.sir import Epidemic, estimate
+from crninfer.studies.epidemics.estimates import Epidemic, estimate
 
 METHODS = {
     "ode": ("ode", {}),

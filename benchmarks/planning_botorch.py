@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from crninfer.parallel import team
-from crninfer.planning.acquisition import gibbon, sample_maxima
-from crninfer.planning.belief import Pending
-from crninfer.planning.gp import fit_process
-from crninfer.planning.kernels import Tanimoto
-from crninfer.planning.planner import Planner
 from crninfer.planning.prices import Batch
-from crninfer.studies.campaigns import Problem
-from crninfer.studies.yield_tables import arylation_table
+from crninfer.planning.yields.acquisition import gibbon, sample_maxima
+from crninfer.planning.yields.belief import Pending
+from crninfer.planning.yields.gp import fit_process
+from crninfer.planning.yields.kernels import Tanimoto
+from crninfer.planning.yields.planner import Planner
+from crninfer.studies.planning.campaigns import Problem
+from crninfer.studies.planning.yield_tables import arylation_table
 
 PLANNERS = {"same model": Planner("cost-blind", kernel="tanimoto"), "default": Planner()}
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from crninfer.parallel import team
-from crninfer.planning.planner import Planner
-from crninfer.studies.campaigns import Problem, replay, summarise
-from crninfer.studies.yield_tables import arylation_table, simulated_table
+from crninfer.planning.yields.planner import Planner
+from crninfer.studies.planning.campaigns import Problem, replay, summarise
+from crninfer.studies.planning.yield_tables import arylation_table, simulated_table
 
 PLANNERS = {
     "value (default)": Planner(),

@@ -8,7 +8,7 @@ import argparse
 import pandas as pd
 
 import crninfer
-from crninfer.studies.design import compare, summarise
+from crninfer.studies.planning.design import compare, summarise
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 import crninfer
 from crninfer.network.model import Network, Reaction, side
-from crninfer.studies.problems import case_study
+from crninfer.studies.recovery.problems import case_study
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

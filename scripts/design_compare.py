@@ -1,8 +1,8 @@
 import crninfer
-from crninfer.reporting.design_figure import design_figure, outcome_figure
-from crninfer.reporting.style import save
-from crninfer.studies.design import compare, summarise
+from crninfer.reporting.plots.design import design_figure, outcome_figure
+from crninfer.reporting.plots.style import save
 from crninfer.studies.jobs import logged, write_table
+from crninfer.studies.planning.design import compare, summarise
 
 with logged(snakemake.log[0]):
     table, example = compare(crninfer.infer, **snakemake.params.section)

@@ -1,5 +1,5 @@
 from crninfer.studies.jobs import logged, read_tables, write_tables
-from crninfer.studies.metabolic_decoys import score_decoys
+from crninfer.studies.metabolism.decoys import score_decoys
 
 with logged(snakemake.log[0]):
     tables = {name: read_tables(paths) for name, paths in snakemake.input.items()}

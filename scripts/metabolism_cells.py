@@ -1,6 +1,6 @@
 from crninfer.studies.jobs import logged
-from crninfer.studies.metabolic_decoys import write_cells
-from crninfer.studies.metabolic_grid import cells_of
+from crninfer.studies.metabolism.decoys import write_cells
+from crninfer.studies.metabolism.grid import cells_of
 
 with logged(snakemake.log[0]):
     write_cells(cells_of(snakemake.params.presets, snakemake.params.axes), snakemake.output.cells)

@@ -1,8 +1,8 @@
 import pandas as pd
 
-from crninfer.reporting.metabolic_figures import FIGURES
-from crninfer.reporting.style import save
+from crninfer.reporting.plots.style import save
 from crninfer.studies.jobs import logged
+from crninfer.studies.metabolism.figures import FIGURES
 
 with logged(snakemake.log[0]):
     for name, path in snakemake.input.items():

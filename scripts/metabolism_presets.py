@@ -1,6 +1,6 @@
-from crninfer.reporting.metabolic_presets import Generated, activity, singular_values, stoichiometry
-from crninfer.reporting.style import save
+from crninfer.reporting.plots.style import save
 from crninfer.studies.jobs import logged
+from crninfer.studies.metabolism.preset_figures import Generated, activity, singular_values, stoichiometry
 
 with logged(snakemake.log[0]):
     presets = [Generated.read(folder) for folder in snakemake.input.folders]

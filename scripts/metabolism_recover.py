@@ -1,5 +1,5 @@
 from crninfer.studies.jobs import logged, write_tables
-from crninfer.studies.metabolic_grid import cells_of, recover_cells
+from crninfer.studies.metabolism.grid import cells_of, recover_cells
 
 with logged(snakemake.log[0]):
     cells = cells_of([snakemake.wildcards.preset], snakemake.params.axes)

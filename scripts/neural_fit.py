@@ -1,6 +1,6 @@
 from crninfer.api import fit
+from crninfer.studies.graph_network.cells import Cell, both_methods
 from crninfer.studies.jobs import logged, write_tables
-from crninfer.studies.neural_cells import Cell, both_methods
 
 with logged(snakemake.log[0]):
     named = snakemake.wildcards

@@ -1,5 +1,5 @@
-from crninfer.reporting.neural_figures import FIGURES
-from crninfer.reporting.style import save
+from crninfer.reporting.plots.style import save
+from crninfer.studies.graph_network.figures import FIGURES
 from crninfer.studies.jobs import logged, read_tables, write_table
 
 with logged(snakemake.log[0]):

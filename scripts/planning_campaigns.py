@@ -1,6 +1,6 @@
-from crninfer.studies.campaigns import Problem, campaigns, compare_surrogates, summarise
 from crninfer.studies.jobs import logged, write_table
-from crninfer.studies.yield_tables import arylation_table, simulated_table
+from crninfer.studies.planning.campaigns import Problem, campaigns, compare_surrogates, summarise
+from crninfer.studies.planning.yield_tables import arylation_table, simulated_table
 
 with logged(snakemake.log[0]):
     settings = snakemake.params.settings

@@ -1,8 +1,8 @@
 import pandas as pd
 
-from crninfer.reporting.planning_figures import campaign_figure, regression_figure
-from crninfer.reporting.style import save
+from crninfer.reporting.plots.style import save
 from crninfer.studies.jobs import logged
+from crninfer.studies.planning.figures import campaign_figure, regression_figure
 
 with logged(snakemake.log[0]):
     save(campaign_figure(pd.read_parquet(snakemake.input.histories)), snakemake.output.campaigns)

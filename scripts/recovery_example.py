@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from crninfer.studies.example import penalty_curves, trajectories
 from crninfer.studies.jobs import logged, read_tables, write_table
+from crninfer.studies.recovery.example import penalty_curves, trajectories
 
 with logged(snakemake.log[0]):
     cell = Path(snakemake.input.cells, snakemake.params.cell)

@@ -1,6 +1,6 @@
 from crninfer import sir
+from crninfer.studies.epidemics.estimates import Epidemic, both_methods
 from crninfer.studies.jobs import logged, write_table
-from crninfer.studies.sir import Epidemic, both_methods
 
 with logged(snakemake.log[0]):
     cell = snakemake.wildcards

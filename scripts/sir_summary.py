@@ -1,7 +1,7 @@
 import pandas as pd
 
-from crninfer.reporting.sir_figures import FIGURES
-from crninfer.reporting.style import save
+from crninfer.reporting.plots.style import save
+from crninfer.studies.epidemics.figures import FIGURES
 from crninfer.studies.jobs import logged, write_table
 
 with logged(snakemake.log[0]):

@@ -11,17 +11,17 @@ _HOMES = {
     "Network": "crninfer.network.model",
     "Reaction": "crninfer.network.model",
     "read_network": "crninfer.network.read",
-    "library": "crninfer.network.library",
+    "library": "crninfer.network.libraries.candidates",
     "read_data": "crninfer.data.read",
     "simulate": "crninfer.ode.simulate",
     "Result": "crninfer.reporting.result",
     "load": "crninfer.reporting.result",
     "fit": "crninfer.api",
     "infer": "crninfer.api",
-    "design": "crninfer.planning.design",
+    "design": "crninfer.planning.kinetics.design",
     "generate": "crninfer.studies.metabolic",
     "sir": "crninfer.api",
-    "suggest": "crninfer.planning.suggest",
+    "suggest": "crninfer.planning.yields.suggest",
 }
 __all__ = ["ComputationError", "InputError", "__version__", *_HOMES]
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from crninfer.data.initial import InitialLike
-from crninfer.data.observe import ObserveLike
 from crninfer.data.read import DataLike
+from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
+from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.errors import InputError, require_choice, require_extra
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.preparation import Measurements
-from crninfer.fitting.sir import Outbreak, fit_outbreak
 from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
-from crninfer.neural.sir import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.parallel import Progress, team
+from crninfer.problem.initial import InitialLike
+from crninfer.problem.observe import ObserveLike
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates
 from crninfer.selection.inference import Selection

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crninfer import InputError
-from crninfer.data import limits
+from crninfer.data.parsing import limits
 from crninfer.data.read import read_data
 
 REFUSALS = [

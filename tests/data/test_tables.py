@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from crninfer import InputError
-from crninfer.data.initial_table import read_initial_table
 from crninfer.data.read import read_data
 from crninfer.data.tables import read_table
+from crninfer.problem.initial_table import read_initial_table
 
 TABLE = pd.DataFrame(
     {"solvent": ["CCCC#N", "C#C", "none"], "well": ["1_1", "1_2", "2_1"], "Yield": [12.5, np.nan, 1.125]}

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import crninfer
-from crninfer.fitting import long_records, weak
-from crninfer.network.library import autocatalytic
+from crninfer.fitting import long_records
+from crninfer.fitting.residuals import weak
+from crninfer.network.libraries.candidates import autocatalytic
 from crninfer.network.model import Network
 from crninfer.studies.metabolic import generate, r_squared
 

@@ -8,16 +8,16 @@ from scipy.optimize import lsq_linear
 from scipy.stats import multivariate_normal
 
 import crninfer
-from crninfer.fitting.levenberg import Options
-from crninfer.fitting.linalg import box_qp
-from crninfer.fitting.noise import kalman
-from crninfer.fitting.penalties import PENALTIES, make_penalty, penalise
+from crninfer.compiled.linalg import box_qp
+from crninfer.fitting.likelihood.noise import kalman
+from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.optimisers.penalties import PENALTIES, make_penalty, penalise
+from crninfer.fitting.optimisers.starts import weak_start
 from crninfer.fitting.preparation import Measurements
-from crninfer.fitting.quadratic import gram_rows
-from crninfer.fitting.residual import Fit
-from crninfer.fitting.shooting import Shooting
-from crninfer.fitting.starts import weak_start
-from crninfer.fitting.weak import WeakForm
+from crninfer.fitting.residuals.quadratic import gram_rows
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.residuals.weak import WeakForm
 
 TRUTH = ["A + B -> C; 0.8", "C -> A; 0.3", "2 A -> B; 0.2"]
 STARTS = [{"A": 1, "B": 0.7, "C": 0.1}, {"A": 0.3, "B": 1.2, "C": 0.8}]

@@ -13,13 +13,13 @@ from crninfer import ComputationError, InputError
 jax = pytest.importorskip("jax")
 
 from crninfer.fitting.preparation import Measurements  # noqa: E402
-from crninfer.fitting.weak import WeakForm  # noqa: E402
+from crninfer.fitting.residuals.weak import WeakForm  # noqa: E402
 from crninfer.neural.graph_dynamics import Dynamics  # noqa: E402
 from crninfer.neural.graph_loss import Frames, Loss  # noqa: E402
 from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision  # noqa: E402
 from crninfer.neural.graph_training import EVERYTHING, Training, flatten, with_weights  # noqa: E402
 from crninfer.neural.graph_wiring import Inputs, Outputs  # noqa: E402
-from crninfer.studies import neural  # noqa: E402
+from crninfer.studies.graph_network import scores as neural  # noqa: E402
 from crninfer.studies.metabolic import generate  # noqa: E402
 
 CHAIN = ["A -> B", "B -> C"]

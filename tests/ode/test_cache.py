@@ -1,8 +1,8 @@
 import subprocess
 import sys
 
-CALLEE = "from crninfer.ode.jit import loop\n@loop\ndef inner():\n    return {}\n"
-CALLER = "from crninfer.ode.jit import kernel\nfrom crninfer.scratch_a import inner\n"
+CALLEE = "from crninfer.compiled.jit import loop\n@loop\ndef inner():\n    return {}\n"
+CALLER = "from crninfer.compiled.jit import kernel\nfrom crninfer.scratch_a import inner\n"
 CALLER += "@kernel\ndef outer():\n    return inner()\n"
 
 

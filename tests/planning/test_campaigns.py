@@ -6,8 +6,13 @@ from threading import Thread
 import pytest
 
 from crninfer import InputError
-from crninfer.studies.campaigns import STARTS, Problem, campaigns, summarise
-from crninfer.studies.yield_tables import ARYLATION_SHA256, arylation_table, download, simulated_table
+from crninfer.studies.planning.campaigns import STARTS, Problem, campaigns, summarise
+from crninfer.studies.planning.yield_tables import (
+    ARYLATION_SHA256,
+    arylation_table,
+    download,
+    simulated_table,
+)
 
 
 def test_the_default_policy_spends_less_than_the_published_rule(shared):

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import crninfer
 from crninfer import InputError
 from crninfer.cli import app
-from crninfer.planning.design import design
+from crninfer.planning.kinetics.design import design
 from crninfer.reporting.design_output import describe_design
 
 # With A and B equal throughout, A + B cannot be told from 2 A or 2 B as what sets the rate.

@@ -5,9 +5,9 @@ from typer.testing import CliRunner
 
 from crninfer import InputError, suggest
 from crninfer.cli import app
-from crninfer.planning.planner import SURROGATES
-from crninfer.planning.policies import POLICIES
 from crninfer.planning.prices import Batch, Costs
+from crninfer.planning.yields.planner import SURROGATES
+from crninfer.planning.yields.policies import POLICIES
 
 
 @pytest.mark.parametrize("policy", POLICIES)

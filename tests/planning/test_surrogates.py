@@ -5,14 +5,14 @@ from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from crninfer.planning import gp
-from crninfer.planning.acquisition import expected_improvement, gibbon
-from crninfer.planning.belief import Pending
 from crninfer.planning.cells import Sheet
-from crninfer.planning.kernels import KERNELS
-from crninfer.planning.planner import SURROGATES, Planner
-from crninfer.planning.table import read_experiments
-from crninfer.planning.validation import held_out, scores
+from crninfer.planning.yields import gp
+from crninfer.planning.yields.acquisition import expected_improvement, gibbon
+from crninfer.planning.yields.belief import Pending
+from crninfer.planning.yields.kernels import KERNELS
+from crninfer.planning.yields.planner import SURROGATES, Planner
+from crninfer.planning.yields.table import read_experiments
+from crninfer.planning.yields.validation import held_out, scores
 
 
 def experiments_of(table):

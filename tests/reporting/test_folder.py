@@ -10,7 +10,7 @@ import pytest
 
 import crninfer
 from crninfer.reporting import folder
-from crninfer.reporting.fits import Comparison
+from crninfer.reporting.plots.fits import Comparison
 
 RIVAL = ["A -> B; 1", "B -> C; 0.5"]
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import crninfer
-from crninfer.reporting.drawing import draw
-from crninfer.reporting.fits import Comparison
-from crninfer.reporting.report import report_html
-from crninfer.reporting.rivals import rivals_of
+from crninfer.reporting.html.drawing import draw
+from crninfer.reporting.html.report import report_html
+from crninfer.reporting.html.rivals import rivals_of
+from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.terminal import show
 from crninfer.reporting.wording import constant_unit, number
 from crninfer.results.record import Inclusion

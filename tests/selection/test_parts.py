@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 import crninfer
 from crninfer import InputError
-from crninfer.fitting.quadratic import make_quadratic
-from crninfer.network.formulas import Balance, parse_formula
-from crninfer.network.library import Candidates
-from crninfer.selection.cutoffs import ratio_cutoff
-from crninfer.selection.moves import Rules, neighbours
-from crninfer.selection.prior import conserves_mass
+from crninfer.fitting.residuals.quadratic import make_quadratic
+from crninfer.network.libraries.balance import Balance, parse_formula
+from crninfer.network.libraries.candidates import Candidates
+from crninfer.selection.penalised.cutoffs import ratio_cutoff
+from crninfer.selection.search.moves import Rules, neighbours
+from crninfer.selection.search.prior import conserves_mass
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crninfer import read_network
-from crninfer.reporting.study_figures import FIGURE_TABLES
+from crninfer.studies.recovery.figures import FIGURE_TABLES
 
 PUBLISHED = "log-l1_bfgs_log_raw_x1_15starts"
 

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 import crninfer
 from crninfer import ComputationError, InputError
 from crninfer.cli import app
-from crninfer.network.generate import balanced_network, cycle_network
+from crninfer.network.libraries.metabolic import balanced_network, cycle_network
 from crninfer.studies.metabolic import PRESETS, activity_rank, generate, r_squared
-from crninfer.studies.metabolic_euler import euler
+from crninfer.studies.metabolism.euler import euler
 
 SMALL = {"n_metabolites": 12, "n_reactions": 21, "frames": 100}
 

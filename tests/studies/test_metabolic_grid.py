@@ -4,18 +4,19 @@ import pytest
 
 from crninfer.errors import ComputationError
 from crninfer.network.read import read_network
-from crninfer.reporting import metabolic_presets, style
-from crninfer.reporting.metabolic_figures import FIGURES
-from crninfer.studies import metabolic_grid
+from crninfer.reporting.plots import style
 from crninfer.studies.cutting import apply_cutoff
 from crninfer.studies.evaluation import evaluate_cells
 from crninfer.studies.grids import Method
 from crninfer.studies.jobs import write_table
 from crninfer.studies.metabolic import generate
-from crninfer.studies.metabolic_decoys import score_decoys, with_decoys, write_cells
-from crninfer.studies.metabolic_files import save
-from crninfer.studies.metabolic_grid import Cell, cells_of, measure_ranks, recover_cells
-from crninfer.studies.metabolic_scores import constants_r2, stoichiometry_scores
+from crninfer.studies.metabolism import grid as metabolic_grid
+from crninfer.studies.metabolism import preset_figures
+from crninfer.studies.metabolism.decoys import score_decoys, with_decoys, write_cells
+from crninfer.studies.metabolism.figures import FIGURES
+from crninfer.studies.metabolism.files import save
+from crninfer.studies.metabolism.grid import Cell, cells_of, measure_ranks, recover_cells
+from crninfer.studies.metabolism.scores import constants_r2, stoichiometry_scores
 from crninfer.studies.methods import fit_cells
 
 AXES = {"noise": [0, 0.01], "seeds": [3], "runs": [6], "metabolites": 32, "frames": 900}
@@ -100,9 +101,9 @@ def test_each_table_has_a_figure(tables, name):
 def test_figures_show_what_the_generator_wrote(tmp_path):
     made = generate("rank-50", frames=200, n_metabolites=12, n_reactions=15)
     save(made, tmp_path)
-    read = metabolic_presets.Generated.read(tmp_path)
-    heatmap = metabolic_presets.activity(read).axes[1].images[0]
-    matrix = metabolic_presets.stoichiometry([read]).axes[0].images[0]
+    read = preset_figures.Generated.read(tmp_path)
+    heatmap = preset_figures.activity(read).axes[1].images[0]
+    matrix = preset_figures.stoichiometry([read]).axes[0].images[0]
     np.testing.assert_allclose(heatmap.get_array(), made.clean[0].T)
     np.testing.assert_array_equal(matrix.get_array(), made.reactions.stoichiometry.toarray())
-    assert metabolic_presets.singular_values([read]).axes[0].lines[0].get_markevery() == [made.rank - 1]
+    assert preset_figures.singular_values([read]).axes[0].lines[0].get_markevery() == [made.rank - 1]

@@ -8,9 +8,8 @@ import pytest
 from scipy.optimize import lsq_linear
 
 from crninfer import read_network
-from crninfer.fitting.weak import WeakForm
-from crninfer.selection.sindy import reactive_sindy
-from crninfer.studies.aggregation import aggregate
+from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.selection.penalised.sindy import reactive_sindy
 from crninfer.studies.cells import Question, cells_in, read_truth
 from crninfer.studies.cutting import apply_cutoff
 from crninfer.studies.evaluation import evaluate_cells
@@ -18,7 +17,8 @@ from crninfer.studies.grids import Method, cell_name
 from crninfer.studies.jobs import read_tables, write_table
 from crninfer.studies.methods import fit_cells
 from crninfer.studies.metrics import Judge
-from crninfer.studies.problems import random_network, simulate_cells
+from crninfer.studies.recovery.aggregation import aggregate
+from crninfer.studies.recovery.problems import random_network, simulate_cells
 
 CELL = {"problem": "case-study", "k1": 1, "k18": 3, "noise": 0.01, "replicate": 1}
 PENALISED = Method("penalised", "log-l1", "gauss-newton", "log", "raw", 1, 3)

@@ -1,6 +1,6 @@
 # How well each method recovers networks that are known.
 
-from crninfer.reporting.study_figures import FIGURE_TABLES
+from crninfer.studies.recovery.figures import FIGURE_TABLES
 from crninfer.studies.grids import Plan
 
 RECOVERY = Plan(config["recovery"], f"{RESULTS}/batches.json")

@@ -32,8 +32,8 @@ def command(
     seed: common.Seed = 0,
 ) -> None:
     """Plan the runs that best tell the credible networks apart."""
-    from crninfer.planning.design import design
-    from crninfer.planning.design_sheet import follow_up, sources
+    from crninfer.planning.kinetics.design import design
+    from crninfer.planning.kinetics.sheet import follow_up, sources
     from crninfer.reporting.design_output import DesignFiles, describe_design, save_design
     from crninfer.reporting.result import load
 

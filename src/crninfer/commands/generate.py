@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Simulate a random metabolic network, and write its data and its true model."""
     from crninfer.studies.metabolic import generate
-    from crninfer.studies.metabolic_files import save
+    from crninfer.studies.metabolism.files import save
 
     made = generate(
         preset,

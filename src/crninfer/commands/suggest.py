@@ -44,7 +44,7 @@ def command(
     import warnings
 
     from crninfer.files import write_text
-    from crninfer.planning.suggest import suggest
+    from crninfer.planning.yields.suggest import suggest
     from crninfer.reporting.csv import csv_text
 
     if out.resolve() in [source.resolve() for source in (table, prices) if source]:
@@ -77,8 +77,8 @@ def command(
     if report:
         import pandas as pd
 
-        from crninfer.reporting.planning_figures import regression_figure
-        from crninfer.reporting.style import save
+        from crninfer.reporting.plots.style import save
+        from crninfer.studies.planning.figures import regression_figure
 
         save(regression_figure(pd.DataFrame(rows.attrs["held_out"]), target), report)
     sheet = rows.drop(columns="row", errors="ignore")

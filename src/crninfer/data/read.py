@@ -9,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from crninfer.data.assemble import Part, assemble
-from crninfer.data.block import Block
-from crninfer.data.course import read_course
 from crninfer.data.dataset import Dataset, Run
-from crninfer.data.layout import find_courses, open_table
+from crninfer.data.parsing.assemble import Part, assemble
+from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.course import read_course
+from crninfer.data.parsing.layout import find_courses, open_table
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike
 

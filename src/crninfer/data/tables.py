@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from crninfer.data.block import Block
 from crninfer.data.dataset import Dataset
-from crninfer.data.headings import parse_heading, time_rank
-from crninfer.data.layout import find_table, open_table
-from crninfer.data.numbers import scan
+from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.headings import parse_heading, time_rank
+from crninfer.data.parsing.layout import find_table, open_table
+from crninfer.data.parsing.numbers import scan
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crninfer.fitting.outcome import Outcome
-from crninfer.network.library import homeostasis
+from crninfer.network.libraries.candidates import homeostasis
 from crninfer.network.model import Network
 
 _MOST_TYPES = 6

@@ -6,19 +6,19 @@ import numpy as np
 
 from crninfer.data.roughness import looks_noisy
 from crninfer.errors import ComputationError
-from crninfer.fitting.adequacy import lack_of_fit, relative_misfit
-from crninfer.fitting.intervals import Curvature, SparseCurvature
-from crninfer.fitting.levenberg import FAILED
+from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
+from crninfer.fitting.assessment.intervals import Curvature, SparseCurvature
+from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
+from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.models import curvature_of, model_of
-from crninfer.fitting.noise import RESOLUTION, Noise
-from crninfer.fitting.noise_shape import differs, estimate_shape
+from crninfer.fitting.optimisers.levenberg import FAILED
+from crninfer.fitting.optimisers.shrinkage import LogPrior
+from crninfer.fitting.optimisers.starts import weak_start
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.residual import Fit
-from crninfer.fitting.segments import Path, Segments
-from crninfer.fitting.shooting import Shooting
-from crninfer.fitting.shrinkage import LogPrior
-from crninfer.fitting.starts import weak_start
-from crninfer.fitting.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.segments import Path, Segments
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.residuals.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
 from crninfer.parallel import Workers
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.adequacy import lack_of_fit, relative_misfit
-from crninfer.fitting.intervals import profile_intervals
-from crninfer.fitting.levenberg import FAILED, Options
+from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
+from crninfer.fitting.assessment.intervals import profile_intervals
+from crninfer.fitting.assessment.runs import MARGIN, separate_runs
+from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
 from crninfer.fitting.models import curvature_of, model_of
-from crninfer.fitting.noise import Noise
-from crninfer.fitting.noise_shape import differs, estimate_shape
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.optimisers.shrinkage import LogPrior
+from crninfer.fitting.optimisers.starts import generator, informed_starts, random_start, slowed_until_stable
 from crninfer.fitting.outcome import Outcome, start_record
-from crninfer.fitting.residual import Fit
-from crninfer.fitting.runs import MARGIN, separate_runs
-from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
-from crninfer.fitting.shrinkage import LogPrior
-from crninfer.fitting.starts import generator, informed_starts, random_start, slowed_until_stable
-from crninfer.fitting.weak import WeakForm
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
+from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.parallel import Workers
 
 DEFAULT_STARTS = 24

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from crninfer.fitting.intervals import Curvature, Interval
-from crninfer.fitting.noise import Noise
-from crninfer.fitting.residual import Fit
+from crninfer.fitting.assessment.intervals import Curvature, Interval
+from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.residuals.residual import Fit
 from crninfer.results.record import Estimate, Model, Status
 
 

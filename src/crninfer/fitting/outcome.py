@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from crninfer.fitting.levenberg import FAILED
-from crninfer.fitting.residual import Fit
+from crninfer.fitting.optimisers.levenberg import FAILED
+from crninfer.fitting.residuals.residual import Fit
 from crninfer.results.record import Inclusion, Model, NoiseEstimate, Start
 
 

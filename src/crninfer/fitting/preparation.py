@@ -8,16 +8,16 @@ import numpy as np
 
 from crninfer.data.dataset import Dataset
 from crninfer.data.dependence import computed_columns, conservation_laws
-from crninfer.data.initial import InitialLike, resolve_initial
-from crninfer.data.observe import ObserveLike, Signal, observation_of, observed_species, parse_observe
 from crninfer.data.read import DataLike, read_data
 from crninfer.data.roughness import roughness
 from crninfer.errors import InputError
-from crninfer.fitting.noise import RESOLUTION, Noise
+from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.problem import Problem
 from crninfer.network.model import Network
 from crninfer.network.text import format_reaction
+from crninfer.problem.initial import InitialLike, resolve_initial
+from crninfer.problem.observe import ObserveLike, Signal, observation_of, observed_species, parse_observe
+from crninfer.problem.problem import Problem
 from crninfer.results.record import Inclusion, Record
 from crninfer.version import VERSION
 

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from crninfer.errors import InputError
+from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.mechanism import fit_mechanism
-from crninfer.fitting.noise import Noise
+from crninfer.fitting.optimisers.starts import weak_start
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.problem import Problem
-from crninfer.fitting.starts import weak_start
-from crninfer.fitting.weak import WeakForm
+from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.network.model import Network, Reaction, side
 from crninfer.parallel import Workers
+from crninfer.problem.problem import Problem
 
 
 def _rewritten(reaction: Reaction, change: dict[str, float]) -> Reaction:

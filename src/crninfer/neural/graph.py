@@ -10,14 +10,13 @@ import numpy as np
 
 from crninfer.errors import InputError
 from crninfer.fitting.homeostasis import summarise
+from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.models import curvature_of, model_of
-from crninfer.fitting.noise import Noise
+from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.problem import Problem
-from crninfer.fitting.residual import Fit
-from crninfer.fitting.starts import generator
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.fitting.stoichiometry import learnable
-from crninfer.fitting.weak import WeakForm
 from crninfer.network.model import Network
 from crninfer.neural.graph_dynamics import Dynamics
 from crninfer.neural.graph_loss import Frames, Loss
@@ -28,6 +27,7 @@ from crninfer.neural.graph_stoichiometry import rounded
 from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
 from crninfer.neural.graph_wiring import Inputs, Outputs
 from crninfer.parallel import Workers
+from crninfer.problem.problem import Problem
 
 Aggregation = Literal["product", "sum"]
 _MAX_UNKNOWNS = 8_000  # coefficients and embeddings; the curvature is dense

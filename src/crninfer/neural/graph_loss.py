@@ -13,9 +13,9 @@ import jax
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from crninfer.fitting.linalg import box_qp
-from crninfer.fitting.weak import WeakForm
-from crninfer.fitting.windows import apply_windows, whiten
+from crninfer.compiled.linalg import box_qp
+from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.residuals.windows import apply_windows, whiten
 from crninfer.neural.graph_model import EMBEDDING, MLP, GraphNetwork, Scales, bend, curve, power
 from crninfer.neural.graph_wiring import Inputs, Outputs
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from crninfer.errors import ComputationError
-from crninfer.fitting.problem import Problem
 from crninfer.neural.graph_dynamics import Dynamics
+from crninfer.problem.problem import Problem
 
 _SEGMENT = 48  # frames; an oscillating record drifts out of phase over much longer ones
 _NEGLIGIBLE = 1e-2  # of each species' range

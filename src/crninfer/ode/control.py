@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.ode.jit import inline
-from crninfer.ode.lanes import LANES, fma, load, splat, times, total
+from crninfer.compiled.jit import inline
+from crninfer.compiled.lanes import LANES, fma, load, splat, times, total
 from crninfer.ode.rates import System
 
 DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH, BAD_INPUT = range(5)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from crninfer.compiled.jit import loop
+from crninfer.compiled.lanes import assign, combine
 from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
-from crninfer.ode.jit import loop
-from crninfer.ode.lanes import assign, combine
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 
 _A = np.array(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crninfer.compiled.jit import inline, kernel, loop, routine, whole
+from crninfer.compiled.lanes import LANES, fma, load, padded, splat, store
 from crninfer.network.table import BILINEAR, LINEAR, SATURATING, SUM, Table
-from crninfer.ode.jit import inline, kernel, loop, routine, whole
-from crninfer.ode.lanes import LANES, fma, load, padded, splat, store
 
 # The rows of `System.place`, which are cheaper to pass as one array than as many.
 TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_TERM = range(9)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from crninfer.compiled.jit import kernel, routine, whole
+from crninfer.compiled.lanes import aligned, assign, fill
 from crninfer.network.table import Table
 from crninfer.ode.control import BAD_INPUT, DONE, STIFF, SWITCH, Control, Position
 from crninfer.ode.explicit import advance_explicit
-from crninfer.ode.jit import kernel, routine, whole
-from crninfer.ode.lanes import aligned, assign, fill
 from crninfer.ode.rates import assemble
 from crninfer.ode.sparse_lu import analyse
 from crninfer.ode.stiff import ROWS, advance_stiff

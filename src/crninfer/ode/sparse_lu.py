@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.ode.jit import inline, loop, routine, whole
-from crninfer.ode.lanes import add, assign
+from crninfer.compiled.jit import inline, loop, routine, whole
+from crninfer.compiled.lanes import add, assign
 from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System
 
 

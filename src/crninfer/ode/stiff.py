@@ -6,9 +6,9 @@ has found the concentrations, one solve with the exact Jacobian gives all of the
 
 import numpy as np
 
+from crninfer.compiled.jit import inline, loop, whole
+from crninfer.compiled.lanes import add, assign, combine, fill
 from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
-from crninfer.ode.jit import inline, loop, whole
-from crninfer.ode.lanes import add, assign, combine, fill
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crninfer.files import PathLike, staged
-from crninfer.planning.design import Design
-from crninfer.reporting import style
+from crninfer.planning.kinetics.design import Design
 from crninfer.reporting.csv import csv_text
-from crninfer.reporting.design_figure import design_figure, difference
+from crninfer.reporting.plots import style
+from crninfer.reporting.plots.design import design_figure, difference
 
 _LISTED = 6  # rivals
 

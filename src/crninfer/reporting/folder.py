@@ -6,10 +6,10 @@ from collections.abc import Callable, Container
 from crninfer.files import PathLike, staged
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
-from crninfer.reporting.figures import fit_figure
-from crninfer.reporting.fits import Comparison
-from crninfer.reporting.report import report_html
-from crninfer.reporting.style import render
+from crninfer.reporting.html.report import report_html
+from crninfer.reporting.plots.figures import fit_figure
+from crninfer.reporting.plots.fits import Comparison
+from crninfer.reporting.plots.style import render
 from crninfer.reporting.summary import reaction_table
 from crninfer.results.record import Record
 from crninfer.results.serial import to_dict

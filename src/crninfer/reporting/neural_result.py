@@ -8,8 +8,8 @@ import numpy as np
 
 from crninfer.errors import require_extra
 from crninfer.neural.graph_reaction import as_learned
-from crninfer.reporting.panels import Panel, Series, thinned
-from crninfer.reporting.style import PALETTE, colour
+from crninfer.reporting.plots.panels import Panel, Series, thinned
+from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
 from crninfer.results.predict import Course
 from crninfer.results.record import Record

@@ -15,8 +15,8 @@ from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
 from crninfer.ode.simulate import initial_state
 from crninfer.reporting import neural_result
-from crninfer.reporting.fits import Comparison, time_grid
-from crninfer.reporting.panels import Panel
+from crninfer.reporting.plots.fits import Comparison, time_grid
+from crninfer.reporting.plots.panels import Panel
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
 from crninfer.results.record import Model, Record
@@ -36,7 +36,7 @@ class Result(Record):
         return f"<Result of {self.command}: {', '.join(parts)}>"
 
     def _repr_html_(self) -> str:
-        from crninfer.reporting.report import notebook_html
+        from crninfer.reporting.html.report import notebook_html
 
         return notebook_html(self)
 
@@ -72,7 +72,7 @@ class Result(Record):
         self, run: int | str | Iterable[int | str] | None = None, columns: str | Iterable[str] | None = None
     ) -> "Figure":
         """The best network and its bands over the data, for the given runs and measured columns."""
-        from crninfer.reporting.figures import fit_figure
+        from crninfer.reporting.plots.figures import fit_figure
 
         runs = _positions("run", run, [each.name for each in self.data.runs])
         chosen = _positions("column", columns, self.data.columns)

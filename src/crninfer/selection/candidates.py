@@ -8,8 +8,8 @@ from typing import Any
 from crninfer.data.tables import read_table
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
-from crninfer.network.formulas import Balance
-from crninfer.network.library import Candidates, homeostasis, library
+from crninfer.network.libraries.balance import Balance
+from crninfer.network.libraries.candidates import Candidates, homeostasis, library
 from crninfer.network.model import Network, Reaction
 from crninfer.network.read import NetworkLike, read_network
 

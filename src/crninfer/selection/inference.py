@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from crninfer.errors import InputError, require_choice
-from crninfer.fitting.noise import Noise
+from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.outcome import Outcome
-from crninfer.network.library import Candidates
+from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
-from crninfer.selection.recipe import Recipe, infer_by_cutoff
+from crninfer.selection.penalised.recipe import Recipe, infer_by_cutoff
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.structure import infer_by_search
+from crninfer.selection.search.structure import infer_by_search
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from crninfer.errors import InputError, require_choice
-from crninfer.fitting.noise import Noise
-from crninfer.fitting.quadratic import Basis
-from crninfer.fitting.residual import Residual
-from crninfer.fitting.shooting import MAX_SHOOTING_SIZE, Shooting
-from crninfer.fitting.weak import FEWEST_SAMPLES, WeakForm
-from crninfer.network.library import NARROW
+from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.residuals.quadratic import Basis
+from crninfer.fitting.residuals.residual import Residual
+from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
+from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
+from crninfer.network.libraries.candidates import NARROW
 
 # A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
 MAX_DIRECTIONS = 4_000

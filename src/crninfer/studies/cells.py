@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from crninfer.files import PathLike
-from crninfer.fitting.noise import Noise
+from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.preparation import Measurements
-from crninfer.network.library import Candidates
+from crninfer.network.libraries.candidates import Candidates
 from crninfer.network.model import Network
 from crninfer.network.read import read_network
 from crninfer.network.text import format_network

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crninfer.selection.cutoffs import CUTOFFS, DEFAULT_THRESHOLD
+from crninfer.selection.penalised.cutoffs import CUTOFFS, DEFAULT_THRESHOLD
 
 
 def apply_cutoff(estimates: pd.DataFrame, cutoff: str) -> pd.DataFrame:

@@ -10,11 +10,11 @@ import pandas as pd
 
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import ComputationError, InputError, require_choice
-from crninfer.network.generate import balanced_network, cycle_network
-from crninfer.network.library import homeostasis
+from crninfer.network.libraries.candidates import homeostasis
+from crninfer.network.libraries.metabolic import balanced_network, cycle_network
 from crninfer.network.model import Kinetics, Network, Reaction, side
 from crninfer.ode.simulate import MAX_OUTPUT, simulate
-from crninfer.studies.metabolic_euler import euler
+from crninfer.studies.metabolism.euler import euler
 
 FRAMES = 2880  # of a data set; by default its runs share them
 _FEWEST_FRAMES = 32  # of a run, by default

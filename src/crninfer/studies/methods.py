@@ -9,15 +9,15 @@ import pandas as pd
 
 from crninfer.errors import ComputationError, InputError
 from crninfer.files import PathLike
-from crninfer.fitting.penalised import Objective
-from crninfer.fitting.weak import WeakForm
+from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.network.text import format_reaction
 from crninfer.parallel import Workers, team
 from crninfer.results.record import Start
-from crninfer.selection.recipe import Recipe
+from crninfer.selection.penalised.objective import Objective
+from crninfer.selection.penalised.recipe import Recipe
+from crninfer.selection.penalised.sindy import DEFAULT_STRENGTH, reactive_sindy
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.sindy import DEFAULT_STRENGTH, reactive_sindy
-from crninfer.selection.structure import infer_by_search
+from crninfer.selection.search.structure import infer_by_search
 from crninfer.studies.cells import Question, cells_in
 from crninfer.studies.grids import Method
 

@@ -9,14 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from crninfer.errors import ComputationError
-from crninfer.fitting.penalised import Objective
-from crninfer.fitting.penalties import SMALLEST
-from crninfer.fitting.residual import Fit, Residual
-from crninfer.fitting.shooting import Shooting
-from crninfer.network.library import direction
+from crninfer.fitting.optimisers.penalties import SMALLEST
+from crninfer.fitting.residuals.residual import Fit, Residual
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.network.libraries.candidates import direction
 from crninfer.network.model import Network, Reaction
 from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
+from crninfer.selection.penalised.objective import Objective
 from crninfer.studies.cells import Question
 
 SAME_OPTIMUM = 0.01  # in the loss, which is a log-likelihood

@@ -4,13 +4,13 @@ import numpy as np
 
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.preparation import Measurements
-from crninfer.network.library import Candidates, library
+from crninfer.network.libraries.candidates import Candidates, library
 from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
-from crninfer.selection.recipe import Recipe
+from crninfer.selection.penalised.recipe import Recipe
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.structure import infer_by_search
+from crninfer.selection.search.structure import infer_by_search
 
 
 def compile_kernels() -> None:

@@ -1,0 +1,1 @@
+"""What every kernel builds on: compilation, vector lanes, and small linear algebra."""

@@ -1,0 +1,260 @@
+"""Where the tables are in a sheet, among its titles, comments, blank rows and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crninfer.data.parsing import limits
+from crninfer.data.parsing.block import Block, frame_block
+from crninfer.data.parsing.headings import parse_heading, time_columns, unit_of
+from crninfer.data.parsing.numbers import MISSING
+from crninfer.data.parsing.sheets import NUMERIC, WORKBOOKS, Sheet, read_sheets
+from crninfer.errors import InputError
+from crninfer.files import PathLike
+
+_TIME = re.compile(
+    r"(?:[-+−.,]?\d[-+\d.,:/ \xa0\u202f]*(?:[eET][-+\d:.]+Z?)?"  # a number, a clock time or a date
+    r"|(?:\d+[- ])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-\d,: ]+\d)"
+    r" ?(?:[ap]m|[mµ]?s|sec\w*|min\w*|h|hrs?|hours?|d|days?)?",
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+
+
+def open_table(source: PathLike | pd.DataFrame) -> Block | list[Sheet]:
+    """A frame or a Parquet file is one block already; other files are sheets to be searched."""
+    if isinstance(source, pd.DataFrame):
+        return frame_block(source, "data")
+    path = Path(source)
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from None
+    limit = limits.MAX_WORKBOOK_BYTES if path.suffix.lower() in WORKBOOKS else limits.MAX_BYTES
+    limits.require_at_most(str(path), size, limit, "bytes")
+    if path.suffix.lower() not in (".parquet", ".pq"):
+        return read_sheets(path)
+    from pyarrow import ArrowException, parquet
+
+    try:
+        about = parquet.read_metadata(path)
+        limits.require_size(str(path), about.num_rows, about.num_columns)
+        return frame_block(pd.read_parquet(path), str(path))
+    except (ArrowException, OSError) as error:
+        raise InputError(f"{path}: cannot read it as Parquet ({error}).") from None
+
+
+@dataclass
+class _Draft:
+    """A block as row numbers in its sheet."""
+
+    sheet: Sheet
+    headings: list[str]
+    titles: list[str] = field(default_factory=list)
+    units: dict[int, str] = field(default_factory=dict)
+    body: list[int] = field(default_factory=list)
+
+    def take_units(self, row: list[str]) -> bool:
+        """Use the row as the columns' units, if it holds nothing but those and dashes."""
+        cells = {j: cell for j, cell in enumerate(row) if cell.strip("-–()[] ")}
+        known = [j for j, cell in cells.items() if unit_of(cell) or cell[0] + cell[-1] in ("()", "[]")]
+        labels = [j for j, cell in cells.items() if parse_heading(cell).role == "unit" or cell == "text"]
+        if not any(row) or len(known) + len(labels) < len(cells):
+            return False
+        self.units = {j: cells[j].strip("()[]/ ") for j in known}
+        return True
+
+    def finish(self, notes: list[str]) -> Block:
+        sheet, rows = self.sheet, [self.sheet.rows[i] for i in self.body]
+        if len(rows) > 1 and _is_summary(rows[-1]) and not any(map(_is_summary, rows[:-1])):
+            notes.append(f"Skipped the summary in {sheet.place(self.body.pop())}.")
+            rows.pop()
+        width = max([len(self.headings), *map(len, rows)])
+        limits.require_size(sheet.source, len(rows), width)
+        cells = np.full((len(rows), width), "", object)
+        for i, row in enumerate(rows):
+            if sheet.separator == " " and len(row) != len(self.headings):
+                raise InputError(
+                    f"{sheet.place(self.body[i])}: {len(row)} cells under {len(self.headings)} headings. "
+                    "Where spaces separate cells, write n/a for an empty one and quote a name with a space."
+                )
+            cells[i, : len(row)] = row
+        headings = self.headings + [""] * (width - len(self.headings))
+        lines = [sheet.lines[i] for i in self.body]
+        return Block(sheet.source, headings, list(cells.T), lines, sheet.separator, self.units, self.titles)
+
+
+def _is_summary(row: list[str]) -> bool:
+    return _SUMMARY.fullmatch(next(filter(None, row), "")) is not None
+
+
+def _has_numbers(row: list[str]) -> bool:
+    return any(map(NUMERIC.fullmatch, row))
+
+
+def _filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _comments(sheet: Sheet) -> set[int]:
+    """The rows that start with # or //, but for a heading `#`, an error `#N/A` and names like `#1`."""
+    marked = {i: row for i, row in enumerate(sheet.rows) if row and row[0].startswith(("#", "//"))}
+    numbered = bool(marked) and not any(row[0][:1].isdigit() for row in sheet.rows if row)
+    return {
+        i
+        for i, row in marked.items()
+        if not (row[0] == "#" and _filled(row) > 1)
+        and not MISSING.fullmatch(row[0])
+        and not (numbered and re.fullmatch(r"#\d+", row[0]))
+    }
+
+
+def _title(row: list[str]) -> str:
+    return " ".join(filter(None, row)).lstrip("#/ ").rstrip(":")
+
+
+def find_table(sheet: Sheet, is_heading: Callable[[str], bool] | None = None) -> Block | None:
+    """The one plain table of a sheet, whose header has a cell that passes `is_heading`, if that is given."""
+    comments = _comments(sheet)
+    used = [i for i, row in enumerate(sheet.rows) if any(row) and i not in comments]
+    top = [i for i in used[:100] if is_heading is None or any(map(is_heading, sheet.rows[i]))]
+    top = [i for i in top if _filled(sheet.rows[i]) > 1] or top
+    if not top:
+        return None
+    header = top[0] if is_heading else _header(sheet.rows, top)
+    draft = _Draft(sheet, sheet.rows[header], body=[i for i in used if i > header])
+    if draft.body and draft.take_units(sheet.rows[draft.body[0]]):
+        del draft.body[0]
+    return draft.finish([])
+
+
+def _header(rows: list[list[str]], top: list[int]) -> int:
+    """The first full row, unless words alone lead to a fuller row of words, or to one after a gap."""
+    counts = Counter(_filled(rows[i]) for i in top)
+    usual = max(counts, key=lambda count: (counts[count], count))
+    if not any(not _has_numbers(rows[i]) and _filled(rows[i]) + (rows[i][0] == "") >= usual for i in top):
+        usual = max((_filled(rows[i]) for i in top if not _has_numbers(rows[i])), default=usual)
+    header, *others = (i for i in top if _filled(rows[i]) + (rows[i][0] == "") >= usual)
+    for i in others:
+        more = _filled(rows[i]) - _filled(rows[header])
+        if _has_numbers(rows[i]) or any(cell and MISSING.fullmatch(cell) for cell in rows[i]):
+            break
+        if more > 0 or (more == 0 and not any(rows[i - 1]) and any(map(_has_numbers, rows[i + 1 : i + 2]))):
+            header = i
+    return header
+
+
+def find_courses(sheet: Sheet, notes: list[str]) -> list[Block]:
+    """Every table in a sheet that has a time column. What lies between them goes into `notes`."""
+    rows, comments = sheet.rows, _comments(sheet)
+    drafts: list[_Draft] = []
+    between: list[int] = []  # the rows since the last header or sample
+    time = 0
+    for i, row in enumerate(rows):
+        if i not in comments and drafts and time < len(row) and _TIME.fullmatch(row[time]):
+            if between:
+                _resume(drafts, between, row[time], time, comments, notes)
+                between = []
+            drafts[-1].body.append(i)
+            continue
+        if drafts and not drafts[-1].body and not between and drafts[-1].take_units(row):
+            continue
+        if i in comments:
+            # A comment is the header when nothing else is, as NumPy writes it.
+            row = [row[0].lstrip("#/ "), *row[1:]]
+            following = rows[i + 1] if i + 1 < len(rows) else []
+            if drafts or len(following) != len(row) or not _has_numbers(following) or time_columns(following):
+                row = []
+        if _filled(row) < 2 or not (columns := time_columns(row)):
+            between.append(i)
+            continue
+        _close(drafts, between, comments, notes)
+        above = [rows[j] for j in reversed(between) if any(rows[j])]
+        draft = _Draft(
+            sheet, row, [_title(line) for line in sorted(above, key=lambda line: _filled(line) > 1)]
+        )
+        if above and _filled(above[0]) > 1:
+            draft.take_units(above[0])
+        drafts.append(draft)
+        between, time = [], columns[0]
+    _close(drafts, between, comments, notes)
+    if drafts and (rest := [i for i in between if any(rows[i]) and i not in comments]):
+        notes.append(f"Skipped what follows the data, from {sheet.place(rest[0])}.")
+    return [draft.finish(notes) for draft in _join_pages(drafts)]
+
+
+def _refuse_untimed(sheet: Sheet, row: int, headings: list[str]) -> None:
+    time = time_columns(headings)[0]
+    cell = "".join(sheet.rows[row][time : time + 1])
+    cause = f"{cell[:40]!r} is not a time" if cell else "the row has values but no time"
+    raise InputError(f"{sheet.place(row)}, column {headings[time]!r}: {cause}. Correct or remove the row.")
+
+
+def _close(drafts: list[_Draft], after: list[int], comments: set[int], notes: list[str]) -> None:
+    """End the last table. Numbers straight under it are a sample whose time is wrong, or a summary."""
+    if drafts and not drafts[-1].body:
+        drafts.pop()  # such as `Time, 10:32` among an instrument's settings
+    elif drafts:
+        sheet, headings = drafts[-1].sheet, drafts[-1].headings
+        for i in list(after):
+            row = sheet.rows[i]
+            if not any(row) or (_filled(row) == 1 and row[0]):
+                break
+            if _is_summary(row):
+                notes.append(f"Skipped the summary in {sheet.place(i)}.")
+                after.remove(i)
+            elif i not in comments and _has_numbers(row) and parse_heading(row[0]).role != "run":
+                _refuse_untimed(sheet, i, headings)
+
+
+def _goes_back(cell: str, before: str) -> bool:
+    try:
+        return float(cell.replace(",", ".")) <= float(before.replace(",", "."))
+    except ValueError:
+        return cell == before
+
+
+def _resume(
+    drafts: list[_Draft], between: list[int], cell: str, time: int, comments: set[int], notes: list[str]
+) -> None:
+    """Samples go on after other rows, with no new header: decide whether a new run has begun."""
+    draft, sheet = drafts[-1], drafts[-1].sheet
+    texts = [i for i in between if any(sheet.rows[i]) and i not in comments]
+    for i in texts:
+        words = [cell for cell in sheet.rows[i] if cell]
+        if _has_numbers(words) and not (len(words) == 2 and parse_heading(words[0]).role == "run" and i):
+            _refuse_untimed(sheet, i, draft.headings)
+        if not draft.body and len(words) > 1 and sheet.separator != " " and not _has_numbers(words):
+            raise InputError(f"{sheet.place(i)}: a second row of headings. Give each column one heading.")
+    titles = [_title(sheet.rows[i]) for i in reversed(between) if any(sheet.rows[i])]
+    roles = {parse_heading(text).role for text in draft.headings}
+    restarts = bool(draft.body) and _goes_back(cell, sheet.rows[draft.body[0]][time])
+    if not draft.body:
+        draft.titles = titles + draft.titles
+    elif restarts and titles and "run" not in roles:
+        drafts.append(_Draft(sheet, draft.headings, titles, draft.units))
+    elif "run" in roles:
+        notes += [f"Skipped the text in {sheet.place(i)}." for i in texts]
+    elif texts or (restarts and not roles & {"key", "label", "remark"}):
+        raise InputError(
+            f"{sheet.place((texts or between)[0])}: cannot tell whether a new run starts here. If so, add a "
+            "title and repeat the header; if not, remove the row."
+        )
+
+
+def _join_pages(drafts: list[_Draft]) -> list[_Draft]:
+    """A header that is repeated with no title, while time goes on, is only a new page."""
+    joined = drafts[:1]
+    for draft in drafts[1:]:
+        last, time, rows = joined[-1], time_columns(draft.headings)[0], draft.sheet.rows
+        same = (draft.headings, draft.units, draft.titles) == (last.headings, last.units, [])
+        if same and not _goes_back(rows[draft.body[0]][time], rows[last.body[-1]][time]):
+            last.body += draft.body
+        else:
+            joined.append(draft)
+    return joined

@@ -1,0 +1,1 @@
+"""SIR epidemics, by the ODE or by a physics-informed network."""

@@ -1,0 +1,1 @@
+"""Optimisers, and where they start."""

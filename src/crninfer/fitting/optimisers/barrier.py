@@ -1,0 +1,114 @@
+"""The published optimiser: BFGS with backtracking inside a log barrier (Foo et al., arXiv 2505.15653).
+
+The barrier's falling weight anneals the penalty, which is why plain bounded BFGS does far worse.
+"""
+
+import numpy as np
+
+from crninfer.compiled.jit import kernel, loop
+from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
+from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED, Options, Unknowns
+from crninfer.fitting.optimisers.penalties import penalise
+from crninfer.network.table import Table
+from crninfer.ode.control import Control
+
+_BARRIER_WEIGHTS = (20.0, 2.0, 0.02, 2e-5)
+
+
+@loop
+def _update(inverse: np.ndarray, s: np.ndarray, y: np.ndarray, work: np.ndarray) -> None:
+    """The BFGS update of the inverse Hessian, skipped where the curvature is not positive."""
+    sy = yhy = 0.0
+    for i in range(len(s)):
+        row = 0.0
+        for j in range(len(s)):
+            row += inverse[i, j] * y[j]
+        work[i], sy, yhy = row, sy + s[i] * y[i], yhy + y[i] * row
+    for i in range(len(s) if sy > 0 else 0):
+        for j in range(len(s)):
+            inverse[i, j] += ((1 + yhy / sy) * s[i] * s[j] - work[i] * s[j] - s[i] * work[j]) / sy
+
+
+@kernel
+def barrier_bfgs(
+    table: Table,
+    design: Design,
+    weights: Weights,
+    control: Control,
+    reactions: np.ndarray,
+    k: np.ndarray,
+    n_wrt: int,
+    unknowns: Unknowns,
+    options: Options,
+) -> tuple[np.ndarray, float, int, int]:
+    """As `levenberg_marquardt`; `options.iterations` applies to each weight of the barrier."""
+    m, unit = len(unknowns.start), unknowns.unit
+    u, lower, upper, best, values = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    direction, gradient, fresh, work = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
+    for i in range(m):
+        u[i], lower[i], upper[i] = (
+            unknowns.start[i] / unit[i],
+            unknowns.lower[i] / unit[i],
+            unknowns.upper[i] / unit[i],
+        )
+        best[i] = unknowns.start[i]
+        if options.log_scale and i < n_wrt:
+            u[i], lower[i], upper[i] = np.log(u[i]), np.log(lower[i]), np.log(upper[i])
+    deviance, status, steps = np.inf, FAILED, 0
+    for weight in _BARRIER_WEIGHTS:
+        inverse = np.zeros((m, m))
+        objective, length, descent, taken, status = np.inf, 0.0, 0.0, 0, STOPPED
+        while taken <= options.iterations:
+            value = 0.0
+            for i in range(m):
+                at = u[i] + length * direction[i]
+                values[i] = unit[i] * (np.exp(at) if options.log_scale and i < n_wrt else at)
+                if i < n_wrt:
+                    k[i] = values[i]
+                    value += unknowns.price[i] * penalise(options.penalty, k[i] / unit[i])[0]
+                    value -= weight * np.log((at - lower[i]) * (upper[i] - at))
+            found = evaluate(table, design, weights, control, reactions, k, n_wrt, values[n_wrt:])
+            value += found.deviance / 2
+            if not (value < np.inf and value <= objective + 1e-4 * length * descent):
+                if taken == 0:
+                    return best, deviance, FAILED if deviance == np.inf else STOPPED, steps
+                parabola = -descent * length / (2 * (value - objective - descent * length))
+                length *= min(0.5, parabola) if parabola > 0.1 else 0.1
+                if -descent * length < 1e-12:
+                    status = CONVERGED
+                    break
+                continue
+            for i in range(m):
+                direction[i] *= length
+                u[i] += direction[i]
+                best[i], slope = values[i], found.gradient[i] * unit[i]
+                if i < n_wrt:
+                    slope += unknowns.price[i] * penalise(options.penalty, k[i] / unit[i])[1]
+                    slope *= k[i] / unit[i] if options.log_scale else 1.0
+                    slope -= weight * (1 / (u[i] - lower[i]) - 1 / (upper[i] - u[i]))
+                fresh[i], gradient[i] = slope - gradient[i], slope
+                if taken == 0:
+                    inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + found.hessian[i, i] * unit[i] ** 2)
+            if taken:
+                _update(inverse, direction, fresh, work)
+            gain, objective, deviance, taken, steps = (
+                objective - value,
+                value,
+                found.deviance,
+                taken + 1,
+                steps + 1,
+            )
+            length, descent = 1.0, 0.0
+            for i in range(m):
+                direction[i] = 0.0
+                for j in range(m):
+                    direction[i] -= inverse[i, j] * gradient[j]
+                descent += direction[i] * gradient[i]
+                if i < n_wrt and direction[i] != 0:
+                    length = min(
+                        length, 0.9 * ((upper[i] if direction[i] > 0 else lower[i]) - u[i]) / direction[i]
+                    )
+            if not descent < 0 or max(gain, -descent) < options.tolerance:
+                status = CONVERGED
+                break
+    return best, deviance, status, steps

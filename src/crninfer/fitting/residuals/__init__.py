@@ -1,0 +1,1 @@
+"""Ways to compare a model with the data: whole runs, segments, or the weak form."""

@@ -1,0 +1,246 @@
+"""Multiple shooting (Bock 1981), for records too long or too lively to integrate in one piece.
+
+Each run is cut into segments that start from their own states, the nodes. A segment is an ordinary run
+to the likelihood. A penalty on the gaps between segments tightens until they close. Constants and nodes
+step on a log scale, and the nodes are eliminated one by one, so the cost is linear in the record's length.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
+from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED
+from crninfer.fitting.optimisers.shrinkage import LogPrior
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.parallel import Workers
+
+_FRAMES = 20  # in a segment, at most
+_FAINT = 2.0**-200  # the weight under which the likelihood carries a segment's end state without counting it
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    run: int
+    start: float  # since the run's start
+    values: slice
+    design: Design  # its values, then each species at its end
+    joins_next: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One segment at one point. Derivatives are by ln k and the scales, then by its own log node."""
+
+    deviance: float
+    predicted: np.ndarray
+    end: np.ndarray
+    gradient: np.ndarray
+    hessian: np.ndarray
+    end_slopes: np.ndarray  # [species, unknown] of the log end state
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """A point of the multiple-shooting problem."""
+
+    fit: Fit
+    nodes: np.ndarray  # [segment, species]
+    pieces: list[Piece]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return np.concatenate([piece.predicted for piece in self.pieces])
+
+    def moved(self, to: "Path") -> "Path":
+        """At a nearby point, with the derivatives from here."""
+        pieces = [replace(old, predicted=new.predicted) for old, new in zip(self.pieces, to.pieces)]
+        return Path(to.fit, to.nodes, pieces)
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    shooting: Shooting
+    workers: Workers
+    multiplier: np.ndarray  # [column] of the noise's sd, which is held while the gaps close
+
+    @cached_property
+    def parts(self) -> list[Segment]:
+        problem, whole = self.shooting.problem, self.shooting.design
+        n, columns, parts = len(problem.scale), len(problem.data.columns), []
+        everything = np.arange(n)
+        whole = whole._replace(
+            entry_start=np.append(whole.entry_start, whole.entry_start[-1] + 1 + everything),
+            entry_species=np.append(whole.entry_species, everything),
+            entry_coefficient=np.append(whole.entry_coefficient, np.ones(n)),
+            entry_scale=np.append(whole.entry_scale, np.full(n, -1)),
+        )
+        for run, (frames, _) in enumerate(problem.traces):
+            low, high = problem.samples.start[run : run + 2]
+            starts = frames[: max(len(frames) - 2, 1) : self._length(frames)]
+            cuts = [*(low + np.searchsorted(problem.samples.time[low:high], starts)), high]
+            for s, (start, stop) in enumerate(zip(starts, [*starts[1:], frames[-1]])):
+                values = slice(cuts[s], cuts[s + 1])
+                times, row = np.unique(
+                    np.append(problem.samples.time[values], np.full(n, stop)), return_inverse=True
+                )
+                free = everything if s else np.flatnonzero(problem.initial.free[run])
+                design = whole._replace(
+                    x0=whole.x0[run : run + 1],
+                    free_start=np.array([0, len(free)]),
+                    free=free,
+                    time_start=np.array([0, len(times)]),
+                    times=times - start,
+                    value_start=np.array([0, len(row)]),
+                    row=row,
+                    column=np.append(whole.column[values], columns + everything),
+                    value=np.append(whole.value[values], np.zeros(n)),
+                    censored=np.append(whole.censored[values], np.zeros(n, bool)),
+                )
+                parts.append(Segment(run, start, values, design, s < len(starts) - 1))
+        return parts
+
+    @staticmethod
+    def _length(frames: np.ndarray) -> int:
+        return min(max(len(frames) // 14, 2), _FRAMES) if len(frames) > 200 else max(len(frames) // 30, 2)
+
+    @cached_property
+    def _weights(self) -> list[Weights]:
+        problem, whole = self.shooting.problem, self.shooting.noise.weights.filter.copy()
+        whole[:, 3] /= self.multiplier[problem.samples.column]
+        ends = np.tile([_FAINT, 0.0, 0.0, 1.0], (len(problem.scale), 1))
+        group, known = np.zeros(len(self.multiplier) + len(ends), np.int64), np.zeros(1)
+        return [
+            Weights(np.concatenate([whole[part.values], ends]), group, known, known, 1.0)
+            for part in self.parts
+        ]
+
+    @cached_property
+    def _offset(self) -> np.ndarray:
+        """Nodes live at ln(x + offset), so that they can come to zero."""
+        return 1e-3 * self.shooting.problem.scale
+
+    def _piece(self, s: int, fit: Fit, node: np.ndarray, derive: bool) -> Piece:
+        shooting, design, n, m = self.shooting, self.parts[s].design, len(node), len(fit.rows)
+        scales, free = fit.nuisance[: design.n_scales], design.free
+        arguments = *shooting.acting(fit), m if derive else -1, np.append(scales, node[free])
+        found = evaluate(
+            shooting.problem.network.table, design, self._weights[s], shooting.control, *arguments
+        )
+        end, hessian, gradient, slopes = found.predicted[-n:], found.hessian, found.gradient, found.hessian
+        if derive and found.deviance < np.inf:
+            size = np.concatenate([fit.k, np.abs(scales), (node + self._offset)[free]])
+            hessian, gradient = hessian * size * size[:, None], gradient * size
+            slopes = np.insert(found.rows[-n:, : m + len(free)], [m] * len(scales), 0.0, axis=1)
+            slopes *= size / (_FAINT * (np.maximum(end, 0.0) + self._offset))[:, None]
+        return Piece(found.deviance, found.predicted[:-n], end, gradient, hessian, slopes)
+
+    def at(self, fit: Fit, nodes: np.ndarray, derive: bool = False) -> Path:
+        pieces = self.workers.map(lambda s: self._piece(s, fit, nodes[s], derive), range(len(nodes)))
+        return Path(replace(fit, deviance=sum(piece.deviance for piece in pieces)), nodes, pieces)
+
+    def first_nodes(self, fit: Fit, smooth: bool) -> np.ndarray:
+        """From the data where a species is measured, and from the segment before where it is not."""
+        problem, nodes = self.shooting.problem, list[np.ndarray]()
+        for s, part in enumerate(self.parts):
+            frames, x = problem.traces[part.run]
+            at, reach = np.searchsorted(frames, part.start), self._length(frames) // 4 * smooth
+            near = slice(max(at - reach, 0), at + reach + 1)
+            fitted = np.linalg.pinv(np.vander((frames[near] - part.start) / (np.ptp(frames[near]) or 1), 3))[
+                -1
+            ]
+            node = np.maximum(fitted @ x[near], self._offset * smooth)
+            if part.start == 0:
+                given = problem.initial_state(fit.nuisance)[part.run]
+                node = np.where(problem.initial.free[part.run] & np.isfinite(node), node, given)
+            elif np.isnan(node).any():
+                before = self._piece(s - 1, fit, nodes[-1], False)
+                node = np.where(
+                    np.isnan(node), np.maximum(before.end, 0) if before.deviance < np.inf else nodes[-1], node
+                )
+            nodes.append(node)
+        return np.array(nodes)
+
+    def _gaps(self, path: Path) -> np.ndarray:
+        """[segment, species] The log of each end state over the next node; zero at the end of a run."""
+        ends = np.maximum([piece.end for piece in path.pieces], 0.0)
+        gaps = np.log((ends + self._offset) / (np.roll(path.nodes, -1, axis=0) + self._offset))
+        return gaps * np.array([part.joins_next for part in self.parts])[:, None]
+
+    def drift(self, path: Path) -> float:
+        """The most that the gaps add up to for any species, a run. A wrong model hides its misfit in them."""
+        return float(np.abs(self._gaps(path).sum(axis=0)).max()) / len(self.shooting.problem.data.runs)
+
+    def merit(self, path: Path, gap: float, prior: LogPrior) -> float:
+        if path.fit.deviance == np.inf:
+            return np.inf
+        return path.fit.deviance + np.sum((self._gaps(path) / gap) ** 2) + prior.deviance(path.fit.k)
+
+    def eliminate(
+        self, path: Path, gap: float, damping: float
+    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """The Gauss-Newton model in ln k and the scales alone, and for each node how to recover its step."""
+        n, p = path.nodes.shape[1], len(path.fit.k) + self.shooting.design.n_scales
+        hessian, gradient, recover, carried = np.zeros((p, p)), np.zeros(p), [], 0.0
+        for part, piece, gaps in zip(self.parts, path.pieces, self._gaps(path) / gap):
+            slopes = piece.end_slopes / gap * part.joins_next
+            whole, pull = piece.hessian + slopes.T @ slopes, piece.gradient + gaps @ slopes
+            # The node's rows, against: the shared unknowns, the gradient, and itself.
+            own = np.column_stack([whole[p:, :p], pull[p:], whole[p:, p:]]) + carried
+            coupling = np.column_stack([own[:, : p + 1], -slopes[:, p:].T / gap])
+            solved = cho_solve(
+                cho_factor(own[:, p + 1 :] + damping * np.eye(len(own))), coupling, check_finite=False
+            )
+            update = coupling.T @ solved
+            hessian += whole[:p, :p] - update[:p, :p]
+            gradient += pull[:p] - update[:p, p]
+            following = np.column_stack([-slopes[:, :p], -gaps, np.eye(n) / gap]) / gap - update[p + 1 :]
+            carried = following if part.joins_next else 0.0
+            recover.append(solved)
+        return hessian, gradient, recover
+
+    def _step(self, path: Path, gap: float, damping: float, prior: LogPrior) -> Path:
+        fit, m, nodes = path.fit, len(path.fit.k), path.nodes.copy()
+        hessian, gradient, recover = self.eliminate(path, gap, damping)
+        hessian[np.arange(m), np.arange(m)] += prior.precision
+        gradient[:m] += prior.slope(fit.k)
+        step, move = -np.linalg.solve(hessian + damping * np.eye(len(hessian)), gradient), np.zeros(0)
+        for s, part in reversed(list(enumerate(self.parts))):
+            later = move if part.joins_next else np.zeros(nodes.shape[1])
+            move, free = -recover[s] @ np.concatenate([step, [1.0], later]), part.design.free
+            moved = (nodes[s] + self._offset)[free] * np.exp(np.clip(move, -1.5, 1.5)) - self._offset[free]
+            nodes[s, free] = np.maximum(moved, 0.0)
+        factors, problem = np.exp(np.clip(step, -1.5, 1.5)), self.shooting.problem
+        first = nodes[[part.start == 0 for part in self.parts]][problem.initial.free]
+        nuisance = np.append(fit.nuisance[: len(step) - m] * factors[m:], first)
+        return self.at(Fit(fit.rows, fit.k * factors[:m], nuisance), nodes)
+
+    def close(self, fit: Fit, nodes: np.ndarray, gaps: list[float], prior: LogPrior) -> Path:
+        """A damped Gauss-Newton step at each width of gap, stopping early once the last width gains nothing.
+
+        The path that comes back holds the derivatives of its last linearisation.
+        """
+        damping, status, small = 1.0, STOPPED, 0.2 * len(fit.k)  # well within the sampling error
+        for count, gap in enumerate(gaps):
+            self.workers.report("Multiple shooting", count, len(gaps))
+            path = Path(fit, nodes, [])  # a linearisation is large, so let the last one go first
+            path = self.at(fit, nodes, derive=True)
+            merit = self.merit(path, gap, prior)
+            if merit == np.inf:
+                return replace(path, fit=replace(path.fit, status=FAILED))
+            for _ in range(6):
+                trial = self._step(path, gap, damping, prior)
+                if (gain := merit - self.merit(trial, gap, prior)) > 0:
+                    path, damping = path.moved(trial), max(damping / 3, 0.03)
+                    break
+                if gain > -small:
+                    break
+                damping *= 8
+            fit, nodes = path.fit, path.nodes
+            if gap == gaps[-1] and gain < small:
+                status = CONVERGED
+                break
+        return replace(path, fit=replace(fit, status=status, iterations=count + 1))

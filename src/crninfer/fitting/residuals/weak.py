@@ -1,0 +1,182 @@
+"""The weak form: the rate equations integrated against windows. It is linear in k, and solves no ODE."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from crninfer.compiled.linalg import box_qp
+from crninfer.compiled.sparse import sparse_solver
+from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
+from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.residuals.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.windows import Windows, apply_windows, make_windows, whiten
+from crninfer.network.table import Table
+from crninfer.ode.rates import evaluate_terms
+from crninfer.problem.problem import Problem
+
+MISFIT = 2.0  # a dispersion that noise does not explain
+FEWEST_SAMPLES = 20  # a run, below which the error of quadrature would bias the constants
+MAX_DENSE = 1_200  # constants, past which their equations are solved as sparse ones
+_CHUNK = 2_000_000  # values of φ held at once
+
+
+def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
+    return len(times) > 1 and bool(np.isfinite(x).all())
+
+
+def integrate_terms(windows: Windows, table: Table, x: np.ndarray) -> np.ndarray:
+    """[window, term]: Σ w·∫φ along the frames x."""
+    step = max(16, _CHUNK // (len(table.kind) * 10))
+    parts = []
+    for low in range(0, len(windows.first), step):
+        first, end = windows.first[low : low + step], windows.end[low : low + step]
+        phi = evaluate_terms(table, x[first[0] : end[-1]], False)[0]
+        parts.append(apply_windows(first - first[0], end - first[0], windows.integral[low : low + step], phi))
+    return np.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class WeakForm:
+    """For each species, change[:, i] = Σ M[i, term] · integrals[:, term] + noise."""
+
+    problem: Problem
+    windows: Windows
+    x: np.ndarray  # [frame, species]
+    change: np.ndarray  # [window, species]
+    integrals: np.ndarray  # [window, term]
+    basis: Basis
+    sd: np.ndarray  # [species] of one sample
+    guide: Fit | None = None  # a rough fit, which says how noise in x passes through the rates
+    dispersion: float = 1.0
+    temperature: float = 1.0  # divides the deviance, but is no part of the misfit
+    signed: bool = False  # whether constants may be negative
+
+    @classmethod
+    def of(cls, problem: Problem) -> "WeakForm | None":
+        """None unless some run measures every species."""
+        traces = [(times, x) for times, x in problem.traces if is_whole(times, x)]
+        if not traces:
+            return None
+        windows, x = make_windows([times for times, _ in traces]), np.concatenate([x for _, x in traces])
+        direct, table = problem.observation.direct, problem.network.table
+        rough = np.array([problem.roughness[direct[i][0]] / direct[i][1] for i in range(table.n_species)])
+        sd = np.maximum(np.fmin(rough, 0.2 * problem.scale), RESOLUTION * problem.scale)
+        change = apply_windows(windows.first, windows.end, windows.difference, x)
+        return cls(problem, windows, x, change, integrate_terms(windows, table, x), Basis.of(table), sd)
+
+    @classmethod
+    def alone(cls, noise: Noise) -> "WeakForm | None":
+        """As a residual in its own right, not only for starts: None too if the runs are too short for that."""
+        problem = noise.problem
+        weak = (
+            cls.of(problem)
+            if np.median([len(times) for times, _ in problem.traces]) >= FEWEST_SAMPLES
+            else None
+        )
+        return (
+            replace(weak, sd=np.full(len(weak.sd), noise.floor[0]))
+            if weak and noise.model == "known"
+            else weak
+        )
+
+    @property
+    def n_values(self) -> float:
+        return self.change.size
+
+    def _entries(self, k: np.ndarray) -> np.ndarray:
+        """The entries of M at constants k [reaction], with the fixed ones at their values."""
+        k, basis = np.where(self.problem.fixed, self.problem.network.table.k, k), self.basis
+        return np.bincount(basis.entry, np.repeat(k, np.diff(basis.start)) * basis.value, len(basis.term))
+
+    def _noise_through_rates(self) -> tuple[np.ndarray, np.ndarray]:
+        """[species, frame] each: ∂f_i/∂x_i, and Σ_j≠i (∂f_i/∂x_j · sd_j / sd_i)²."""
+        own, others = np.zeros((2, *self.x.T.shape))
+        if self.guide is None:  # suppose that rates change over a tenth of a run
+            return own, others + (10 / self.problem.span) ** 2
+        network, basis = self.problem.network, self.basis
+        entries = self._entries(self.guide.dense(len(network)))
+        table, bounds = network.table, np.searchsorted(basis.species, np.arange(len(own) + 1))
+        for i in range(len(own)):
+            used = bounds[i] + np.flatnonzero(entries[bounds[i] : bounds[i + 1]])
+            part = table.terms(basis.term[used])
+            slopes = evaluate_terms(part, self.x, True)[1] * np.repeat(
+                entries[used], np.diff(part.factor_start)
+            )
+            species, which = np.unique(part.factor_species, return_inverse=True)
+            row = slopes @ (which[:, None] == np.arange(len(species)))
+            own[i] = row @ (species == i)
+            others[i] = row**2 @ ((species != i) * (self.sd[species] / self.sd[i]) ** 2)
+        return own, others + (0.1 / self.problem.span) ** 2
+
+    @cached_property
+    def _blocks(self) -> list[np.ndarray]:
+        """For each species, the Gram matrix of its whitened integrals and, last, its change."""
+        basis, (own, others) = self.basis, self._noise_through_rates()
+        bounds = np.searchsorted(basis.species, np.arange(len(own) + 1))
+        known = self._entries(np.zeros(len(self.problem.network)))
+        blocks = []
+        for i, (low, high) in enumerate(zip(bounds, bounds[1:])):
+            rows = np.empty((len(self.change), high - low + 1))
+            rows[:, :-1] = self.integrals[:, basis.term[low:high]]
+            rows[:, -1] = self.change[:, i] - rows[:, :-1] @ known[low:high]
+            whiten(self.windows, own[i], others[i], rows)
+            blocks.append(rows.T @ rows / (self.sd[i] ** 2 * self.dispersion * self.temperature))
+        return blocks
+
+    @cached_property
+    def quadratic(self) -> Quadratic:
+        blocks, basis = self._blocks, self.basis
+        return make_quadratic(
+            float(sum(block[-1, -1] for block in blocks)),
+            np.concatenate([block[-1, :-1] for block in blocks]),
+            np.array([len(block) - 1 for block in blocks]),
+            np.concatenate([block[:-1, :-1].ravel() for block in blocks]),
+            basis.start,
+            basis.entry,
+            basis.value,
+        )
+
+    def linearise(self, fit: Fit) -> Quadratic:
+        return self.quadratic
+
+    def information(self, fit: Fit) -> np.ndarray:
+        return gram_block(self.quadratic, fit.rows)
+
+    def sparse_information(self, rows: np.ndarray) -> sparse.csr_array:
+        basis = self.basis
+        spread = sparse.csc_array((basis.value, basis.entry.astype(int), basis.start.astype(int)))[:, rows]
+        blocks = sparse.block_diag([block[:-1, :-1] for block in self._blocks if len(block) > 1], "csr")
+        return sparse.csr_array(spread.T @ blocks @ spread)
+
+    def refine(
+        self, start: Fit, options: Options, unit: np.ndarray | None = None, price: np.ndarray | None = None
+    ) -> Fit:
+        q, rows, large = self.quadratic, start.rows, self.signed or len(start.rows) > MAX_DENSE
+        gram = self.sparse_information(rows) if large else self.information(start)
+        if unit is not None and price is not None:
+            only = np.full(len(price), np.inf)
+            only[rows] = price[rows]
+            k = sparse_minimum(q, start.dense(len(price)), only, unit, options.penalty, 5, len(rows))[rows]
+        elif large:
+            k, free = np.zeros(len(rows)), np.arange(len(rows))
+            while True:  # constants that come out negative are held at zero
+                k[free] = sparse_solver(gram[free][:, free])(q.pull[rows[free]])
+                if self.signed or (k >= 0).all():
+                    break
+                k, free = np.maximum(k, 0.0), np.flatnonzero(k > 0)
+        else:
+            ridge = 1e-13 * q.diagonal[rows] + 1e-12 / self.problem.natural_k[rows] ** 2
+            k = start.k + box_qp(
+                gram, ridge, gram @ start.k - q.pull[rows], -start.k, np.full(len(rows), np.inf)
+            )
+        return Fit(rows, k, start.nuisance, q.constant + k @ (gram @ k - 2 * q.pull[rows]), iterations=1)
+
+    def guided(self, fit: Fit) -> "WeakForm":
+        """Whitened for the noise that passes through the rates of `fit`, and scaled to its misfit."""
+        plain = replace(self, guide=fit, dispersion=1.0, temperature=1.0)
+        deviance = plain.refine(fit, Options()).deviance
+        freedom = max(self.n_values - len(fit.rows), 1)
+        return replace(plain, dispersion=max(deviance / freedom, 1.0))

@@ -1,0 +1,1 @@
+"""Libraries of candidate reactions, and random networks."""

@@ -1,0 +1,151 @@
+"""Libraries of balanced reactions, from element formulas or molar masses."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crninfer.errors import InputError, nearest, require_choice
+from crninfer.network.libraries.candidates import complexes, require_size
+from crninfer.network.model import Network, Reaction, Side, side
+
+# Standard atomic weights (IUPAC), rounded.
+_WEIGHTS = """H 1.008 D 2.014 He 4.003 Li 6.94 Be 9.012 B 10.81 C 12.011 N 14.007 O 15.999 F 18.998 Ne 20.18
+Na 22.99 Mg 24.305 Al 26.982 Si 28.085 P 30.974 S 32.06 Cl 35.45 Ar 39.95 K 39.098 Ca 40.078 Sc 44.956
+Ti 47.867 V 50.942 Cr 51.996 Mn 54.938 Fe 55.845 Co 58.933 Ni 58.693 Cu 63.546 Zn 65.38 Ga 69.723 Ge 72.63
+As 74.922 Se 78.971 Br 79.904 Kr 83.798 Rb 85.468 Sr 87.62 Y 88.906 Zr 91.224 Nb 92.906 Mo 95.95 Ru 101.07
+Rh 102.91 Pd 106.42 Ag 107.87 Cd 112.41 In 114.82 Sn 118.71 Sb 121.76 Te 127.6 I 126.9 Xe 131.29 Cs 132.91
+Ba 137.33 La 138.91 Ce 140.12 Sm 150.36 Eu 151.96 Gd 157.25 Yb 173.05 Hf 178.49 Ta 180.95 W 183.84 Re 186.21
+Os 190.23 Ir 192.22 Pt 195.08 Au 196.97 Hg 200.59 Tl 204.38 Pb 207.2 Bi 208.98 Th 232.04 U 238.03""".split()  # noqa: SIM905
+ATOMIC_WEIGHT = dict(zip(_WEIGHTS[::2], map(float, _WEIGHTS[1::2])))
+_MOST_FROM_RESERVOIR = 6  # molecules of one reservoir in one reaction
+_MAX_RESERVOIRS, _MAX_SPECIES = 4, 60
+
+
+def parse_formula(text: str) -> Counter[str] | None:
+    """The atoms of a formula such as `Ca(OH)2` or `SO4^2-`, with its charge as one more; None if it is not one."""
+    match = re.fullmatch(r"([A-Za-z0-9()\[\]]+?)(?:\^(\d*)([+-])|(\++|-+))?", text.strip())
+    if not match:
+        return None
+    stack: list[Counter[str]] = [Counter()]
+    for symbol, digits in re.findall(r"([A-Z][a-z]?|.)(\d*)", match[1]):
+        if symbol in "([":
+            stack.append(Counter())
+            continue
+        closes = symbol in ")]" and len(stack) > 1
+        if not closes and symbol not in ATOMIC_WEIGHT:
+            return None
+        part = stack.pop() if closes else Counter([symbol])
+        stack[-1].update({element: count * int(digits or 1) for element, count in part.items()})
+    signs = match[4] or (match[3] or "") * int(match[2] or 1)
+    stack[0]["charge"] = signs.count("+") - signs.count("-")
+    return stack[0] if len(stack) == 1 else None
+
+
+def _composition(name: str, given: str | float) -> tuple[Counter[str] | None, float]:
+    """The atoms, if a formula was given, and the molar mass."""
+    if atoms := parse_formula(given) if isinstance(given, str) else None:
+        return atoms, sum(ATOMIC_WEIGHT.get(element, 0.0) * count for element, count in atoms.items())
+    try:
+        if 0 < float(given) < np.inf:
+            return None, float(given)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"formulas: {name} needs an element formula or a positive molar mass, not {given!r}.")
+
+
+class Balance:
+    """Says which reactions conserve every element (or mass), with reservoirs free to join either side."""
+
+    def __init__(
+        self,
+        formulas: Mapping[str, str | float],
+        species: Sequence[str],
+        reservoirs: Sequence[str],
+        basis: str,
+    ) -> None:
+        require_choice("basis", basis, ("molar", "mass"))
+        if len(reservoirs) > _MAX_RESERVOIRS or len(species) > _MAX_SPECIES:
+            raise InputError(
+                f"formulas: the limits are {_MAX_SPECIES} species and {_MAX_RESERVOIRS} reservoirs."
+            )
+        for name in species:
+            if name not in formulas:
+                raise InputError(
+                    f"formulas: there is none for {name}.{nearest(name, formulas.keys() - {*species})}"
+                )
+            if name in reservoirs:
+                raise InputError(f"reservoirs: {name} is a species; a reservoir is never measured.")
+        parts = {name: _composition(name, formulas.get(name, name)) for name in (*species, *reservoirs)}
+        self.species, self.basis = tuple(species), basis
+        self.mass = {name: mass for name, (_, mass) in parts.items()}
+        atoms = [found for found, _ in parts.values() if found is not None]
+        self.by_element = len(atoms) == len(parts)
+        elements = sorted({element for found in atoms for element in found})
+        rows = (
+            [[found[e] for e in elements] for found in atoms]
+            if self.by_element
+            else [[m] for m in self.mass.values()]
+        )
+        self.content = dict(zip(parts, np.array(rows, float)))
+        counts = range(-_MOST_FROM_RESERVOIR, _MOST_FROM_RESERVOIR + 1)
+        draws = (
+            self._total(tuple(zip(reservoirs, draw)))
+            for draw in itertools.product(counts, repeat=len(reservoirs))
+        )
+        self._offsets = np.unique(np.array(list(draws)) @ self._key(len(rows[0])))
+
+    def _key(self, size: int) -> np.ndarray:
+        """Weights that turn a list of atoms into one number, which differs whenever the atoms do."""
+        return np.random.default_rng(0).uniform(1, 2, size) if self.by_element else np.ones(1)
+
+    def _total(self, terms: Side) -> np.ndarray:
+        return sum((count * self.content[name] for name, count in terms), 0 * self.content[self.species[0]])
+
+    def _amounts(self, sides: Iterable[Side]) -> np.ndarray:
+        totals = np.array([self._total(terms) for terms in sides])
+        return totals @ self._key(totals.shape[1])
+
+    def _balanced(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        tolerance = 1e-10 if self.by_element else np.minimum(0.5, 2e-3 * left)  # typed masses are rounded
+        above = np.searchsorted(self._offsets, right - left - tolerance)
+        return np.append(self._offsets, np.inf)[above] <= right - left + tolerance
+
+    def on_basis(self, reaction: Reaction) -> Reaction:
+        """On a mass basis each coefficient is weighted by its mass, while the orders stay those of the molecules."""
+        if self.basis == "molar":
+            return reaction
+        lightest = min(self.mass[name] for name, _ in reaction.reactants or reaction.products)
+        left, right = (
+            side({name: round(count * self.mass[name] / lightest, 6) for name, count in terms})
+            for terms in (reaction.reactants, reaction.products)
+        )
+        orders = tuple((name, reaction.orders.get(name, 0.0)) for name in dict(left) | reaction.orders)
+        return replace(
+            reaction, reactants=left, products=right, custom_orders=tuple(o for o in orders if o not in left)
+        )
+
+    def select(self, network: Network) -> Network:
+        """The balanced reactions of a library."""
+        left, right = (
+            self._amounts(getattr(r, end) for r in network.reactions) for end in ("reactants", "products")
+        )
+        chosen = itertools.compress(network.reactions, self._balanced(left, right))
+        return Network(network.species, tuple(map(self.on_basis, chosen)))
+
+    def library(self) -> Network:
+        """Every balanced reaction of one or two molecules to at most two."""
+        sides = complexes(self.species, 0, 2)
+        amounts = self._amounts(sides)
+        lefts, rights = np.nonzero(
+            self._balanced(amounts[:, None], amounts) & ~np.eye(len(sides), dtype=bool)
+        )
+        require_size(len(lefts))
+        reactions = [Reaction(sides[a], sides[b]) for a, b in zip(lefts, rights) if a]
+        reactions.sort(
+            key=lambda reaction: not dict(reaction.reactants).keys().isdisjoint(dict(reaction.products))
+        )
+        return Network(self.species, tuple(map(self.on_basis, reactions)))

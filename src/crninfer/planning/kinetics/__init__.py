@@ -1,0 +1,1 @@
+"""The next kinetic run."""

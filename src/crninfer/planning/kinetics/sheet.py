@@ -1,0 +1,112 @@
+"""Planned runs as the tables and the command that take them back to `infer`."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crninfer.data.parsing.headings import parse_heading, time_rank
+from crninfer.files import PathLike
+from crninfer.network.names import quote
+from crninfer.planning.kinetics.space import estimated_initial, observation
+from crninfer.results.record import Record
+
+# The settings of `infer` that the next call needs again, with the values that go without saying.
+_CARRIED = {
+    "keep": None, "exclude": None, "start_time": None, "noise": "species", "correlation": "auto",
+    "observe": None, "formulas": None, "reservoirs": None, "basis": "molar", "hidden": None,
+    "homeostasis": False, "residual": "auto", "time_limit": None,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedRun:
+    name: str
+    start: np.ndarray  # [species]
+    times: np.ndarray  # since the start
+    cost: float
+    purchases: dict[str, float]
+
+
+def sources(record: Record) -> list[str]:
+    """The earlier files; none if the data came as a frame."""
+    source = record.data.source
+    return [] if source == "data" else [source] if Path(source[:250]).is_file() else source.split(", ")
+
+
+def run_names(record: Record, wanted: int) -> list[str]:
+    taken = {run.name.casefold() for run in record.data.runs} | {Path(path).stem for path in sources(record)}
+    return list(islice((name for i in count(1) if (name := f"design{i}") not in taken), wanted))
+
+
+def _heading(name: str, unit: str | None) -> str:
+    """Brackets keep a species such as `t` or `pH` from being read as something else."""
+    suffix = f" ({unit})" if unit else ""
+    clear = parse_heading(name + suffix) == ("species", name, unit) and not time_rank(name + suffix)
+    return (name if clear else f"[{name}]") + suffix
+
+
+def sheet_of(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
+    """A run's first row holds its starting values, in the columns that are one species each."""
+    data, origin, direct = record.data, record.settings.get("start_time") or 0.0, observation(record).direct
+    frames = []
+    for run in runs:
+        values = np.full((1 + len(run.times), len(data.columns)), np.nan)
+        for species, (column, coefficient) in direct.items():
+            values[0, column] = coefficient * run.start[species]
+        frame = pd.DataFrame(values, columns=[_heading(name, data.unit) for name in data.columns])
+        frame.insert(
+            0, f"time ({data.time_unit})" if data.time_unit else "time", origin + np.append(0, run.times)
+        )
+        frame.insert(0, "experiment", run.name)
+        frames.append(frame)
+    return pd.concat(frames, ignore_index=True)
+
+
+def initial_table(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
+    """What was held before is held again, and what was estimated is `?`."""
+    earlier = np.where(estimated_initial(record), "?", record.best.initial.astype(object))
+    rows = {run.name: list(values) for run, values in zip(record.data.runs, earlier)}
+    if list(rows) == ["run1"] and len(files := sources(record)) == 1:
+        # A lone run with no label goes by its file's name once there is a second file.
+        rows[Path(files[0]).stem] = rows["run1"]
+    rows |= {run.name: run.start.tolist() for run in runs}
+    headings = [_heading(name, record.data.unit) for name in record.species]
+    return pd.DataFrame([[name, *values] for name, values in rows.items()], columns=["experiment", *headings])
+
+
+def _option(name: str, value: object) -> list[str]:
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, Mapping):
+        value = [f"{quote(key)}={item}" for key, item in value.items()]
+    if not isinstance(value, list):
+        return [flag] if value is True else [flag, str(value)]
+    if name in ("keep", "exclude"):  # they were given in Python, as lines
+        return [flag, f"{name.upper()}_FILE"]
+    return [flag, (";" if name == "observe" else ",").join(map(quote if name == "hidden" else str, value))]
+
+
+def follow_up(record: Record, sheet: PathLike, initial: PathLike, out: PathLike) -> str:
+    """The command that infers from the earlier files and the filled sheet."""
+    words = [
+        "crninfer",
+        "infer",
+        *(sources(record) or ["EARLIER_DATA"]),
+        str(sheet),
+        "--initial",
+        str(initial),
+    ]
+    for name, usual in _CARRIED.items():
+        if (value := record.settings.get(name)) not in (usual, None, []):
+            words += _option(name, value)
+    if (candidates := record.settings.get("candidates")) is not None:
+        words += ["--candidates", candidates if isinstance(candidates, str) else "CANDIDATES_FILE"]
+    for note in record.data.notes:
+        if ignored := re.fullmatch(r"Ignored ['\"](.*)['\"]\.", note):
+            words += ["--ignore", quote(ignored[1])]
+    return shlex.join([*words, "--out", str(out)])

@@ -1,0 +1,1 @@
+"""The next batch of experiments: the best yield for the money."""

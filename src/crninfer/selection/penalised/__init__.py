@@ -1,0 +1,1 @@
+"""The published recipe: penalised fits, then a cutoff."""

@@ -1,0 +1,1 @@
+"""The search over networks, and their probabilities."""

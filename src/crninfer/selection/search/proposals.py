@@ -1,0 +1,141 @@
+"""Networks worth refitting: seeds, neighbours, long jumps, and routes through hidden species."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.optimisers.penalties import Penalty, make_penalty
+from crninfer.fitting.residuals.quadratic import Quadratic, gram_block, sparse_minimum
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.problem.problem import Problem
+from crninfer.selection.search.moves import Rules, neighbours, walk_downhill
+from crninfer.selection.search.prior import Prior
+from crninfer.selection.search.stepwise import stepwise
+
+Proposal = tuple[float, Fit]
+"""A start for a refit, with the score that it is expected to reach (−∞ if there is no telling)."""
+
+_STEPWISE = 16  # species, past which the L1 fits on the way to a sparse one hold too many reactions
+_LOG_L1 = make_penalty("log-l1", None, 2).kind
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    problem: Problem
+    prior: Prior
+
+    @property
+    def rules(self) -> Rules:
+        return self.prior.rules
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        return np.flatnonzero(~self.problem.fixed[: self.rules.n_kept])
+
+    def cost(self, rows: np.ndarray) -> float:
+        """What the score adds to the deviance, for rows that include the kept ones."""
+        return self.prior.cost(rows, len(rows) - len(self.kept))
+
+    def start(self, k: np.ndarray, nuisance: np.ndarray) -> Fit:
+        """The kept reactions, and the others whose constant in k [reaction] is positive."""
+        chosen = k > 0
+        chosen[self.kept] = True
+        rows = chosen.nonzero()[0]
+        return Fit(rows, k[rows], nuisance)
+
+    def near(self, q: Quadratic, fit: Fit, score: float, count: int) -> list[Proposal]:
+        """The best single moves from a fit, best first."""
+        active = fit.rows[fit.k > 0]
+        moves, _ = neighbours(q, active, self.rules, count)
+        proposals, k = [], np.zeros(len(q.pull) + 1)  # the last entry takes the amount when nothing is added
+        for slot in np.argsort(moves.change)[: np.isfinite(moves.change).sum()].tolist():
+            added = moves.added[slot]
+            k[active], k[added] = moves.k[slot, :-1], moves.k[slot, -1]
+            proposals.append((score + moves.change[slot], self.start(k[:-1], fit.nuisance)))
+            k[added] = 0.0
+        return proposals
+
+    def jump(self, q: Quadratic, nuisance: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
+        """A sparse fit of the quadratic from scratch, with randomly weighted reactions, then walked downhill."""
+        n = len(self.problem.scale)
+        # How far the prior is heeded varies too, since it can both show the way and mislead.
+        price = np.exp(rng.uniform(0, 0.8) * (self.rules.price - self.rules.price.min()))
+        if n > _STEPWISE:
+            k = stepwise(
+                q, self.kept, self.rules, np.exp(0.3 * spread * rng.standard_normal(len(price))) / price
+            )
+        else:
+            price *= np.exp(spread * rng.standard_normal(len(price))) + np.where(
+                self.problem.fixed, np.inf, 0.0
+            )
+            price[self.kept] = 0.0
+            unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
+            strength, shift = (
+                4 * 10 ** (spread * rng.uniform(-0.5, 1.5)),
+                20 * 10 ** (spread * rng.uniform(-1, 1)),
+            )
+            most = len(self.kept) + 10 * n
+            k = sparse_minimum(
+                q, np.zeros(len(price)), price, unit, Penalty(_LOG_L1, strength, shift), 4, most
+            )
+        walk_downhill(q, k, self.rules, 150)
+        fit = self.start(np.where(k < self.problem.largest_k, k, 0.0), nuisance)
+        deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.pull[fit.rows])
+        return deviance + self.cost(fit.rows), fit
+
+    def guide(self, weak: WeakForm, rng: np.random.Generator) -> WeakForm:
+        """The weak form, whitened by a first sparse fit of its own."""
+        _, start = self.jump(weak.quadratic, self.problem.nuisance_guess, rng, 0.0)
+        return weak.guided(weak.refine(start, Options()))
+
+    @cached_property
+    def _unmeasured(self) -> list[str]:
+        species = self.problem.network.species
+        return [name for i, name in enumerate(species) if i not in self.problem.observation.species]
+
+    @cached_property
+    def _by_sides(self) -> dict[tuple, int]:
+        reactions = self.problem.network.reactions
+        return {(frozenset(r.reactants), frozenset(r.products)): row for row, r in enumerate(reactions)}
+
+    def detours(self, fit: Fit) -> list[Proposal]:
+        """Split a reaction in two, through an unmeasured species. No slope points that way while it is absent."""
+        proposals, network = [], self.problem.network
+        for name in self._unmeasured:
+            middle = frozenset([(name, 1.0)])
+            for row, k in zip(fit.rows, fit.k):
+                reaction = network.reactions[row]
+                into = self._by_sides.get((frozenset(reaction.reactants), middle))
+                out = self._by_sides.get((middle, frozenset(reaction.products)))
+                if into is not None and out is not None and row >= self.rules.n_kept:
+                    dense = fit.dense(len(network))
+                    dense[row], dense[into] = 0.0, dense[into] + 1.5 * k
+                    dense[out] += 20 / self.problem.span
+                    proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
+        return proposals
+
+    def merges(self, fit: Fit) -> list[Proposal]:
+        """Make one molecule of an unmeasured species, and let it fall apart in one step.
+
+        Its scale is free, so several steps through a multiple of it can mimic these two, and no single move helps.
+        """
+        proposals, network = [], self.problem.network
+        chosen = [(row, network.reactions[row]) for row in fit.rows.tolist() if row >= self.rules.n_kept]
+        for name in self._unmeasured:
+            middle = frozenset([(name, 1.0)])
+            making = [(row, r) for row, r in chosen if r.change.get(name, 0) > 0]
+            breaking = [(row, r) for row, r in chosen if frozenset(r.reactants) == middle]
+            if len(making) != 1 or len(breaking) < 2:
+                continue
+            into = self._by_sides.get((frozenset(making[0][1].reactants), middle))
+            out = self._by_sides.get((middle, frozenset(part for _, r in breaking for part in r.products)))
+            if into is not None and out is not None:
+                dense, ends = fit.dense(len(network)), [row for row, _ in breaking]
+                speeds = dense[making[0][0]], dense[ends].sum()
+                dense[[making[0][0], *ends]] = 0.0
+                dense[[into, out]] = speeds
+                proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
+        return proposals

@@ -1,0 +1,50 @@
+"""Forward selection with pruning, many reactions at a time, for networks of hundreds."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from crninfer.compiled.linalg import box_qp
+from crninfer.fitting.residuals.quadratic import Quadratic, gram_block, gram_rows
+from crninfer.selection.search.moves import Rules
+
+MAX_SELECTED = 1_500
+_ROUNDS = 40
+
+
+def _refit(q: Quadratic, rows: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Refit k [reaction] in place over `rows`. Returns those that stay positive, and their inverse Cholesky factor."""
+    gram, ridge = gram_block(q, rows), 1e-10 * q.diagonal[rows] + 1e-100
+    k[rows] += box_qp(gram, ridge, gram @ k[rows] - q.pull[rows], -k[rows], np.full(len(rows), np.inf))
+    stay = k[rows] > 0
+    factor = np.linalg.cholesky((gram + np.diag(ridge))[np.ix_(stay, stay)])
+    return rows[stay], solve_triangular(factor, np.eye(len(factor)), lower=True)
+
+
+def stepwise(q: Quadratic, kept: np.ndarray, rules: Rules, favour: np.ndarray) -> np.ndarray:
+    """Constants [reaction] of a sparse fit. Each round admits the reactions that gain most, times `favour`."""
+    k, seen = np.zeros(len(q.pull)), set()
+    rows, inverse = _refit(q, kept, k)
+    for _ in range(_ROUNDS):
+        size = int((rows >= rules.n_kept).sum())
+        price = rules.size_price[size + 1] - rules.size_price[size] + rules.price
+        gram = gram_rows(q, rows)
+        pull, room = q.pull - k[rows] @ gram, q.diagonal - ((inverse @ gram) ** 2).sum(axis=0)
+        gain = np.maximum(pull, 0.0) ** 2 / np.where(room > 1e-8 * q.diagonal, room, np.inf)
+        gain[: rules.n_kept] = gain[rows] = 0.0
+        best = np.argsort(-gain * favour)[: min(16 + size // 2, max(MAX_SELECTED - size, 0))]
+        rows, inverse = _refit(
+            q, np.unique(np.concatenate([kept, rows, best[gain[best] > price[best] / 2]])), k
+        )
+        while True:  # drop the weaker half of those that do not pay, since each drop can strengthen the rest
+            worth = np.where(
+                rows < rules.n_kept, np.inf, k[rows] ** 2 / (inverse**2).sum(axis=0) / price[rows]
+            )
+            if not (worth < 1).any():
+                break
+            weak = worth <= np.median(worth[worth < 1])
+            k[rows[weak]] = 0.0
+            rows, inverse = _refit(q, rows[~weak], k)
+        if rows.tobytes() in seen:
+            break
+        seen.add(rows.tobytes())
+    return k
