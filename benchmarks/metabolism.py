@@ -23,7 +23,8 @@ import numpy as np
 
 import crninfer
 from crninfer.network.libraries.candidates import autocatalytic
-from crninfer.network.model import Network, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import side
 from crninfer.studies.metabolic import Metabolism, generate
 from crninfer.studies.metabolism.scores import constants_r2, graph_of, stoichiometry_scores
 

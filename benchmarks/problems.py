@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import crninfer
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, side
 from crninfer.studies.recovery.problems import case_study
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -9,7 +9,7 @@ from crninfer.version import VERSION as __version__
 # Each name is imported on first use, so that `crninfer --help` loads no numerics.
 _HOMES = {
     "Network": "crninfer.network.model",
-    "Reaction": "crninfer.network.model",
+    "Reaction": "crninfer.network.reaction",
     "read_network": "crninfer.network.read",
     "library": "crninfer.network.libraries.candidates",
     "read_data": "crninfer.data.read",

@@ -5,19 +5,24 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from crninfer.data.read import DataLike
+import numpy as np
+
+from crninfer.data.read import DataLike, read_data
+from crninfer.data.screening import Jump
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.errors import InputError, require_choice, require_extra
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
+from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.mechanism import fit_mechanism
-from crninfer.fitting.preparation import Measurements
+from crninfer.fitting.outcome import record_of
 from crninfer.fitting.stoichiometry import fit_stoichiometry
-from crninfer.network.model import Network
+from crninfer.network.rates import as_plain
 from crninfer.network.read import NetworkLike, read_network
-from crninfer.parallel import Progress, team
+from crninfer.parallel import Progress, Workers, team
 from crninfer.problem.initial import InitialLike
 from crninfer.problem.observe import ObserveLike
+from crninfer.problem.pose import Measurements
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates
 from crninfer.selection.inference import Selection
@@ -41,6 +46,23 @@ def _check_counts(seed: int, starts: int | None) -> None:
         raise InputError("seed must be a whole number of zero or more, and starts at least 1.")
 
 
+def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
+    """Whether the model makes at least half of each jump itself."""
+    for jump in jumps:
+        run = result.data.runs[jump.run]
+        seen = (
+            np.diff(run.values[np.searchsorted(run.times, [jump.before, jump.after])], axis=0)[0]
+            / result.data.scale
+        )
+        made = np.diff(
+            result.roll(result.best, np.array([jump.before, jump.after]), jump.run, measured=True).values,
+            axis=0,
+        )[0]
+        if np.nansum((made / result.data.scale - seen) ** 2) > np.nansum(seen**2) / 4:
+            return False
+    return True
+
+
 def fit(
     data: DataLike,
     reactions: NetworkLike,
@@ -52,6 +74,8 @@ def fit(
     *,
     correlation: str = "auto",
     start_time: float | None = None,
+    exact_initial: bool = False,
+    reference_temperature: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
     homeostasis: bool = False,
@@ -65,24 +89,38 @@ def fit(
     _check_counts(seed, starts)
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
-    measured, network = Measurements.of(data, ignore, observe), read_network(reactions)
+    network = read_network(reactions)
+    if kinetics != "mass-action" or learn_stoichiometry:
+        network = as_plain(
+            network, "--learn-stoichiometry" if learn_stoichiometry else f"--kinetics {kinetics}"
+        )
+    measured = Measurements.of(read_data(data, ignore), observe, network, is_estimated(noise))
     if kinetics == "additive":
-        network = Network(network.species, tuple(replace(r, kinetics="additive") for r in network.reactions))
+        network = replace(
+            network, reactions=tuple(replace(r, kinetics="additive") for r in network.reactions)
+        )
     if homeostasis and kinetics != "neural":
         network = with_homeostasis(network, measured.species)
-    model = measured.pose(network, initial, start_time, noise, correlation)
-    with team(workers, progress) as threads:
+
+    def fitted(measured: Measurements, threads: Workers) -> Result:
+        problem = measured.pose(network, initial, start_time, reference_temperature)
+        errors = Noise.of(problem.samples, noise, correlation, exact_initial)
         if kinetics == "neural":
             require_extra("neural", "jax", "equinox", "optax")
             from crninfer.neural.graph import fit_graph
 
-            outcome = fit_graph(model, homeostasis, learn_stoichiometry, aggregation, seed, threads)  # type: ignore[arg-type]
+            outcome = fit_graph(problem, errors, homeostasis, learn_stoichiometry, aggregation, seed, threads)  # type: ignore[arg-type]
         else:
-            outcome = (fit_stoichiometry if learn_stoichiometry else fit_mechanism)(
-                model, starts, seed, threads
-            )
+            method = fit_stoichiometry if learn_stoichiometry else fit_mechanism
+            outcome = method(problem, errors, starts, seed, threads)
             outcome = with_types(outcome, network.species) if homeostasis else outcome
-    return Result(**vars(measured.record("fit", model.problem, outcome, seed, settings)))
+        return Result(**vars(record_of("fit", measured, problem, outcome, seed, settings)))
+
+    with team(workers, progress) as threads:
+        result = fitted(measured, threads)
+        cut = measured.cut_at_jumps() if is_estimated(noise) and kinetics != "neural" else measured
+        # A mechanism that follows what looks like a jump has explained it.
+        return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
 
 
 def infer(
@@ -97,6 +135,8 @@ def infer(
     *,
     correlation: str = "auto",
     start_time: float | None = None,
+    exact_initial: bool = False,
+    reference_temperature: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
     formulas: FormulasLike = None,
@@ -121,18 +161,20 @@ def infer(
     _check_counts(seed, starts)
     recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
-    measured = Measurements.of(data, ignore, observe, drop_sums=True)
+    measured = Measurements.of(read_data(data, ignore), observe, None, is_estimated(noise))
+    measured = measured.cut_at_jumps() if is_estimated(noise) else measured
     species = [*measured.species, *_names(hidden)]
     library, notes = build_candidates(
         species, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
     )
-    model = measured.pose(library.network, initial, start_time, noise, correlation)
+    problem = measured.pose(library.network, initial, start_time, reference_temperature)
+    errors = Noise.of(problem.samples, noise, correlation, exact_initial)
     with team(workers, progress) as threads:
-        outcome = selection.run(model, library, residual, seed, threads)
+        outcome = selection.run(problem, errors, library, residual, seed, threads)
     settings |= selection.settings | {"library_size": len(library.network)}
     outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))
-    return Result(**vars(measured.record("infer", model.problem, outcome, seed, settings)))
+    return Result(**vars(record_of("infer", measured, problem, outcome, seed, settings)))
 
 
 def sir(
@@ -147,6 +189,7 @@ def sir(
     correlation: str = "auto",
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    counts: str | None = None,
     steps: int = STEPS,
     learning_rate: float = LEARNING_RATE,
     progress: Progress | None = None,
@@ -154,15 +197,17 @@ def sir(
     """Estimate β, γ and R0, which are in the result's `extras`. docs/sir.md describes the arguments."""
     require_choice("method", method, ("ode", "pinn"))
     _check_counts(seed, None)
-    outbreak = Outbreak.of(data, population, gamma, ignore, observe)
-    model = outbreak.pose(noise, correlation)
+    outbreak = Outbreak.of(read_data(data, ignore), population, gamma, observe, counts)
+    problem = outbreak.pose()
+    errors = replace(
+        Noise.of(problem.samples, noise, correlation), flaws=()
+    )  # counts are not weighed or calibrated
     settings: dict[str, Any] = {"method": method, "population": population, "gamma": gamma}
-    settings |= {"noise": noise, "correlation": correlation, "observe": observe}
+    settings |= {"noise": noise, "correlation": correlation, "observe": observe, "counts": counts}
     with team(workers, progress) as threads:
         if method == "ode":
-            outcome = fit_outbreak(outbreak, model, seed, threads)
+            outcome = fit_outbreak(outbreak, problem, errors, seed, threads)
         else:
-            outcome = train_outbreak(outbreak, model, steps, learning_rate, seed, threads)
+            outcome = train_outbreak(outbreak, problem, errors, steps, learning_rate, seed, threads)
             settings |= {"steps": steps, "learning_rate": learning_rate}
-    outcome = replace(outcome, notes=(*outcome.notes, *outbreak.notes))
-    return Result(**vars(outbreak.measured.record("sir", model.problem, outcome, seed, settings)))
+    return Result(**vars(record_of("sir", outbreak.measured, problem, outcome, seed, settings)))

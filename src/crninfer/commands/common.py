@@ -22,13 +22,24 @@ OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the result.")
 OutFile = Annotated[Path, typer.Option("--out", help="CSV file to write.")]
 Ignore = Annotated[list[str] | None, typer.Option(help="Columns to leave out; repeat it or use commas.")]
 Observe = Annotated[
-    list[str] | None, typer.Option(help="What a column measures: 'Total = A + B' or 'signal = ? * A'.")
+    list[str] | None,
+    typer.Option(help="What a column measures: 'Total = A + B' or 'signal = e * A + offset'."),
 ]
 Initial = Annotated[
-    str | None, typer.Option(help="Held initial values, as 'A=1,B=?,*=0' or a table with a row a run.")
+    str | None,
+    typer.Option(help="Initial values, as 'A=1,B=?,*=0', 'A=a0,B=1-a0' or a table with a row a run."),
 ]
 StartTime = Annotated[float | None, typer.Option(help="When the initial values hold (default: time 0).")]
-Noise = Annotated[str, typer.Option(help="species, proportional, shared, or a known standard deviation.")]
+ExactInitial = Annotated[
+    bool,
+    typer.Option("--exact-initial", help="Allow for no error in the given initial values or their time."),
+]
+ReferenceTemperature = Annotated[
+    float | None, typer.Option(help="Where constants are given, in the data's unit (default: the middle).")
+]
+Noise = Annotated[
+    str, typer.Option(help="species, proportional, lognormal, shared, or a known standard deviation.")
+]
 Correlation = Annotated[str, typer.Option(help="auto estimates correlation in time; none turns it off.")]
 Homeostasis = Annotated[
     bool, typer.Option("--homeostasis", help="Let each species relax to a baseline, at a rate of its own.")

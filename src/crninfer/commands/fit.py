@@ -14,6 +14,8 @@ def command(
     out: common.OutFolder,
     initial: common.Initial = None,
     start_time: common.StartTime = None,
+    exact_initial: common.ExactInitial = False,
+    reference_temperature: common.ReferenceTemperature = None,
     noise: common.Noise = "species",
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,

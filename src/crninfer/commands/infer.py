@@ -19,6 +19,8 @@ def command(
     exclude: Annotated[Path | None, typer.Option(help="Reactions that no network may hold.")] = None,
     initial: common.Initial = None,
     start_time: common.StartTime = None,
+    exact_initial: common.ExactInitial = False,
+    reference_temperature: common.ReferenceTemperature = None,
     noise: common.Noise = "species",
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,

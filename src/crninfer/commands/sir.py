@@ -13,6 +13,9 @@ def command(
     out: common.OutFolder,
     gamma: Annotated[float | None, Option(help="The recovery rate, if known; pinn needs it.")] = None,
     method: Annotated[str, Option(help="ode, or pinn for the physics-informed network.")] = "ode",
+    counts: Annotated[
+        str | None, Option(help="What a column such as `cases` counts: new, cumulative or current.")
+    ] = None,
     noise: common.Noise = "species",
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,

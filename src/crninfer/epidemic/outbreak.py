@@ -1,36 +1,37 @@
 """An SIR epidemic as two reactions in a closed population: S + I -> 2 I at β/N, and I -> R at γ."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crninfer.data.dataset import Dataset
-from crninfer.data.read import DataLike, read_data
-from crninfer.epidemic.sir_closed import Closed
-from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.assessment.intervals import Interval
+from crninfer.errors import InputError, require_choice
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.mechanism import DEFAULT_STARTS, conclude, descend
-from crninfer.fitting.models import curvature_of
-from crninfer.fitting.optimisers.levenberg import FAILED
-from crninfer.fitting.optimisers.starts import generator, informed_starts, random_start
+from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.preparation import Measurements
-from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.expressions import Expression, apply
+from crninfer.network.model import Network
+from crninfer.network.parameters import Parameter
+from crninfer.network.reaction import Reaction, side
 from crninfer.parallel import Workers
 from crninfer.problem.observe import ObserveLike, observation_of, parse_observe
-from crninfer.results.record import Model
+from crninfer.problem.pose import Measurements
+from crninfer.problem.problem import Problem
 
 SPECIES = ("S", "I", "R")
 SUSCEPTIBLE, INFECTED, RECOVERED = range(3)
 _NAMES = {
     "S": ("s", "susceptible", "susceptibles"),
-    "I": ("i", "infected", "infectious", "infective", "infectives", "cases", "active"),
+    "I": ("i", "infected", "infectious", "infective", "infectives", "active", "active cases", "prevalence"),
     "R": ("r", "recovered", "removed"),
+    "new": ("new", "new cases", "daily cases", "weekly cases", "incidence", "new infections"),
+    "cumulative": ("cumulative", "cumulative cases", "total cases"),
 }
+_COUNTS = {"current": "I", "new": "new", "cumulative": "cumulative"}
+_EVER_INFECTED = "I + R"
 _EXCESS = 1.5  # no noise takes a count this far over the population
 
 
@@ -52,36 +53,32 @@ class Outbreak:
     @classmethod
     def of(
         cls,
-        source: DataLike,
+        data: Dataset,
         population: float,
         gamma: float | None = None,
-        ignore: Iterable[str] = (),
         observe: ObserveLike = None,
+        counts: str | None = None,
     ) -> "Outbreak":
+        """`counts` says what a column counts where its name does not."""
         for name, value in (("population", population), ("gamma", 1.0 if gamma is None else gamma)):
             if not isinstance(value, int | float | np.number) or not 0 < value < math.inf:
                 raise InputError(f"{name} must be a positive number, not {value!r}.")
-        data = read_data(source, ignore)
+        require_choice("counts", counts or "new", _COUNTS)
         signals = parse_observe(observe, data)
-        named = _compartments(data, signals)
-        measured = Measurements.of(data, observe=named)
-        measured = replace(measured, signals=measured.signals | signals)
-        direct = observation_of(data, measured.signals, SPECIES).direct
+        kinds = _kinds(data, signals, counts)
+        signals |= {column: kind if kind in SPECIES else _EVER_INFECTED for column, kind in kinds.items()}
+        periods = {column: _period(data, column) for column, kind in kinds.items() if kind == "new"}
+        measured = replace(
+            Measurements.of(data, signals, sir_network(population, None, None)), periods=periods
+        )
+        direct = observation_of(measured.data, signals, SPECIES, periods).direct
         outbreak = cls(measured, float(population), gamma and float(gamma), direct)
-        outbreak._check()
+        outbreak._check([column for column, kind in kinds.items() if kind == "cumulative"])
         return outbreak
 
     @property
     def data(self) -> Dataset:
         return self.measured.data
-
-    @property
-    def notes(self) -> list[str]:
-        return [
-            f"Took {column!r} as the number who are infectious at each time, not as new or cumulative cases."
-            for compartment, (index, _) in self.direct.items()
-            if compartment == INFECTED and (column := self.data.columns[index]).casefold() == "cases"
-        ]
 
     def counts(self, compartment: int) -> np.ndarray:
         """[row] NaN where a compartment was not counted."""
@@ -91,20 +88,44 @@ class Outbreak:
         column, coefficient = self.direct[compartment]
         return run.measured[:, column] / coefficient
 
-    @property
-    def remainder(self) -> int | None:
-        """The compartment that starts with everyone else, unless both S and I are counted."""
-        return next((i for i in (SUSCEPTIBLE, INFECTED) if i not in self.direct), None)
+    def pose(self) -> Problem:
+        """Start at the first sample or period. Unless S and I are both counted, one of them is everyone else."""
+        population, data = self.population, self.data
+        rest = next((SPECIES[i] for i in (SUSCEPTIBLE, INFECTED) if i not in self.direct), None)
+        initial: dict[str, Expression | None] = {
+            "S": None,
+            "I": None,
+            "R": None if RECOVERED in self.direct else 0.0,
+        }
+        starts = []
+        if rest is not None:
+            others = [name for name in SPECIES if name != rest and initial[name] is None]
+            initial |= {name: f"{name}_start" for name in others} | {rest: population}
+            for name in others:
+                initial[rest] = apply("-", initial[rest] or 0.0, f"{name}_start")
+                counted = (
+                    self.counts(SPECIES.index(name))
+                    if SPECIES.index(name) in self.direct
+                    else data.runs[0].values.T[0]
+                )
+                guess = np.clip(counted[np.isfinite(counted)][0], 1e-7 * population, 0.999 * population)
+                starts.append(Parameter(f"{name}_start", float(guess), high=population))
+        elif "R" in self.measured.species:
+            initial["R"] = None
+        infection, recovery = (
+            Reaction(side("SI"), side("II"), constant="k"),
+            Reaction(side("I"), side("R"), constant="gamma"),
+        )
+        beta, gamma = (
+            apply("*", population, "k"),
+            Parameter("gamma", self.gamma, fixed=self.gamma is not None),
+        )
+        derived = ("beta", beta), ("R0", apply("/", beta, "gamma"))
+        network = Network(SPECIES, (infection, recovery), (gamma, *starts), derived)
+        start = data.runs[0].times[0] - max(self.measured.periods.values(), default=0.0)
+        return self.measured.pose(network, initial, float(start))
 
-    def pose(self, noise: str | float = "species", correlation: str = "auto") -> Noise:
-        """Start at the first sample, with nobody recovered unless the counts say otherwise."""
-        initial: dict[str, float | None] = {"S": None, "I": None, "R": None}
-        if RECOVERED not in self.direct and (self.remainder is not None or "R" not in self.measured.species):
-            initial["R"] = 0.0
-        network, start = sir_network(self.population, None, self.gamma), self.data.runs[0].times[0]
-        return self.measured.pose(network, initial, float(start), noise, correlation)
-
-    def _check(self) -> None:
+    def _check(self, cumulative: list[str]) -> None:
         data, population = self.data, self.population
         if len(data.runs) > 1:
             raise InputError(f"{data.source}: there are {len(data.runs)} runs. Fit one outbreak at a time.")
@@ -122,6 +143,12 @@ class Outbreak:
                 )
             if compartment == INFECTED and not (counts > 0).any():
                 raise InputError(f"{where}: nobody is ever infected.")
+        for name in cumulative:
+            values = run.measured[:, data.columns.index(name)]
+            if np.nanmin(values - np.fmax.accumulate(values)) < -0.5 * np.nanmax(values):
+                raise InputError(
+                    f"{data.source}: {name!r} falls, so it is not cumulative. Give --counts new or current."
+                )
         totals = sum(map(self.counts, range(3)), np.zeros(1))
         totals = totals[np.isfinite(totals)]
         if len(totals) and abs(np.median(totals) / population - 1) > 0.2:
@@ -133,15 +160,17 @@ class Outbreak:
             raise InputError(f"{data.source}: these are shares, not counts. Give a population of 1.")
 
 
-def _compartments(data: Dataset, explained: Iterable[str]) -> dict[str, str]:
-    """The compartment that each column's name stands for."""
+def _kinds(data: Dataset, explained: Iterable[str], counts: str | None) -> dict[str, str]:
+    """What each column counts: a compartment, new cases or cumulative cases."""
     named: dict[str, str] = {}
     for column in (column for column in data.columns if column not in explained):
-        found = next((name for name, words in _NAMES.items() if column.casefold() in words), None)
-        if found is None:
+        word = " ".join(re.split(r"[\s_.-]+", column.casefold()))
+        found = next((name for name, words in _NAMES.items() if word in words), counts and _COUNTS[counts])
+        if not found:
             raise InputError(
-                f"{data.source}: column {column!r} is not S, I or R. Drop it with --ignore, "
-                f"or say what it counts with --observe '{column} = I'."
+                f"{data.source}: what does column {column!r} count? Give --counts new for new cases in each period, "
+                "--counts cumulative for all cases so far, or --counts current for those infectious at each time. "
+                "Or drop it with --ignore."
             )
         if twin := next((other for other in named if named[other] == found), None):
             raise InputError(f"{data.source}: both {twin!r} and {column!r} count {found}; --ignore one.")
@@ -149,54 +178,30 @@ def _compartments(data: Dataset, explained: Iterable[str]) -> dict[str, str]:
     return named
 
 
-def fit_outbreak(outbreak: Outbreak, noise: Noise, seed: int, workers: Workers) -> Outcome:
+def _period(data: Dataset, column: str) -> float:
+    """The time over which each count of new cases was gathered. A longer gap is a missing count."""
+    gaps = np.diff(np.unique(data.runs[0].times))
+    period = float(np.median(gaps)) if len(gaps) else 1.0
+    if (
+        np.abs(gaps / period - np.maximum(np.round(gaps / period), 1)).max(initial=0.0) > 0.15
+    ):  # months differ by a tenth
+        raise InputError(
+            f"{data.source}: new cases in {column!r} need periods of one length. Add them up, and give --counts cumulative."
+        )
+    return period
+
+
+def fit_outbreak(outbreak: Outbreak, problem: Problem, noise: Noise, seed: int, workers: Workers) -> Outcome:
     """The maximum-likelihood fit, with β, γ and R0 in its extras."""
-    problem, population, rest = noise.problem, outbreak.population, outbreak.remainder
-    shooting = Shooting(problem, noise, 1e-6) if rest is None else Closed.of(noise, rest, population)
-    posed, rows = shooting.problem, np.flatnonzero(~problem.fixed)
-    starts = informed_starts(posed, rows)
-    starts += [random_start(posed, rows, generator(seed, i)) for i in range(len(starts), DEFAULT_STARTS)]
-    if isinstance(shooting, Closed):
-        fits = shooting.search(starts, workers)
-    else:
-        fits = workers.map(lambda start: descend(shooting, start), starts, "Fitting")
-    best = min(fits, key=lambda fit: fit.deviance)
-    if best.status == FAILED:
-        raise ComputationError(f"None of the {len(fits)} starts could be integrated.")
-    outcome = conclude(shooting, best, workers)
+    outcome = fit_mechanism(problem, noise, None, seed, workers)
     model = outcome.networks[0]
-    if isinstance(shooting, Closed):
-        model = shooting.completed(model)
-    elif "R" not in outbreak.measured.species:
-        model.initial[0, RECOVERED] = max(population - model.initial[0].sum(), 0.0)
-    quantile = curvature_of(shooting.noise, best, shooting.information(best)).quantile
-    rates = rates_of(model, population, _ratio_interval(model, quantile, population))
-    return replace(outcome, networks=(model,), extras=rates)
+    if "R" not in outbreak.measured.species:
+        model.initial[0, RECOVERED] = max(outbreak.population - model.initial[0, :RECOVERED].sum(), 0.0)
+    found = {each.name: (each.value, each.low, each.high) for each in (*model.parameters, *model.derived)}
+    return replace(outcome, extras=rates_of(found))
 
 
-def _ratio_interval(model: Model, quantile: float, population: float) -> Interval:
-    """By the delta method in ln R0 where both rates are well determined, and otherwise from their limits."""
-    infection, recovery = model.estimates
-    tight = all(each.low and each.high and each.high < 2.5 * each.low for each in model.estimates)
-    if tight and infection.status == recovery.status == "estimated" and model.spread is not None:
-        k = np.array([each.reaction.k for each in model.estimates], float)
-        width = quantile * np.linalg.norm(model.spread[:, :2] @ (np.array([1, -1]) / k))
-        low, high = population * k[0] / k[1] * np.exp([-width, width])
-        return float(low), float(high)
-    return _ratio(infection.low, recovery.high, population), _ratio(infection.high, recovery.low, population)
-
-
-def _ratio(k: float | None, gamma: float | None, population: float) -> float | None:
-    return None if k is None or not gamma else population * k / gamma
-
-
-def rates_of(model: Model, population: float, r0: Interval | None) -> dict[str, float | None]:
-    """β, γ and R0 with their limits, which are all None for a method that has no intervals."""
-    infection, recovery = model.estimates
-    k, gamma = infection.reaction.k, recovery.reaction.k
-    found = {
-        "beta": [_ratio(value, 1.0, population) for value in (k, infection.low, infection.high)],
-        "gamma": [gamma, *((recovery.low, recovery.high) if r0 else (None, None))],
-        "R0": [_ratio(k, gamma, population), *(r0 or (None, None))],
-    }
-    return {name + end: value for name in found for end, value in zip(("", "_low", "_high"), found[name])}
+def rates_of(found: Mapping[str, tuple[float | None, ...]]) -> dict[str, float | None]:
+    """β, γ and R0, each from its value and its limits."""
+    ends = ("", "_low", "_high")
+    return {name + end: value for name in ("beta", "gamma", "R0") for end, value in zip(ends, found[name])}

@@ -9,13 +9,18 @@ import numpy as np
 
 from crninfer.epidemic.outbreak import INFECTED, SUSCEPTIBLE, Outbreak, rates_of, sir_network
 from crninfer.errors import ComputationError, InputError, require_extra
-from crninfer.fitting.assessment.adequacy import lack_of_fit
+from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.assessment.verdict import judge_curves
 from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.models import Report
 from crninfer.fitting.outcome import Outcome
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.model import Network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
-from crninfer.results.record import Estimate, Model
+from crninfer.problem.initial import InitialValues
+from crninfer.problem.problem import Problem
 
 if TYPE_CHECKING:
     from crninfer.epidemic.pinn import Curves, Training
@@ -24,16 +29,21 @@ STEPS, LEARNING_RATE = 14_000, 4e-4
 _DRIFT = 0.03  # the most that the network may stray from the equations' solution, as a share of its log range
 _SETTLED = 0.005  # a drift at which no further round is needed
 _UNEXPLAINED = 0.4  # the most of the log counts' variance that the solution may leave
-_NOTABLE = 0.02  # a smooth misfit under this share of a column's range is the training's own error
 _ADVICE = "Raise --steps, check --gamma and --population, or use --method ode."
 
 
 def train_outbreak(
-    outbreak: Outbreak, noise: Noise, steps: int, learning_rate: float, seed: int, workers: Workers
+    outbreak: Outbreak,
+    problem: Problem,
+    noise: Noise,
+    steps: int,
+    learning_rate: float,
+    seed: int,
+    workers: Workers,
 ) -> Outcome:
     """The two reactions at the learned β, with the training in its extras. A failed training raises."""
     require_extra("neural", "jax", "optax", "equinox")
-    _check_request(outbreak, noise, steps, learning_rate)
+    _check_request(outbreak, problem, steps, learning_rate)
     from crninfer.epidemic.pinn import Curves, train
 
     population, gamma, times = outbreak.population, outbreak.gamma or 0.0, outbreak.data.runs[0].times
@@ -45,15 +55,18 @@ def train_outbreak(
     history = {"step": trained.steps, "beta": trained.beta / half, "time": grid}
     history |= {"S": counts[:, 0], "I": counts[:, 1]}
     record = {"weight": trained.weight} | {name: values.tolist() for name, values in history.items()}
-    network = sir_network(population, trained.beta[-1] / half, gamma)
-    outcome = _outcome(network, population * _start(trained), noise)
-    return replace(outcome, extras=rates_of(outcome.networks[0], population, None) | {"training": record})
+    beta = float(trained.beta[-1] / half)
+    outcome = _outcome(problem, sir_network(population, beta, gamma), population * _start(trained), noise)
+    rates = {
+        name: (value, None, None) for name, value in (("beta", beta), ("gamma", gamma), ("R0", beta / gamma))
+    }
+    return replace(outcome, extras=rates_of(rates) | {"training": record})
 
 
-def _check_request(outbreak: Outbreak, noise: Noise, steps: int, learning_rate: float) -> None:
+def _check_request(outbreak: Outbreak, problem: Problem, steps: int, learning_rate: float) -> None:
     if outbreak.gamma is None:
         raise InputError("The network learns beta alone. Give --gamma, or use --method ode to estimate both.")
-    if INFECTED not in outbreak.direct or noise.problem.observation.n_scales:
+    if INFECTED not in outbreak.direct or problem.parameters.having("signal").any():
         raise InputError(
             f"{outbreak.data.source}: the network needs a column of infected counts, and no unknown scale. "
             "Use --method ode."
@@ -109,19 +122,14 @@ def _best_round(rounds: Iterable["Training"], curves: "Curves") -> "Training":
     return best
 
 
-def _outcome(network: Network, initial: np.ndarray, noise: Noise) -> Outcome:
+def _outcome(problem: Problem, network: Network, initial: np.ndarray, noise: Noise) -> Outcome:
     """Every figure of merit is that of the equations' solution, which is what the saved model gives."""
-    problem, samples = noise.problem, noise.problem.samples
-    observation = problem.observation.matrix(np.empty(0))
-    predicted = (simulate(network, initial, samples.time).values * observation[samples.column]).sum(axis=1)
-    errors = noise.standardised(predicted) * noise.sd
-    infection, recovery = network.reactions
-    estimates = Estimate(infection, None, None), Estimate(recovery, recovery.k, recovery.k, "fixed")
-    model = Model(
-        estimates, initial[None], observation, float(errors @ errors), noise.log_likelihood(predicted)
-    )
-    notable = np.sqrt(np.mean((errors / problem.data.scale[samples.column]) ** 2)) > _NOTABLE
-    reason = lack_of_fit(noise, predicted, 3) if notable else None
+    held = InitialValues(initial[None], {}, np.zeros((1, len(initial)), bool))
+    problem = replace(problem, network=network, initial=held)
+    fit = Fit(np.array([0]), network.table.k[:1], np.empty(0))
+    predicted, report = Shooting(problem, noise, 1e-8).predicted(fit), Report(problem, fit)
+    intervals = report.wald(Curvature(fit.point, np.zeros((1, 1)), noise.n_values))
+    model = report.model(noise, predicted, intervals, with_spread=False)
+    model = replace(model, estimates=(replace(model.estimates[0], status="estimated"), model.estimates[1]))
     note = "Beta was learned by a physics-informed network from S and I on the log scale. It has no interval."
-    problems = (f"The mechanism does not fit the data: {reason}.",) if reason else ()
-    return Outcome((model,), noise.summary(predicted), problems, (note,))
+    return Outcome((model,), noise.summary(predicted), judge_curves(noise, predicted, 3).findings, (note,))

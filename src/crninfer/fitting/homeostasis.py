@@ -22,7 +22,7 @@ def with_homeostasis(network: Network, species: Iterable[str]) -> Network:
         {r.identity for r in network.reactions},
     )
     pairs = (reaction for reaction in homeostasis(whole.species) if reaction.identity not in present)
-    return Network(whole.species, (*network.reactions, *pairs))
+    return replace(network, species=whole.species, reactions=(*network.reactions, *pairs))
 
 
 def _silhouette(distance: np.ndarray, labels: np.ndarray) -> float:

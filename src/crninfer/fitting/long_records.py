@@ -6,11 +6,12 @@ import numpy as np
 
 from crninfer.data.roughness import looks_noisy
 from crninfer.errors import ComputationError
-from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
-from crninfer.fitting.assessment.intervals import Curvature, SparseCurvature
+from crninfer.fitting.assessment.adequacy import relative_misfit
+from crninfer.fitting.assessment.curvature import Curvature, SparseCurvature
+from crninfer.fitting.assessment.verdict import judge_curves
 from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
-from crninfer.fitting.models import curvature_of, model_of
+from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import FAILED
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.optimisers.starts import weak_start
@@ -20,17 +21,21 @@ from crninfer.fitting.residuals.segments import Path, Segments
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
 from crninfer.parallel import Workers
+from crninfer.problem.problem import Problem
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less
 _MOST_DRIFT = 0.05
 MAX_SEGMENTED = 1e9  # values × constants; past it the weak form stands alone
 
 
-def segments_of(noise: Noise, workers: Workers) -> Segments:
+def segments_of(problem: Problem, noise: Noise, workers: Workers) -> Segments:
     """Segments under the noise that the data's roughness suggests."""
-    problem = noise.problem
-    sd = np.maximum(np.fmin(problem.roughness, 0.1 * problem.data.scale), RESOLUTION * problem.data.scale)
+    sd = np.maximum(
+        np.fmin(problem.samples.roughness, 0.1 * problem.data.scale), RESOLUTION * problem.data.scale
+    )
     level = np.median(sd / problem.data.scale)
+    if noise.logarithmic:
+        sd = 2 * sd / problem.data.scale  # a typical value is half the largest
     if noise.model == "shared":
         sd = np.full(len(sd), np.sqrt(np.mean(sd**2)))
     shooting = Shooting(problem, noise, rtol=float(np.clip(level / 100, 1e-7, 1e-4)), max_steps=2_000)
@@ -39,7 +44,15 @@ def segments_of(noise: Noise, workers: Workers) -> Segments:
 
 def _final_gap(segments: Segments) -> float:
     noise = segments.shooting.noise
-    return float(min(1e-3, np.median(segments.multiplier * noise.floor / noise.problem.data.scale) / 3))
+    return float(
+        min(
+            1e-3,
+            np.median(
+                segments.multiplier * noise.floor / (2.0 if noise.logarithmic else noise.samples.data.scale)
+            )
+            / 3,
+        )
+    )
 
 
 def shoot(segments: Segments, start: Fit, prior: LogPrior, patience: int) -> Path:
@@ -63,9 +76,10 @@ def describe(
         raise ComputationError("The fitted model blows up, even over short segments of the record.")
     runs, starts = np.array([(part.run, part.start) for part in segments.parts]).T
     pieces = tuple(
-        (starts[runs == r] + t0, path.nodes[runs == r]) for r, t0 in enumerate(problem.initial.times)
+        (starts[runs == r] + t0, path.nodes[runs == r]) for r, t0 in enumerate(problem.samples.start_times)
     )
-    model = model_of(noise, path.fit, predicted, curvature, equivalents=equivalents, with_spread=False)
+    report = Report(problem, path.fit)
+    model = report.model(noise, predicted, report.wald(curvature), equivalents, with_spread=False)
     notes = (note, f"Trajectories and residuals restart at each of {len(starts):,} segments.")
     return Outcome((replace(model, segments=pieces),), noise.summary(predicted), notes=notes)
 
@@ -83,8 +97,7 @@ def conclude_segments(segments: Segments, path: Path, prior: LogPrior) -> Outcom
     segments = replace(segments, shooting=segments.shooting.with_noise(noise), multiplier=multiplier)
     if stale:
         path = segments.close(path.fit, path.nodes, [gap] * 3, prior)
-    k = path.fit.k
-    size = np.append(k, np.abs(path.fit.nuisance[: noise.problem.observation.n_scales]))
+    size = segments.sizes(path.fit)
     information = segments.eliminate(path, gap, 1e-6)[0] / size / size[:, None]
     note = "The constants come from multiple shooting"
     note += (
@@ -92,11 +105,11 @@ def conclude_segments(segments: Segments, path: Path, prior: LogPrior) -> Outcom
         if prior.precision.any()
         else "."
     )
-    outcome = describe(segments, path, curvature_of(noise, path.fit, information), note, None)
-    reason = lack_of_fit(noise, path.predicted, len(k))
-    if reason is None and segments.drift(path) > _MOST_DRIFT:
-        reason = "its segments fit only because the gaps between them all lean one way"
-    return replace(outcome, problems=(f"The mechanism does not fit the data: {reason}.",) if reason else ())
+    curvature = Curvature(path.fit.point, information, noise.n_values, bool(noise.known.all()))
+    outcome = describe(segments, path, curvature, note, None)
+    drifts = segments.drift(path) > _MOST_DRIFT
+    reason = "Its segments fit only because the gaps between them all lean one way" if drifts else None
+    return replace(outcome, findings=judge_curves(noise, path.predicted, len(size), reason).findings)
 
 
 def conclude_weak(
@@ -107,41 +120,41 @@ def conclude_weak(
     equivalents: dict[int, tuple[str, ...]] | None = None,
 ) -> Outcome:
     """A weak-form fit as it stands, integrated over short segments to see that it follows the data."""
-    segments = segments_of(noise, workers)
-    path = segments.at(fit, segments.first_nodes(fit, looks_noisy(noise.problem.data)))
+    problem, segments = weak.problem, segments_of(weak.problem, noise, workers)
+    path = segments.at(fit, segments.first_nodes(fit, looks_noisy(problem.data)))
     outcome = describe(
         segments, path, weak_curvature(weak, fit), "The constants come from the weak form.", equivalents
     )
-    misfit = np.median(relative_misfit(noise.problem, path.predicted))
-    if unused := [
-        run.name for run, trace in zip(noise.problem.data.runs, noise.problem.traces) if not is_whole(*trace)
-    ]:
+    misfit = np.median(relative_misfit(noise, path.predicted))
+    if unused := [run.name for run, trace in zip(problem.data.runs, problem.traces) if not is_whole(*trace)]:
         note = f"The weak form needs every species, so these runs did not count: {', '.join(unused)}."
         outcome = replace(outcome, notes=(note, *outcome.notes))
     if weak.dispersion > MISFIT and misfit > 1e-3:
         reason = (
-            f"its rate equations are {np.sqrt(weak.dispersion):.2g} times further off than the noise explains"
+            f"Its rate equations are {np.sqrt(weak.dispersion):.2g} times further off than the noise explains. "
+            "If species are supplied or drained, add --homeostasis"
         )
-        hint = "If species are supplied or drained, add --homeostasis."
-        outcome = replace(outcome, problems=(f"The network does not fit the data: {reason}. {hint}",))
+        outcome = replace(
+            outcome, findings=judge_curves(noise, path.predicted, len(fit.rows), reason).findings
+        )
     return outcome
 
 
 def weak_curvature(weak: WeakForm, fit: Fit) -> Curvature:
     if len(fit.rows) > MAX_DENSE:
-        return SparseCurvature(fit.k, weak.sparse_information(fit.rows), weak.n_values)
-    return Curvature(fit.k, weak.information(fit), weak.n_values)
+        return SparseCurvature(fit.point, weak.sparse_information(fit.rows), weak.n_values)
+    return Curvature(fit.point, weak.information(fit), weak.n_values)
 
 
 def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     """The weak form, which is exact enough for clean data, and then multiple shooting for noisy data."""
-    problem = noise.problem
+    problem = weak.problem
     weak, fit = weak_start(weak, np.flatnonzero(~problem.fixed))
     affordable = len(fit.rows) <= MAX_DENSE and len(fit.rows) * problem.data.n_values <= MAX_SEGMENTED
-    clean = np.median(problem.roughness / problem.data.scale) < 1e-4 and weak.dispersion < 3
+    clean = np.median(problem.samples.roughness / problem.data.scale) < 1e-4 and weak.dispersion < 3
     if clean or not affordable:
         return conclude_weak(weak, noise, fit, workers)
-    prior, segments = LogPrior.learnt(problem, fit), segments_of(noise, workers)
+    prior, segments = LogPrior.learnt(problem, fit), segments_of(problem, noise, workers)
     floor = 1e-4 * problem.natural_k[fit.rows]
-    start = replace(fit, k=prior.pull_in(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
+    start = replace(fit, k=prior.shrink(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
     return conclude_segments(segments, shoot(segments, start, prior, patience=5), prior)

@@ -1,17 +1,18 @@
 """Maximum likelihood for a given mechanism."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
-from crninfer.fitting.assessment.intervals import profile_intervals
-from crninfer.fitting.assessment.runs import MARGIN, separate_runs
+from crninfer.fitting.assessment.adequacy import relative_misfit
+from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
+from crninfer.fitting.assessment.verdict import judge
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
-from crninfer.fitting.models import curvature_of, model_of
+from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.optimisers.starts import generator, informed_starts, random_start, slowed_until_stable
@@ -19,115 +20,183 @@ from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.settling import settle, with_flaws
 from crninfer.parallel import Workers
+from crninfer.problem.flaws import NO_FLAWS
+from crninfer.problem.problem import Problem
+from crninfer.results.record import Finding, Model
 
 DEFAULT_STARTS = 24
 MAX_CONSTANTS = 10_000
-MAX_PROFILED = 40  # constants
 _LARGE = 2_000  # species × constants, past which many starts of single shooting cost too much
+_RESTARTS = 8  # from better optima that the profiles turn up
+_RIVAL = 15.0  # in deviance; a start that ends further behind will not catch up once the noise is learnt
 
 
 def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
     """Cross the decades in ln k, then finish in k, where a constant can reach zero."""
     options = Options(log_scale=True, iterations=patience, tolerance=1e-2)
-    rough = slowed_until_stable(lambda fit: shooting.refine(fit, options), start)
+    rough = slowed_until_stable(shooting.problem, lambda fit: shooting.refine(fit, options), start)
     if rough.status == FAILED:
         return rough
     fit = shooting.refine(rough, Options(iterations=patience, tolerance=1e-3))
     return replace(fit, iterations=fit.iterations + rough.iterations)
 
 
-def settle(
-    shooting: Shooting, fit: Fit, try_share: bool = False, tolerance: float = 1e-9
-) -> tuple[Shooting, Fit]:
-    """Alternate between the constants and the shape of the noise until neither moves."""
-    options = Options(iterations=200, tolerance=tolerance)
-    for _ in range(8):
-        fit = shooting.refine(fit, options)
-        if fit.status == FAILED:
-            raise ComputationError("The fitted model could not be integrated accurately.")
-        predicted = shooting.evaluate(fit, derivatives=False).predicted
-        old = shooting.noise
-        shooting = shooting.with_noise(estimate_shape(old, predicted, try_share))
-        if not differs(old, shooting.noise, predicted):
-            break
-    return shooting, shooting.refine(fit, options)
+def _polish(shooting: Shooting, fit: Fit) -> Fit:
+    """Along a valley that is curved in one scale and straight in the other."""
+    valley = shooting.refine(fit, Options(log_scale=True, iterations=200, tolerance=1e-4))
+    return shooting.refine(
+        valley if valley.deviance < fit.deviance else fit, Options(iterations=200, tolerance=1e-6)
+    )
 
 
-def problems_of(shooting: Shooting, fit: Fit, predicted: np.ndarray) -> tuple[str, ...]:
-    reason = lack_of_fit(shooting.noise, predicted, len(fit.rows) + len(fit.nuisance))
-    problems = [f"The mechanism does not fit the data: {reason}."] if reason else []
-    if len(shooting.problem.data.runs) > 1 and len(fit.rows):
-        runs = separate_runs(shooting, fit, white=reason is not None)
-        if runs.score(fit) < runs.shared(fit) - MARGIN:
-            problems.insert(0, runs.describe(fit))
-    return tuple(problems)
+def assess(
+    shooting: Shooting, fit: Fit, workers: Workers, others: Sequence[Fit] = ()
+) -> tuple[Shooting, Report, Intervals]:
+    """Its intervals. Whenever they turn up a better optimum, the fit goes on from there."""
+    for _ in range(_RESTARTS):
+        report, quick = Report(shooting.problem, fit), replace(shooting, rtol=max(shooting.rtol, 1e-7))
+        found = profile_intervals(quick, report.targets, report.formulas, fit, workers, others)
+        if isinstance(found, Intervals):
+            return shooting, report, found
+        old, others, fit = shooting.problem, [*others, fit], _polish(shooting, found)
+        shooting, fit = settle(shooting, fit)
+        others = [_carried(other, old, shooting.problem) for other in others]
+    report = Report(shooting.problem, fit)
+    return (
+        shooting,
+        report,
+        profile_intervals(quick, report.targets, report.formulas, fit, workers, final=True),
+    )  # type: ignore[return-value]
+
+
+def _carried(fit: Fit, old: Problem, new: Problem) -> Fit:
+    return replace(fit, theta=new.parameters.carried(fit.theta, old.parameters))
+
+
+def ambiguity(model: Model) -> list[Finding]:
+    if not model.optima:
+        return []
+    named = [
+        (f"k of {e.reaction.equation}", [o.k[i] for o in model.optima])
+        for i, e in enumerate(model.estimates)
+        if e.status == "ambiguous"
+    ]
+    named += [
+        (p.name, [o.parameters[i] for o in model.optima])
+        for i, p in enumerate(model.parameters)
+        if p.status == "ambiguous"
+    ]
+    listed = "; ".join(
+        f"{name} is {' or '.join(f'{x:.3g}' for x in values if x is not None)}" for name, values in named[:6]
+    )
+    return [
+        Finding(
+            "ambiguous",
+            f"{len(model.optima)} sets of values fit equally well, and the intervals span them all: {listed}.",
+        )
+    ]
 
 
 def conclude(
-    shooting: Shooting, fit: Fit, workers: Workers, equivalents: dict[int, tuple[str, ...]] | None = None
+    shooting: Shooting,
+    fit: Fit,
+    workers: Workers,
+    equivalents: dict[int, tuple[str, ...]] | None = None,
+    others: Sequence[Fit] = (),
+    settled: bool = False,
+    profile: bool = True,
 ) -> Outcome:
-    """Polish a fit, and find its intervals and whether it is adequate."""
-    shooting, fit = settle(replace(shooting, rtol=1e-8, max_steps=200_000), fit)
-    found = shooting.evaluate(fit)
-    curvature = curvature_of(shooting.noise, fit, found.hessian)
-    intervals = (
-        profile_intervals(shooting, fit, curvature, workers) if len(fit.rows) <= MAX_PROFILED else None
-    )
-    model = model_of(shooting.noise, fit, found.predicted, curvature, intervals, equivalents)
-    return Outcome(
-        (model,), shooting.noise.summary(found.predicted), problems_of(shooting, fit, found.predicted)
-    )
+    """Polish a fit, learn its errors, judge it, and find its intervals.
+
+    `others` are where other starts ended. If the errors are `settled`, they were learnt at this fit.
+    """
+    first, precise = shooting.problem, replace(shooting, rtol=1e-8, max_steps=200_000)
+    if settled:
+        fit = shooting.refine(fit, Options(tolerance=1e-6))
+    else:
+        shooting, fit = settle(precise, fit, by=0.01)
+    verdict = judge(shooting, fit)
+    if verdict.has("misfit", serious=True) and any(
+        shooting.problem.flaws
+    ):  # errors must not bend a wrong model
+        shooting, fit = settle(
+            *with_flaws(shooting.with_noise(replace(shooting.noise, flaws=())), fit, NO_FLAWS)
+        )
+    if profile:
+        shooting, report, found = assess(
+            shooting, fit, workers, [_carried(each, first, shooting.problem) for each in others]
+        )
+    else:
+        report = Report(shooting.problem, fit)
+        found = report.wald(Curvature.at(shooting, fit.point, shooting.evaluate(fit)))
+    verdict = verdict if report.fit is fit else judge(shooting, report.fit)
+    predicted = shooting.predicted(report.fit)
+    model = report.model(shooting.noise, predicted, found, equivalents)
+    noise = shooting.noise.summary(predicted, shooting.problem.flaws)
+    return Outcome((model,), noise, (*verdict.findings, *ambiguity(model)), held_out=verdict.held_out)
 
 
 def _misfit_of(shooting: Shooting, fit: Fit) -> np.ndarray:
     if fit.status == FAILED:
         return np.full(len(shooting.problem.data.columns), np.inf)
-    return relative_misfit(shooting.problem, shooting.evaluate(fit, derivatives=False).predicted)
+    return relative_misfit(shooting.noise, shooting.predicted(fit))
 
 
 def is_poor(shooting: Shooting, fit: Fit) -> bool:
-    """Whether a record with many samples is missed by much more than its roughness."""
+    """Whether a record with many samples is missed by much more than its roughness, so that segments may help."""
     problem = shooting.problem
-    if max(len(times) for times, _ in problem.traces) < 20:
+    if max(len(times) for times, _ in problem.traces) < 20 or problem.observation.periods.any():
         return False
-    return bool((_misfit_of(shooting, fit) > np.fmax(2 * problem.roughness / problem.data.scale, 0.05)).any())
+    return bool(
+        (_misfit_of(shooting, fit) > np.fmax(2 * problem.samples.roughness / problem.data.scale, 0.05)).any()
+    )
 
 
-def fit_mechanism(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
+def fit_mechanism(
+    problem: Problem, noise: Noise, n_starts: int | None, seed: int, workers: Workers
+) -> Outcome:
     """Single shooting from many starts; the weak form and multiple shooting where that is too slow or fails."""
-    problem = noise.problem
     rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=1e-4)
-    too_big = (len(rows) + len(problem.scale)) * problem.data.n_values > MAX_SHOOTING_SIZE
-    if len(rows) > MAX_CONSTANTS:
-        raise InputError(
-            f"The mechanism has {len(rows):,} constants to fit, and the limit is {MAX_CONSTANTS:,}."
-        )
-    if (too_big or len(rows) * len(problem.scale) > _LARGE) and (weak := WeakForm.alone(noise)):
+    count = len(rows) + int(problem.parameters.having("rate")[: problem.parameters.n_shared].sum())
+    too_big = (count + len(problem.scale)) * problem.data.n_values > MAX_SHOOTING_SIZE
+    if count > MAX_CONSTANTS:
+        raise InputError(f"The mechanism has {count:,} constants to fit, and the limit is {MAX_CONSTANTS:,}.")
+    if (too_big or count * len(problem.scale) > _LARGE) and (weak := WeakForm.alone(problem, noise)):
         return fit_large(weak, noise, workers)
     if too_big:
         raise InputError(
-            f"With unmeasured species or short runs, the limit is {MAX_SHOOTING_SIZE:,} values × unknowns."
+            f"With unmeasured species, short runs or fitted laws, the limit is {MAX_SHOOTING_SIZE:,} values × unknowns."
         )
-    starts, count = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
-    starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), count)]
-    fits = workers.map(lambda start: descend(shooting, start), starts[:count], "Fitting")
+    starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
+    starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
+    fits = workers.map(lambda start: descend(shooting, start), starts[:wanted], "Fitting")
     best, outcome = min(fits, key=lambda fit: fit.deviance), None
-    if len(rows) and is_poor(shooting, best):
-        segments, flat = segments_of(noise, Workers()), LogPrior.flat(len(rows))
+    if count and is_poor(shooting, best):
+        segments, flat = segments_of(problem, noise, Workers()), LogPrior.flat(len(rows))
         seeds = [*starts[:6], best]
         paths = workers.map(lambda start: shoot(segments, start, flat, 15), seeds, "Multiple shooting")
         fits += workers.map(lambda path: descend(shooting, path.fit), paths)
         best = min(fits, key=lambda fit: fit.deviance)
         closest = min(paths, key=lambda path: segments.merit(path, 1e-3, flat))
-        if closest.fit.status != FAILED:  # under chaos the segments can fit where no single trajectory does
-            closer = 3 * relative_misfit(problem, closest.predicted).sum() < _misfit_of(shooting, best).sum()
+        whole = problem.parameters.having("estimate")[
+            problem.parameters.n_shared :
+        ].all()  # segments hold the rest
+        if (
+            closest.fit.status != FAILED and whole
+        ):  # under chaos the segments can fit where no single trajectory does
+            closer = 3 * relative_misfit(noise, closest.predicted).sum() < _misfit_of(shooting, best).sum()
             outcome = conclude_segments(segments, closest, flat) if closer else None
-            outcome = None if outcome and outcome.problems and best.status != FAILED else outcome
+            missed = outcome and any(finding.kind == "misfit" for finding in outcome.findings)
+            outcome = None if missed and best.status != FAILED else outcome
     if outcome is None and best.status == FAILED:
         raise ComputationError(f"None of the {len(fits)} starts could be integrated: the mechanism blows up.")
-    given = np.where(problem.fixed, problem.network.table.k, 0.0)
+    given = np.where(problem.fixed, problem.table.k, 0.0)
     records = (
         start_record(i, fit, given + fit.dense(len(given)), fit.deviance / 2) for i, fit in enumerate(fits)
     )
-    return replace(outcome or conclude(shooting, best, workers), starts=tuple(records))
+    rivals = [
+        fit for fit in sorted(fits, key=lambda fit: fit.deviance)[1:] if fit.deviance < best.deviance + _RIVAL
+    ]
+    return replace(outcome or conclude(shooting, best, workers, others=rivals), starts=tuple(records))

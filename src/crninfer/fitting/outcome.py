@@ -1,14 +1,23 @@
-"""What a method hands back."""
+"""What a method hands back, and the record that it becomes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from crninfer.data.dataset import Dataset
+from crninfer.data.dependence import conservation_laws
+from crninfer.fitting.assessment.findings import jump_finding
+from crninfer.fitting.likelihood.noise import RESOLUTION
 from crninfer.fitting.optimisers.levenberg import FAILED
 from crninfer.fitting.residuals.residual import Fit
-from crninfer.results.record import Inclusion, Model, NoiseEstimate, Start
+from crninfer.network.model import Network
+from crninfer.network.text import format_network
+from crninfer.problem.pose import Measurements
+from crninfer.problem.problem import Problem
+from crninfer.results.record import Finding, Inclusion, Model, NoiseEstimate, Record, Start
+from crninfer.version import VERSION
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +26,13 @@ class Outcome:
 
     networks: tuple[Model, ...]
     noise: NoiseEstimate
-    problems: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     starts: tuple[Start, ...] = ()
     reactions: tuple[Inclusion, ...] | None = (
         None  # by default those of the best network, with no probability
     )
+    held_out: float | None = None
     timed_out: bool = False
     extras: Mapping[str, Any] = field(default_factory=dict)
 
@@ -31,3 +41,66 @@ def start_record(index: int, fit: Fit, k: np.ndarray, objective: float) -> Start
     status = ("converged", "stopped", "failed")[fit.status]
     value = None if fit.status == FAILED else float(objective)
     return Start(index, status, value, fit.iterations, tuple(k.tolist()))  # type: ignore[arg-type]
+
+
+def record_of(
+    command: str,
+    measured: Measurements,
+    problem: Problem,
+    outcome: Outcome,
+    seed: int,
+    settings: Mapping[str, Any],
+) -> Record:
+    data, noise, best = measured.data, outcome.noise, outcome.networks[0]
+    typical = np.hypot([*noise.sd.values()], data.scale / 2 * [noise.share.get(c, 0.0) for c in data.columns])
+    fits = not any(finding.kind == "misfit" for finding in outcome.findings)
+    sd = np.maximum(np.fmin(typical, np.inf if fits else measured.roughness), RESOLUTION * data.scale)
+    jumps = [jump_finding(measured.uncut or data, jump) for jump in measured.jumps]
+    listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in best.estimates)
+    return Record(
+        command=command,
+        species=best.network.species,
+        data=measured.whole,
+        start_times=tuple(problem.samples.start_times.tolist()),
+        networks=outcome.networks,
+        reactions=listed if outcome.reactions is None else outcome.reactions,
+        noise=noise,
+        findings=tuple(sorted((*jumps, *outcome.findings), key=lambda finding: not finding.serious)),
+        periods=measured.periods,
+        held_out=outcome.held_out,
+        notes=(*outcome.notes, *measured.notes),
+        conservation=tuple(conservation_laws(_without_outliers(data, outcome.findings), sd)),
+        starts=outcome.starts,
+        timed_out=outcome.timed_out,
+        settings={name: _plain(value) for name, value in settings.items()},
+        seed=int(seed),
+        version=VERSION,
+        extras=outcome.extras,
+    )
+
+
+def _without_outliers(data: Dataset, findings: Iterable[Finding]) -> Dataset:
+    values = {run.name: run.values.copy() for run in data.runs}
+    times = {run.name: run.times for run in data.runs}
+    for each in (finding for finding in findings if finding.kind == "outlier"):
+        values[str(each.run)][times[str(each.run)] == each.time, data.columns.index(str(each.column))] = (
+            np.nan
+        )
+    return replace(data, runs=tuple(replace(run, values=values[run.name]) for run in data.runs))
+
+
+def _plain(value: Any) -> Any:
+    """A setting as JSON can hold it."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    if isinstance(value, float) and not np.isfinite(value):
+        return None
+    if isinstance(value, Network):
+        return format_network(value).splitlines()
+    if hasattr(value, "to_dict"):
+        return "table"
+    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -6,7 +6,8 @@ its substrates, which are consumed in the amounts that its equation gives.
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.optimisers.starts import weak_start
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.weak import WeakForm
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, side
+from crninfer.network.table import Term
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
 
@@ -70,15 +73,25 @@ def rounded(
     return Network(network.species, tuple(reactions)), table
 
 
+@dataclass(frozen=True)
+class _Edge(Reaction):
+    """It has the term of its `source`."""
+
+    source: Reaction | None = None
+
+    @cached_property
+    def term(self) -> Term:
+        assert self.source is not None
+        return self.source.term
+
+
 def _fluxes(problem: Problem) -> dict[int, dict[str, float]]:
     """S·k for each learnable reaction that joins two species or more, by the weak form."""
     reactions = problem.network.reactions
     edges = list(dict.fromkeys((reaction.term, name) for reaction in reactions for name in reaction.species))
     # An edge is a reaction of its own, which makes one molecule and whose constant may be negative.
-    units = [
-        Reaction((), side([name]), custom_orders=orders, kinetics=kinetics, km=km or 1.0)  # type: ignore[arg-type]
-        for (kinetics, km, orders), name in edges
-    ]
+    like = {reaction.term: reaction for reaction in reactions}
+    units = [_Edge((), side([name]), source=like[term]) for term, name in edges]
     weak = WeakForm.of(replace(problem, network=Network(problem.network.species, tuple(units))))
     if weak is None:
         raise InputError(
@@ -89,9 +102,11 @@ def _fluxes(problem: Problem) -> dict[int, dict[str, float]]:
     return {j: {name: flux[reactions[j].term, name] for name in reactions[j].species} for j in chosen}
 
 
-def fit_stoichiometry(noise: Noise, n_starts: int | None, seed: int, workers: Workers) -> Outcome:
+def fit_stoichiometry(
+    problem: Problem, noise: Noise, n_starts: int | None, seed: int, workers: Workers
+) -> Outcome:
     """Learn the coefficients, and then fit the constants of the network that they make."""
-    network, table = rounded(noise.problem.network, _fluxes(noise.problem))
+    network, table = rounded(problem.network, _fluxes(problem))
     unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
     notes = [
         f"{len(table):,} coefficients were learnt and rounded; {unsure:,} were over 0.25 from a whole number."
@@ -100,7 +115,5 @@ def fit_stoichiometry(noise: Noise, n_starts: int | None, seed: int, workers: Wo
         notes.append(
             f"{left:,} reactions keep their coefficients: they share a rate law, or consume nothing."
         )
-    outcome = fit_mechanism(
-        replace(noise, problem=replace(noise.problem, network=network)), n_starts, seed, workers
-    )
+    outcome = fit_mechanism(replace(problem, network=network), noise, n_starts, seed, workers)
     return replace(outcome, notes=(*notes, *outcome.notes), extras={"stoichiometry": table})

@@ -1,103 +1,38 @@
 """The one network type: every model is dx/dt = S (k ∘ φ(x))."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crninfer.network.names import format_side, quote
-from crninfer.network.table import Table, Term, tabulate
+from crninfer.network.expressions import TEMPERATURE, TIME, Expression, factors, names, product
+from crninfer.network.parameters import Parameter
+from crninfer.network.reaction import Reaction
+from crninfer.network.table import Table, tabulate
+from crninfer.network.temperature import Temperature
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-Side = tuple[tuple[str, float], ...]
-"""Species with their coefficients, each species once, in the order written."""
-
-Kinetics = Literal["mass-action", "additive", "saturating"]
-
-
-def side(species: Iterable[str] | Mapping[str, float]) -> Side:
-    """A side from molecules (`["A", "A", "B"]`) or from coefficients (`{"A": 2, "B": 1}`)."""
-    if isinstance(species, Mapping):
-        return tuple((name, float(count)) for name, count in species.items() if count)
-    counts: dict[str, float] = {}
-    for name in species:
-        counts[name] = counts.get(name, 0.0) + 1.0
-    return tuple(counts.items())
-
-
-@dataclass(frozen=True)
-class Reaction:
-    """One irreversible reaction. Its rate is k·φ, where φ depends on `kinetics`:
-
-    mass-action: Π c^order;  additive: Σ c^order;  saturating: Π (c / (km + c))^order.
-    """
-
-    reactants: Side
-    products: Side
-    k: float | None = None
-    fixed: bool = False
-    custom_orders: Side = ()
-    kinetics: Kinetics = "mass-action"
-    km: float = 1.0
-
-    @cached_property
-    def orders(self) -> dict[str, float]:
-        """The order in each species that the rate depends on."""
-        return {name: order for name, order in dict(self.reactants + self.custom_orders).items() if order}
-
-    @cached_property
-    def change(self) -> dict[str, float]:
-        """This reaction's column of S, without its zeros."""
-        net = {name: -count for name, count in self.reactants}
-        for name, count in self.products:
-            net[name] = net.get(name, 0.0) + count
-        return {name: count for name, count in net.items() if count}
-
-    @cached_property
-    def term(self) -> Term:
-        """Equal for reactions that share φ."""
-        kinetics = self.kinetics if self.orders else "mass-action"
-        return kinetics, self.km if kinetics == "saturating" else 0.0, tuple(sorted(self.orders.items()))
-
-    @cached_property
-    def identity(self) -> tuple[Term, Side]:
-        """Equal for reactions that differ only in their constants or in how they are written."""
-        return self.term, tuple(sorted(self.change.items()))
-
-    @property
-    def species(self) -> tuple[str, ...]:
-        return tuple(dict(self.reactants + self.products + self.custom_orders))
-
-    @cached_property
-    def equation(self) -> str:
-        return f"{format_side(self.reactants)} -> {format_side(self.products)}"
-
-    @property
-    def rate_law(self) -> str:
-        """The rate in words that leave no factor in doubt, such as `k·[A]^2·[B]`."""
-        shape = f"([{{0}}]/({self.km:g} + [{{0}}]))" if self.kinetics == "saturating" else "[{0}]"
-        factors = [
-            shape.format(quote(name)) + ("" if order == 1 else f"^{order:g}")
-            for name, order in self.orders.items()
-        ]
-        if self.kinetics == "additive" and len(factors) > 1:
-            return f"k·({' + '.join(factors)})"
-        return "·".join(["k", *factors])
-
-    def with_k(self, k: float) -> "Reaction":
-        return replace(self, k=float(k))
-
 
 @dataclass(frozen=True)
 class Network:
-    """Reactions over an ordered list of species. A candidate library is just a large one."""
+    """Reactions over an ordered list of species. A candidate library is just a large one.
+
+    A name in a formula is a species, a condition, `time`, or else a parameter.
+    """
 
     species: tuple[str, ...]
     reactions: tuple[Reaction, ...]
+    parameters: tuple[Parameter, ...] = ()  # those of which more is known than the name
+    derived: tuple[tuple[str, Expression], ...] = ()  # formulas of parameters, to be reported
+    conditions: tuple[str, ...] = ()
+    reference: Temperature | None = None  # at which constants hold; `temperature` is in its unit
+    initial: tuple[tuple[str, Expression], ...] = ()  # where the model itself gives initial values
+    unit: str | None = None  # of concentration, where the model states it
+    time_unit: str | None = None
 
     @classmethod
     def of(cls, reactions: Iterable[Reaction], species: Iterable[str] = ()) -> "Network":
@@ -114,9 +49,34 @@ class Network:
         return {name: i for i, name in enumerate(self.species)}
 
     @cached_property
+    def plain(self) -> bool:
+        """Whether no rate needs a formula or a condition."""
+        ordered = {name for r in self.reactions for name, _ in r.custom_orders}
+        return all(reaction.plain for reaction in self.reactions) and ordered <= self.index.keys()
+
+    @cached_property
     def without_constant(self) -> Reaction | None:
-        """The first reaction that has no rate constant."""
-        return next((reaction for reaction in self.reactions if reaction.k is None), None)
+        """The first reaction that has neither a rate constant nor a formula for it."""
+        return next(
+            (r for r in self.reactions if r.k is None and r.constant is None and r.rate is None), None
+        )
+
+    @cached_property
+    def declared(self) -> dict[str, Parameter]:
+        return {parameter.name: parameter for parameter in self.parameters}
+
+    def is_parameter(self, name: str) -> bool:
+        return name not in self.index and name not in self.conditions and name not in (TIME, TEMPERATURE)
+
+    @cached_property
+    def parameter_names(self) -> list[str]:
+        """Those that the rates depend on, in order of first appearance."""
+        found = (name for r in self.reactions if not r.plain for name in r.names)
+        return [name for name in dict.fromkeys(found) if self.is_parameter(name)]
+
+    def leading(self, reaction: Reaction) -> list[Expression]:
+        """The factors of a reaction's formula that hold only numbers and parameters."""
+        return [part for part in factors(reaction.formula) if all(map(self.is_parameter, names(part)))]
 
     @cached_property
     def catalysed(self) -> np.ndarray:
@@ -134,10 +94,11 @@ class Network:
 
     @cached_property
     def table(self) -> Table:
-        """The arrays that the kernels read."""
+        """The arrays that the kernels read, if it is plain. `Rates` makes them for any network."""
+        unit = Reaction((), ()).term
         return tabulate(
             self.index,
-            [reaction.term for reaction in self.reactions],
+            [reaction.term if self.plain else unit for reaction in self.reactions],
             [reaction.change for reaction in self.reactions],
             [reaction.k for reaction in self.reactions],
         )
@@ -152,8 +113,18 @@ class Network:
         return csc_array(parts, shape=(len(self.species), len(self)))
 
     def subset(self, rows: Iterable[int]) -> "Network":
-        return Network(self.species, tuple(self.reactions[row] for row in rows))
+        return replace(self, reactions=tuple(self.reactions[row] for row in rows))
 
     def with_k(self, k: Sequence[float] | Iterable[float]) -> "Network":
+        """With a number for each reaction's leading constant."""
+
+        def given(reaction: Reaction, value: float) -> Reaction:
+            formula = reaction.constant if reaction.rate is None else reaction.rate
+            parts = [] if formula is None else factors(formula)
+            rest = [part for part in parts if not all(map(self.is_parameter, names(part)))]
+            if reaction.rate is not None:
+                return replace(reaction, k=value, rate=product([value, *rest]))
+            return replace(reaction, k=value, constant=product([value, *rest]) if rest else None)
+
         pairs = zip(self.reactions, k, strict=True)
-        return Network(self.species, tuple(reaction.with_k(value) for reaction, value in pairs))
+        return replace(self, reactions=tuple(given(reaction, float(value)) for reaction, value in pairs))

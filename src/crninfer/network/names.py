@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import accumulate
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 # On input, a name may be anything that cannot be mistaken for syntax, such as `alpha-pinene`.
@@ -33,8 +34,12 @@ def format_side(terms: Iterable[tuple[str, float]]) -> str:
     return " + ".join(parts) or "0"
 
 
-def split(text: str, separators: str) -> list[str]:
+def split(text: str, separators: str, outside_brackets: bool = False) -> list[str]:
     """Split at any of the characters in `separators`, except inside quotes."""
     masked = re.sub(QUOTED, lambda match: "_" * len(match[0]), text)
-    cuts = [-1, *(i for i, letter in enumerate(masked) if letter in separators), len(text)]
+    places = [i for i, letter in enumerate(masked) if letter in separators]
+    if outside_brackets:
+        depth = list(accumulate((letter == "(") - (letter == ")") for letter in masked))
+        places = [i for i in places if depth[i] <= 0]
+    cuts = [-1, *places, len(text)]
     return [text[start + 1 : end].strip() for start, end in zip(cuts, cuts[1:])]

@@ -5,15 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-Term = tuple[str, float, tuple[tuple[str, float], ...]]
-"""A function φ: its kinetics, its half-saturation constant, and its (species, order) factors."""
+from crninfer.network.expressions import Expression
+from crninfer.network.tape import LeafIndex, join, record, starts
 
-LINEAR, BILINEAR, PRODUCT, SUM, SATURATING = range(5)
+LINEAR, BILINEAR, PRODUCT, SUM, SATURATING, FORMULA = range(6)
 _KINDS = {"mass-action": PRODUCT, "additive": SUM, "saturating": SATURATING}
 
 
+class Term(NamedTuple):
+    """A function φ: a native kind over (species, order) factors, or a formula."""
+
+    kinetics: str
+    km: float
+    orders: tuple[tuple[str, float], ...]
+    formula: Expression | None = None
+    multiplier: int = 0  # terms that a run multiplies by different amounts stay apart
+
+
 class Table(NamedTuple):
-    """Rates go by term, since reactions that share their reactants share φ."""
+    """Rates go by term, since reactions that share their reactants share φ.
+
+    A formula's factors are the leaves of its tape. Those from `n_species` on are a run's inputs.
+    """
 
     n_species: int
     kind: np.ndarray  # [term]
@@ -21,6 +34,8 @@ class Table(NamedTuple):
     factor_start: np.ndarray  # [term + 1]
     factor_species: np.ndarray  # [factor]
     factor_order: np.ndarray  # [factor]
+    step_start: np.ndarray  # [term + 1]
+    steps: np.ndarray  # as in Tape
     term: np.ndarray  # [reaction]
     change_start: np.ndarray  # [reaction + 1]
     change_species: np.ndarray  # [entry of S]
@@ -29,21 +44,29 @@ class Table(NamedTuple):
 
     def terms(self, chosen: np.ndarray) -> "Table":
         """Only these terms, for evaluating φ; the reactions' arrays no longer apply."""
-        first, counts = self.factor_start[chosen].astype(int), np.diff(self.factor_start)[chosen].astype(int)
-        start = np.append(0, np.cumsum(counts))
-        factors = np.arange(start[-1]) + np.repeat(first - start[:-1], counts)
+        factor_start, factors = _gather(self.factor_start, chosen)
+        step_start, steps = _gather(self.step_start, chosen)
         return self._replace(
             kind=self.kind[chosen],
             km=self.km[chosen],
-            factor_start=start.astype(np.uint32),
+            factor_start=factor_start,
             factor_species=self.factor_species[factors],
             factor_order=self.factor_order[factors],
+            step_start=step_start,
+            steps=self.steps[steps],
         )
 
 
-def _factors(term: Term) -> tuple[int, Sequence[tuple[str, float]]]:
+def _gather(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The new starts of some ranges laid end to end, and the positions that they held."""
+    first, counts = start[chosen].astype(int), np.diff(start)[chosen].astype(int)
+    new = np.append(0, np.cumsum(counts))
+    return new.astype(np.uint32), np.arange(new[-1]) + np.repeat(first - new[:-1], counts)
+
+
+def _native(term: Term) -> tuple[int, Sequence[tuple[str, float]]]:
     """First- and second-order mass action get kinds of their own, which need no powers."""
-    kinetics, _, factors = term
+    kinetics, factors = term.kinetics, term.orders
     orders = [order for _, order in factors]
     if orders == [1] and kinetics != "saturating":
         return LINEAR, factors
@@ -59,18 +82,33 @@ def tabulate(
     terms: Sequence[Term],
     changes: Sequence[Mapping[str, float]],
     k: Sequence[float | None],
+    leaf_index: LeafIndex | None = None,
 ) -> Table:
+    """`leaf_index` places the leaves of formulas."""
     distinct = {term: i for i, term in enumerate(dict.fromkeys(terms))}
-    shapes = [_factors(term) for term in distinct]
+    kinds, orders, recorded = [], list[float](), list[tuple[list, list]]()
+    for term in distinct:
+        if term.formula is None or leaf_index is None:
+            kind, factors = _native(term)
+            recorded.append(([index[name] for name, _ in factors], []))
+            orders += (order for _, order in factors)
+        else:
+            kind = FORMULA
+            recorded.append(record(term.formula, leaf_index))
+            orders += [0.0] * len(recorded[-1][0])
+        kinds.append(kind)
+    tape = join(recorded)
     return Table(
         n_species=len(index),
-        kind=np.array([kind for kind, _ in shapes], np.uint32),
-        km=np.array([km for _, km, _ in distinct], float),
-        factor_start=np.cumsum([0, *(len(factors) for _, factors in shapes)], dtype=np.uint32),
-        factor_species=np.array([index[name] for _, factors in shapes for name, _ in factors], np.uint32),
-        factor_order=np.array([order for _, factors in shapes for _, order in factors], float),
+        kind=np.array(kinds, np.uint32),
+        km=np.array([term.km for term in distinct], float),
+        factor_start=tape.leaf_start,
+        factor_species=tape.leaf,
+        factor_order=np.array(orders, float),
+        step_start=tape.step_start,
+        steps=tape.steps,
         term=np.array([distinct[term] for term in terms], np.uint32),
-        change_start=np.cumsum([0, *map(len, changes)], dtype=np.uint32),
+        change_start=starts(changes),
         change_species=np.array([index[name] for change in changes for name in change], np.uint32),
         change=np.array([count for change in changes for count in change.values()], float),
         k=np.array(k, float),

@@ -3,26 +3,33 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from crninfer.errors import InputError
-from crninfer.network.model import Network, Reaction, Side, side
+from crninfer.network.declarations import Declarations, format_declarations
+from crninfer.network.expressions import Expression, names, parse, write
+from crninfer.network.model import Network
 from crninfer.network.names import NAME, NUMBER, QUOTED, format_number, quote, split, unquote
+from crninfer.network.reaction import Reaction, Side, side
 
 _ARROW = re.compile(rf"{QUOTED}|(?P<both><-{{1,2}}>|<=>|[⇌⇄↔])|(?P<one>-{{1,2}}>|=>|→)")
 # An exponent counts only before a space, so that `2E1` is two molecules of E1.
 _TERM = re.compile(rf"\s*(?:({NUMBER})[\s*]+|(\d+\.?\d*)?)({NAME})\s*(\+|$)")
-_OPTION = re.compile(
-    rf"""[\s,;]*(?:
-        (?:k\s*=\s*)?(?P<k>-?{NUMBER})(?P<fixed>\s*fixed\b)?(?![\w.])
-      | order\s+(?P<orders>(?:[\s,]*{NAME}\s*=\s*{NUMBER})+)
+_VALUE = rf"(?:[-−]?{NUMBER}|\?|{QUOTED}|[^\W\d]\w*)"
+_KEYWORD = r"(?:order\s|additive\b|saturating\b|Ea\s*=)"
+_SHAPE = re.compile(
+    rf"""[\s,]*(?:
+        order\s+(?P<orders>(?:[\s,]*(?!{_KEYWORD}|k\s*=){NAME}\s*=\s*{_VALUE})+)
       | (?P<additive>additive\b)
-      | saturating\s+(?:[Kk]m\s*=\s*)?(?P<km>{NUMBER})
-    )[\s,;]*""",
+      | saturating\s+(?:[Kk]m\s*=\s*)?(?P<km>{_VALUE})
+      | Ea\s*=\s*(?P<activation>{_VALUE})
+    )(?![\w.])""",
     re.VERBOSE,
 )
+_OWN = rf"[\s,]*(?:k\s*=\s*)?(-?{NUMBER})(\s*fixed\b)?(?![\w.])"
 
 
 def parse_side(text: str) -> Side:
@@ -49,83 +56,156 @@ def parse_side(text: str) -> Side:
     )
 
 
-def _parse_options(text: str) -> tuple[list[tuple[float, bool]], dict[str, Any]]:
-    """The constants, each with whether it is fixed, and the fields that shape the rate."""
-    constants, fields = [], dict[str, Any]()
-    position = 0
-    while position < len(text):
-        match = _OPTION.match(text, position)
-        if match is None:
+def _parse_shape(text: str, fields: dict[str, Any]) -> str:
+    """Move what shapes the rate into `fields`, and return the rest of the text."""
+    for match in re.finditer(rf"{QUOTED}|(?<!\w)(?P<word>{_KEYWORD})", text):
+        if match["word"] and (shape := _SHAPE.match(text, match.start())):
+            if shape["orders"]:
+                pairs = re.findall(rf"({NAME})\s*=\s*({_VALUE})", shape["orders"])
+                orders = tuple((unquote(name), parse(order)) for name, order in pairs)
+                fields["custom_orders"] = fields.get("custom_orders", ()) + orders
+            elif shape["additive"]:
+                fields["kinetics"] = "additive"
+            elif shape["activation"]:
+                fields["activation"] = parse(shape["activation"])
+            else:
+                fields |= {"kinetics": "saturating", "km": parse(shape["km"])}
+                if isinstance(fields["km"], float) and fields["km"] <= 0:
+                    raise ValueError("Km must be positive")
+            return _parse_shape(f"{text[: match.start()]} {text[shape.end() :]}", fields)
+        if match["word"]:
             raise ValueError(
-                f"cannot read {text[position:]!r}; after ';' come constants (each optionally 'fixed'), "
-                "'order A=1', 'additive' or 'saturating Km=1'"
+                f"cannot read {text.strip()!r}; write 'order A=1', 'saturating Km=1' or 'Ea=50', or '?'"
             )
-        if match["k"]:
-            if not 0 <= float(match["k"]) < math.inf:
-                raise ValueError(f"a rate constant must be finite and not negative, not {match['k']}")
-            constants.append((float(match["k"]), bool(match["fixed"])))
-        elif match["orders"]:
-            pairs = re.findall(rf"({NAME})\s*=\s*({NUMBER})", match["orders"])
-            orders = tuple((unquote(name), float(order)) for name, order in pairs)
-            fields["custom_orders"] = fields.get("custom_orders", ()) + orders
-        elif match["additive"]:
-            fields["kinetics"] = "additive"
-        elif float(match["km"]) > 0:
-            fields |= {"kinetics": "saturating", "km": float(match["km"])}
-        else:
-            raise ValueError("Km must be positive")
-        position = match.end()
-    return constants, fields
+    return text.strip(" ,\t")
 
 
-def parse_line(line: str) -> list[Reaction]:
-    """The reactions on one line: none, one, or two for `<->`. Raises ValueError with the cause."""
-    equation, *options = split(split(unicodedata.normalize("NFC", line), "#")[0], ";")
-    if equation.startswith("```") or not (equation or any(options)):
+def _parse_constants(text: str, species: Iterable[str]) -> list[dict[str, Any]]:
+    """Numbers, each with whether it is fixed, or formulas."""
+    if re.fullmatch(f"(?:{_OWN})*", text):
+        found = [(float(k), bool(fixed)) for k, fixed in re.findall(_OWN, text)]
+        for k, _ in found:
+            if not 0 <= k < math.inf:
+                raise ValueError(f"a rate constant must be finite and not negative, not {k:g}")
+        return [{"k": k, "fixed": fixed} for k, fixed in found]
+    if len(parts := split(text, ",", outside_brackets=True)) > 1:
+        return [constant for part in parts for constant in _parse_constants(part, species)]
+    if "=" in (bare := re.sub(QUOTED, "", text)) or re.search(r"\bfixed\b", bare):
+        raise ValueError(
+            f"cannot read {text!r}; after ';' come constants, 'rate = ...', 'order A=1', 'additive' or "
+            "'saturating Km=1'. A parameter gets its value on a line of its own, as in 'k1 = 0.1 fixed'"
+        )
+    return [{} if text == "?" else {"constant": parse(text, species)}]
+
+
+def _parse_equation(text: str) -> list[Reaction]:
+    """Its one direction or two; none if it has no arrow."""
+    arrows = [match for match in _ARROW.finditer(text) if match.lastgroup]
+    if not arrows:
         return []
-    arrows = [match for match in _ARROW.finditer(equation) if match.lastgroup]
-    if len(arrows) != 1:
+    if len(arrows) > 1:
         raise ValueError("a reaction needs exactly one arrow, '->' or '<->'")
-    left, right = parse_side(equation[: arrows[0].start()]), parse_side(equation[arrows[0].end() :])
-    constants, fields = _parse_options(";".join(filter(None, options)))
-    reactions = [Reaction(left, right, **fields)]
-    if not reactions[0].change:
+    left, right = parse_side(text[: arrows[0].start()]), parse_side(text[arrows[0].end() :])
+    if not (forward := Reaction(left, right)).change:
         raise ValueError("the reaction changes nothing")
-    if arrows[0]["both"]:
-        if "custom_orders" in fields:
-            raise ValueError("'order' is ambiguous with '<->'; write the two directions on their own lines")
-        reactions.append(Reaction(right, left, **fields))
-    if not constants:
-        return reactions
-    if len(constants) != len(reactions):
+    return [forward, Reaction(right, left)] if arrows[0]["both"] else [forward]
+
+
+def _with_options(reactions: list[Reaction], options: list[str], species: Iterable[str]) -> list[Reaction]:
+    fields, constants = dict[str, Any](), list[dict[str, Any]]()
+    for option in options:
+        if law := re.match(r"rate\s*=(.*)", option):
+            fields["rate"] = parse(law[1], species)
+        else:
+            constants += _parse_constants(_parse_shape(option, fields), species)
+    if "rate" in fields:
+        if constants or fields.keys() - {"rate", "activation"}:
+            raise ValueError("'rate =' gives the whole rate, so it takes no constant or order beside it")
+        reactions = reactions[:1]  # the net rate, forwards
+    if len(reactions) == 2 and "custom_orders" in fields:
+        raise ValueError("'order' is ambiguous with '<->'; write the two directions on their own lines")
+    if constants and len(constants) != len(reactions):
         wanted = ("one constant", "two constants")[len(reactions) - 1]
         raise ValueError(f"expected {wanted} but found {len(constants)}; decimals take a point, not a comma")
-    return [replace(reaction, k=k, fixed=fixed) for reaction, (k, fixed) in zip(reactions, constants)]
+    shaped = [replace(r, **fields, **constant) for r, constant in zip(reactions, constants or [{}, {}])]
+    if any("?" in names(r.constant, r.rate) for r in shaped):
+        raise ValueError("in a formula, give each unknown a name in place of '?'")
+    return shaped
+
+
+def _name_unknowns(reactions: list[Reaction], taken: set[str]) -> list[Reaction]:
+    """Each `?` becomes a parameter such as `Km` or `order_A`, with the reaction's number if there are several."""
+
+    def asked(r: Reaction) -> list[str]:
+        slots = [("Km", r.km), ("Ea", r.activation), *((f"order_{name}", n) for name, n in r.custom_orders)]
+        return [stem for stem, value in slots if value == "?"]
+
+    stems = [stem for reaction in reactions for stem in asked(reaction)]
+
+    def named(r: Reaction, number: int) -> Reaction:
+        def name(stem: str, value: Any) -> Expression:
+            alone = value == "?" and stems.count(stem) == 1 and stem not in taken
+            return value if value != "?" else stem if alone else unused(f"{stem}_{number}", taken)
+
+        orders = tuple((each, name(f"order_{each}", n)) for each, n in r.custom_orders)
+        return replace(r, km=name("Km", r.km), activation=name("Ea", r.activation), custom_orders=orders)
+
+    return [named(r, number) if stems and asked(r) else r for number, r in enumerate(reactions, start=1)]
+
+
+def unused(name: str, taken: set[str]) -> str:
+    return unused(f"{name}_", taken) if name in taken else name
 
 
 def parse_network(lines: Iterable[str], source: str = "reactions") -> Network:
-    reactions = []
-    for number, line in enumerate(lines, start=1):
+    @contextmanager
+    def at(number: int, line: str) -> Iterator[None]:
         try:
-            reactions += parse_line(line)
+            yield
         except ValueError as error:
             raise InputError(f"{source}, line {number} ({line.strip()[:80]}): {error}.") from None
-    return Network.of(reactions)
+
+    statements = []
+    for number, line in enumerate(lines, start=1):
+        first, *options = split(split(unicodedata.normalize("NFC", line), "#")[0], ";")
+        if not first.startswith("```") and (first or any(options)):
+            with at(number, line):
+                statements.append((number, line, _parse_equation(first), first, [*filter(None, options)]))
+    species = {name for _, _, found, _, _ in statements for r in found for name in r.species}
+    reactions, declarations = list[Reaction](), Declarations(species)
+    for number, line, found, first, options in statements:
+        with at(number, line):
+            for text in [] if found else filter(None, [first, *options]):
+                declarations.read(text)
+            reactions += _with_options(found, options, species) if found and options else found
+    taken = species | {name for r in reactions if not r.plain for name in r.names}
+    try:
+        return declarations.complete(Network.of(_name_unknowns(reactions, taken)))
+    except ValueError as error:
+        raise InputError(f"{source}: {error}.") from None
 
 
 def format_reaction(reaction: Reaction, constant: bool = True) -> str:
+    """Its line of reaction text. Without `constant`, a number of its own is left out."""
     parts = [reaction.equation]
-    if constant and reaction.k is not None:
+    if reaction.rate is not None:
+        parts.append(f"rate = {write(reaction.rate)}")
+    elif reaction.constant is not None:
+        parts.append(write(reaction.constant))
+    elif constant and reaction.k is not None:
         parts.append(format_number(reaction.k) + (" fixed" if reaction.fixed else ""))
     if reaction.custom_orders:
-        orders = (f"{quote(name)}={format_number(order)}" for name, order in reaction.custom_orders)
-        parts.append(f"order {' '.join(orders)}")
+        parts.append("order " + " ".join(f"{quote(name)}={write(n)}" for name, n in reaction.custom_orders))
     if reaction.kinetics == "additive":
         parts.append("additive")
     if reaction.kinetics == "saturating":
-        parts.append(f"saturating Km={format_number(reaction.km)}")
+        parts.append(f"saturating Km={write(reaction.km)}")
+    if reaction.activation is not None:
+        parts.append(f"Ea={write(reaction.activation)}")
     return "; ".join(parts)
 
 
 def format_network(network: Network) -> str:
-    return "".join(f"{format_reaction(reaction)}\n" for reaction in network.reactions)
+    return "".join(
+        f"{line}\n" for line in (*map(format_reaction, network.reactions), *format_declarations(network))
+    )

@@ -9,19 +9,22 @@ from typing import Any, Literal
 import numpy as np
 
 from crninfer.errors import InputError
+from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.assessment.verdict import judge_curves
 from crninfer.fitting.homeostasis import summarise
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.models import curvature_of, model_of
+from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.fitting.stoichiometry import learnable
 from crninfer.network.model import Network
+from crninfer.network.names import quote
+from crninfer.network.reaction import Reaction
 from crninfer.neural.graph_dynamics import Dynamics
 from crninfer.neural.graph_loss import Frames, Loss
 from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision
-from crninfer.neural.graph_reaction import as_learned
 from crninfer.neural.graph_replay import Replay, replay
 from crninfer.neural.graph_stoichiometry import rounded
 from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
@@ -35,17 +38,13 @@ _MISFIT = 2.0  # times the noise: a larger residual is a lack of fit
 _NEGLIGIBLE = 1e-3  # a misfit under this share of the data's range is not worth a warning
 
 
-def _with_network(noise: Noise, network: Network) -> Noise:
-    return replace(noise, problem=replace(noise.problem, network=network))
-
-
 def _unshaped(network: Network, aggregation: Aggregation) -> Network:
     """Each reaction as a product or a sum. Saturation is for MLP_sub to learn, so a given one is dropped."""
     plain = (
         replace(r, kinetics="additive" if aggregation == "sum" or r.kinetics == "additive" else "mass-action")
         for r in network.reactions
     )
-    return Network(network.species, tuple(plain))
+    return replace(network, reactions=tuple(plain))
 
 
 def _frames(problem: Problem) -> Frames:
@@ -57,8 +56,10 @@ def _frames(problem: Problem) -> Frames:
                     f"{source}, run {run.name}: {name} is not measured on its own, "
                     "and --kinetics neural needs every species in every run."
                 )
-    if problem.observation.n_scales:
-        raise InputError(f"{source}: --kinetics neural cannot fit a signal's scale; leave that column out.")
+    if problem.parameters.having("signal", "start").any() or problem.network.reference:
+        raise InputError(
+            f"{source}: --kinetics neural cannot fit a signal's scale, a formula or several temperatures."
+        )
     weak, inputs = WeakForm.of(problem), Inputs.of(problem.network)
     if weak is None or weak.change.size < 2 * len(problem.network) + 4 * len(species):
         raise InputError(
@@ -81,19 +82,16 @@ def _homeostasis_table(dynamics: Dynamics, x: np.ndarray) -> list[dict[str, Any]
     return summarise(dynamics.network.species, lambdas, baselines)
 
 
-def _problems(state: Training, replayed: Replay) -> tuple[str, ...]:
+def _misfit(state: Training, replayed: Replay) -> str | None:
+    """How it shows that the graph network does not fit. Its rollouts drift, so a trend in them is no sign."""
     if state.dispersion > _MISFIT**2 and replayed.misfit > _NEGLIGIBLE:
         return (
-            f"The graph network does not fit the data: its rates miss by {state.dispersion**0.5:.2g} times "
-            "what independent noise explains. A reaction may be missing, or one substrate function may "
-            "not suit them all.",
+            f"The graph network's rates miss by {state.dispersion**0.5:.2g} times what independent noise explains. "
+            "A reaction may be missing, or one substrate function may not suit them all"
         )
     if not replayed.follows(_MISFIT):
-        return (
-            f"The graph network's rollouts miss the data by {100 * replayed.misfit:.2g}% of their range, "
-            "which noise does not explain. The samples may be too far apart for the fastest changes.",
-        )
-    return ()
+        return "The graph network's rollouts miss by more than the noise. The samples may be too far apart"
+    return None
 
 
 def _notes(state: Training, replayed: Replay) -> list[str]:
@@ -112,13 +110,25 @@ def _notes(state: Training, replayed: Replay) -> list[str]:
     return notes
 
 
-def _conclude(noise: Noise, state: Training) -> Outcome:
-    problem, k = noise.problem, state.point.coefficients
+def _learned_law(reaction: Reaction) -> str:
+    """It names g, the learned function, and not mass action."""
+    terms = [f"g([{quote(name)}], {order:g})" for name, order in reaction.orders.items()]
+    return (
+        f"k·({' + '.join(terms)})"
+        if reaction.kinetics == "additive" and len(terms) > 1
+        else "·".join(["k", *terms])
+    )
+
+
+def _conclude(problem: Problem, noise: Noise, state: Training) -> Outcome:
+    k = state.point.coefficients
     dynamics = Dynamics(problem.network.with_k(k), state.point.network)
     replayed, rows = replay(dynamics, problem), np.flatnonzero(~problem.fixed)
     fit = Fit(rows, k[rows], replayed.initial[problem.initial.free])
-    model = model_of(
-        noise, fit, replayed.predicted, curvature_of(noise, fit, state.information(rows)), with_spread=False
+    report, curvature = Report(problem, fit), Curvature(fit.point, state.information(rows), noise.n_values)
+    model = report.model(noise, replayed.predicted, report.wald(curvature), with_spread=False)
+    estimates = tuple(
+        replace(e, rate_law=_learned_law(e.reaction), mass_action=False) for e in model.estimates
     )
     used = EMBEDDINGS in state.learned
     extras: dict[str, Any] = {
@@ -127,15 +137,18 @@ def _conclude(noise: Noise, state: Training) -> Outcome:
     if used:
         extras["homeostasis"] = _homeostasis_table(dynamics, state.loss.frames.weak.x)
     return Outcome(
-        (replace(as_learned(model), segments=None if replayed.whole else replayed.segments),),
+        (replace(model, estimates=estimates, segments=None if replayed.whole else replayed.segments),),
         noise.summary(replayed.predicted),
-        _problems(state, replayed),
+        judge_curves(noise, replayed.predicted, 0, reason).findings
+        if (reason := _misfit(state, replayed))
+        else (),
         tuple(_notes(state, replayed)),
         extras=extras,
     )
 
 
 def fit_graph(
+    problem: Problem,
     noise: Noise,
     homeostasis: bool,
     learn_stoichiometry: bool,
@@ -144,23 +157,23 @@ def fit_graph(
     workers: Workers,
 ) -> Outcome:
     """The problem's network holds no homeostasis pairs. `homeostasis` insists on MLP_node."""
-    noise = _with_network(noise, _unshaped(noise.problem.network, aggregation))
-    network, guess = noise.problem.network, noise.problem.natural_k
+    problem = replace(problem, network=_unshaped(problem.network, aggregation))
+    network, guess = problem.network, problem.natural_k
     opened = learnable(network) if learn_stoichiometry else set()
     outputs = Outputs.of(network, guess, opened)
     if (size := len(outputs.guess) + 2 * len(network.species)) > _MAX_UNKNOWNS:
         raise InputError(
             f"The graph network would have {size:,} unknowns, and the limit is {_MAX_UNKNOWNS:,}."
         )
-    frames = _frames(noise.problem)
+    frames = _frames(problem)
     with double_precision():
         start = GraphNetwork.random(len(network.species), frames.scales, generator(seed))
         state = train(Loss.of(frames, outputs), start, homeostasis, workers)
         if not learn_stoichiometry:
-            return _conclude(noise, state)
+            return _conclude(problem, noise, state)
         network, table = rounded(network, outputs, state.point.coefficients)
         state = settle(state.under(replace(state.loss, outputs=Outputs.of(network, guess))), workers)
-        outcome = _conclude(_with_network(noise, network), state)
+        outcome = _conclude(replace(problem, network=network), noise, state)
     unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
     kept = len(network) - len({row["reaction"] for row in table})
     note = (

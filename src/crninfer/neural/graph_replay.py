@@ -41,16 +41,18 @@ def _state(dynamics: Dynamics, times: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def _replay(dynamics: Dynamics, problem: Problem, length: int) -> Replay:
-    samples, view, segments, predicted = problem.samples, problem.observation.matrix(np.empty(0)), [], []
+    samples, view, segments, predicted = problem.samples, problem.observation.matrix(problem.known), [], []
     for r, ((times, x), held) in enumerate(zip(problem.traces, problem.initial.values)):
         firsts, near = np.arange(0, len(times), length), int(np.clip(len(times) // 10, 1, 12))
         states = np.array([_state(dynamics, times[i : i + near], x[i : i + near]) for i in firsts])
         states[0] = np.where(np.isnan(held), states[0], held)
         columns, own = dynamics.roll_segments(times[firsts], states, times) @ view.T, samples.run == r
         predicted.append(columns[np.searchsorted(times, samples.time[own]), samples.column[own]])
-        segments.append((problem.initial.times[r] + times[firsts], states))
+        segments.append((problem.samples.start_times[r] + times[firsts], states))
     misfit = (np.concatenate(predicted) - samples.value) / problem.data.scale[samples.column]
-    sizes = (float(np.sqrt(np.nanmean(v**2))) for v in (misfit, problem.roughness / problem.data.scale))
+    sizes = (
+        float(np.sqrt(np.nanmean(v**2))) for v in (misfit, problem.samples.roughness / problem.data.scale)
+    )
     return Replay(tuple(segments), np.concatenate(predicted), *sizes)
 
 

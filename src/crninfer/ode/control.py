@@ -36,11 +36,11 @@ class Position(NamedTuple):
 
 @inline
 def error_ratio(
-    system: System, control: Control, reach: np.ndarray, work: np.ndarray, error: int, old: int, new: int
+    system: System, control: Control, sizes: np.ndarray, work: np.ndarray, error: int, old: int, new: int
 ) -> float:
     """The root mean square of work[error] over the tolerance, for a step from work[old] to work[new].
 
-    `reach` [width] is each parameter's size, which turns a sensitivity into a concentration.
+    `sizes` [width] is each parameter's size, which turns a sensitivity into a concentration.
     """
     n, size = system.table.n_species, work.shape[1]
     state = sensitivity = 0.0
@@ -48,20 +48,20 @@ def error_ratio(
         allowed = control.atol[i] + control.rtol * max(abs(work[old, i]), abs(work[new, i]))
         state += (work[error, i] / allowed) ** 2
         if system.width:
-            errors = sizes = splat(0.0)
+            errors = values = splat(0.0)
             for p in range(0, system.width, LANES):
                 at = system.offset + i * system.width + p
-                e = times(load(work, error * size + at), load(reach, p))
-                s = times(load(work, new * size + at), load(reach, p))
-                errors, sizes = fma(e, e, errors), fma(s, s, sizes)
-            sensitivity += total(errors) / (allowed**2 + control.rtol**2 * total(sizes))
+                e = times(load(work, error * size + at), load(sizes, p))
+                s = times(load(work, new * size + at), load(sizes, p))
+                errors, values = fma(e, e, errors), fma(s, s, values)
+            sensitivity += total(errors) / (allowed**2 + control.rtol**2 * total(values))
     if not state + sensitivity < 1e300:
         return 1e150
     return np.sqrt(max(state, sensitivity / _SENSITIVITY_SLACK**2) / n)
 
 
 @inline
-def verdict(system: System, control: Control, work: np.ndarray, t: float, h: float, steps: int) -> int:
+def obstacle(system: System, control: Control, work: np.ndarray, t: float, h: float, steps: int) -> int:
     """Why a solve at work[0] cannot go on, or DONE if it can."""
     for i in range(system.table.n_species):
         if not abs(work[0, i]) <= control.ceiling:

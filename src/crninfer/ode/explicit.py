@@ -4,7 +4,7 @@ import numpy as np
 
 from crninfer.compiled.jit import loop
 from crninfer.compiled.lanes import assign, combine
-from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
+from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, obstacle
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 
 _A = np.array(
@@ -18,6 +18,7 @@ _A = np.array(
         [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84, 0],
     ]
 )
+_NODES = _A.sum(axis=1)
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
 _BULGE = np.array(
     [
@@ -50,16 +51,17 @@ def _first_step(system: System, control: Control, work: np.ndarray, span: float)
 def advance_explicit(
     system: System,
     control: Control,
-    reach: np.ndarray,
+    sizes: np.ndarray,
     work: np.ndarray,
     weights: np.ndarray,
     times: np.ndarray,
     out: np.ndarray,
     position: Position,
+    end: float,
 ) -> Position:
-    """Step work[0] on, writing out[i] at times[i], until the end, a failure or stiffness."""
+    """Step work[0] on, writing out[i] at times[i], until `end`, a failure or stiffness."""
     _, t, h, filled, steps = position
-    size, end = work.shape[1], times[-1]
+    size = work.shape[1]
     first_stage, rejected, last_ratio = 0, False, 1e-2
     while True:
         for stage in range(first_stage, 7):
@@ -67,10 +69,10 @@ def advance_explicit(
             for j in range(stage):
                 weights[j + 1] = h * _A[stage, j]
             combine(work, _TRIAL, weights, work, stage + 1)
-            rates(system, work, _TRIAL, work, stage + 1)
+            rates(system, t + h * _NODES[stage], work, _TRIAL, work, stage + 1)
             if system.width:
                 jacobian(system)
-                sensitivity_rates(system, work, _TRIAL, work, stage + 1)
+                sensitivity_rates(system, t + h * _NODES[stage], work, _TRIAL, work, stage + 1)
             if h == 0:
                 h = min(_first_step(system, control, work, end - t), end - t)
         first_stage = 1
@@ -79,7 +81,7 @@ def advance_explicit(
         for j in range(7):
             weights[j + 1] = h * _ERROR[j]
         combine(work, _ESTIMATE, weights, work, 8)
-        ratio = error_ratio(system, control, reach, work, _ESTIMATE, 0, _TRIAL)
+        ratio = error_ratio(system, control, sizes, work, _ESTIMATE, 0, _TRIAL)
         if ratio > 1:
             h *= max(0.1, 0.9 * ratio**-0.2)
             rejected = True
@@ -96,7 +98,7 @@ def advance_explicit(
             assign(work, 0, 1.0, work, _TRIAL * size, size)
             assign(work, size, 1.0, work, 7 * size, size)
             t = arrival
-            if filled == len(times):
+            if t == end:
                 return Position(DONE, t, h, filled, steps)
             # Stiff: stability holds the step down, and so many steps remain that factorising pays.
             long_way = end - t > h * (80 + 4 * system.table.n_species)
@@ -106,7 +108,7 @@ def advance_explicit(
             growth = 0.9 * np.exp(0.02 * np.log(last_ratio) - 0.185 * np.log(ratio))
             h *= min(1.0 if rejected else 8.0, growth)
             rejected, last_ratio = False, max(ratio, 1e-4)
-        status = verdict(system, control, work, t, h, steps)
+        status = obstacle(system, control, work, t, h, steps)
         if status != DONE:
             return Position(status, t, h, filled, steps)
         h = min(h, end - t)

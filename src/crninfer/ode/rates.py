@@ -10,12 +10,14 @@ import numpy as np
 
 from crninfer.compiled.jit import inline, kernel, loop, routine, whole
 from crninfer.compiled.lanes import LANES, fma, load, padded, splat, store
-from crninfer.network.table import BILINEAR, LINEAR, SATURATING, SUM, Table
+from crninfer.network.table import BILINEAR, FORMULA, LINEAR, SATURATING, SUM, Table
+from crninfer.network.tape import Tape
+from crninfer.ode.formulas import ADJOINT, INPUT, WORK_ROWS, evaluate_formula
 
 # The rows of `System.place`, which are cheaper to pass as one array than as many.
-TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_TERM = range(9)
-# The rows of `System.value`.
-RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE = range(6)
+TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_FROM = range(9)
+# The rows of `System.value`, after those in which formulas work.
+RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE, VALUE_ROWS = range(WORK_ROWS, WORK_ROWS + 7)
 
 
 class System(NamedTuple):
@@ -23,7 +25,7 @@ class System(NamedTuple):
 
     rates:  f[species] = Σ RATE · φ[RATE_TERM], by species
     links:  J[LINK_SLOT] += LINK · ∂φ[LINK_FACTOR], where J's slots go by species
-    pushes: the sensitivity at PUSH_AT gains PUSH · φ[PUSH_TERM]
+    pushes: the sensitivity at PUSH_AT gains PUSH · φ[PUSH_FROM] for a constant, and then ∂φ[PUSH_FROM] for an input
     """
 
     table: Table
@@ -31,26 +33,44 @@ class System(NamedTuple):
     width: int
     n_terms: int
     n_links: int
+    n_constant_pushes: int
     n_pushes: int
     place: np.ndarray
     value: np.ndarray
+    course: np.ndarray  # [knot, input] of the inputs that change in time, of which the first is time itself
 
 
 @routine
-def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_columns: int) -> System:
-    """Reactions `rows` at constants `k`. The first `n_wrt` get the first of `n_columns` sensitivities."""
+def assemble(
+    table: Table,
+    rows: np.ndarray,
+    k: np.ndarray,
+    n_wrt: int,
+    start: np.ndarray,
+    free: np.ndarray,
+    course: np.ndarray,
+) -> System:
+    """Reactions `rows` at constants `k`. `start` holds the initial values, and then the inputs.
+
+    The first `n_wrt` constants get the first sensitivities, and the entries `free` of `start` the rest.
+    """
     n, all_terms = table.n_species, len(table.kind)
-    offset, width = padded(n), padded(n_columns)
-    room = 0
+    offset, width = padded(n), padded(n_wrt + len(free))
+    size = 0
     for r in rows:
         factors = table.factor_start[table.term[r] + 1] - whole(table.factor_start[table.term[r]])
-        room += (table.change_start[r + 1] - whole(table.change_start[r])) * max(factors, 1)
-    room = max(room, max(n + 1, max(all_terms, len(table.factor_species))))
-    place, value = np.empty((9, room), np.uint32), np.empty((6, room))
-    scratch = np.empty((5, room), np.int64)
+        size += (table.change_start[r + 1] - whole(table.change_start[r])) * (factors + 1)
+    size = max(size, max(len(start) + 1, max(all_terms, len(table.factor_species) + len(table.steps))))
+    place, value = np.empty((9, size), np.uint32), np.empty((VALUE_ROWS, size))
+    scratch = np.empty((5, size), np.int64)
     where, head, following, entry_term, slot_of = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
-    for i in range(max(n, all_terms)):
+    for i in range(max(len(start), all_terms)):
         where[i] = head[i] = slot_of[i] = -1
+    for j in range(n, len(start)):
+        value[INPUT, j - n] = start[j]
+    for p in range(len(free)):
+        if free[p] >= n:  # an input has no slot in the Jacobian, so its column is kept there
+            slot_of[free[p]] = n_wrt + p
 
     # Chain the entries of S·diag(k) by species. The Jacobian's row holds their values meanwhile.
     n_terms = n_pushes = n_entries = 0
@@ -63,7 +83,7 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
         for e in range(table.change_start[r], table.change_start[r + 1]):
             i = table.change_species[e]
             if p < n_wrt:
-                place[PUSH_AT, n_pushes], place[PUSH_TERM, n_pushes] = offset + i * width + p, term
+                place[PUSH_AT, n_pushes], place[PUSH_FROM, n_pushes] = offset + i * width + p, term
                 value[PUSH, n_pushes] = table.change[e]
                 n_pushes += 1
             if k[p] != 0:
@@ -72,6 +92,7 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
                 n_entries += 1
 
     n_rates = n_slots = n_links = 0
+    n_constant_pushes = n_pushes
     for i in range(n):
         first_rate, first_slot = n_rates, n_slots
         place[RATE_START, i], place[SLOT_START, i] = first_rate, first_slot
@@ -87,14 +108,32 @@ def assemble(table: Table, rows: np.ndarray, k: np.ndarray, n_wrt: int, n_column
             term = place[RATE_TERM, m]
             for f in range(table.factor_start[term], table.factor_start[term + 1]):
                 j = table.factor_species[f]
-                if slot_of[j] < first_slot:
-                    slot_of[j], place[SLOT_SPECIES, n_slots] = n_slots, j
-                    n_slots += 1
-                place[LINK_SLOT, n_links], place[LINK_FACTOR, n_links] = slot_of[j], f
-                value[LINK, n_links] = value[RATE, m]
-                n_links += 1
+                if j < n:
+                    if slot_of[j] < first_slot:
+                        slot_of[j], place[SLOT_SPECIES, n_slots] = n_slots, j
+                        n_slots += 1
+                    place[LINK_SLOT, n_links], place[LINK_FACTOR, n_links] = slot_of[j], f
+                    value[LINK, n_links] = value[RATE, m]
+                    n_links += 1
+                elif slot_of[j] >= 0:
+                    place[PUSH_AT, n_pushes], place[PUSH_FROM, n_pushes] = offset + i * width + slot_of[j], f
+                    value[PUSH, n_pushes] = value[RATE, m]
+                    n_pushes += 1
     place[RATE_START, n], place[SLOT_START, n] = n_rates, n_slots
-    return System(table, offset, width, n_terms, n_links, n_pushes, place, value)
+    return System(table, offset, width, n_terms, n_links, n_constant_pushes, n_pushes, place, value, course)
+
+
+@loop
+def set_time(course: np.ndarray, elapsed: float, work: np.ndarray) -> None:
+    """The inputs that change in time. They are linear between the knots, and level after the last."""
+    now, low, high = course[0, 0] + elapsed, 0, len(course) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if course[middle, 0] <= now else (low, middle)
+    share = min(max((now - course[low, 0]) / (course[high, 0] - course[low, 0]), 0.0), 1.0) if high else 0.0
+    work[INPUT, 0] = now
+    for j in range(1, course.shape[1]):
+        work[INPUT, j] = course[low, j] + share * (course[high, j] - course[low, j])
 
 
 @loop
@@ -118,6 +157,11 @@ def evaluate_term(table: Table, term: int, y: np.ndarray, row: int, value: np.nd
         value[PHI, term], value[SLOPE, first], value[SLOPE, first + 1] = a * b, b, a
     elif kind == LINEAR:
         value[PHI, term], value[SLOPE, first] = y[row, table.factor_species[first]], 1.0
+    elif kind == FORMULA:
+        tape = Tape(table.factor_start, table.factor_species, table.step_start, table.steps)
+        value[PHI, term] = evaluate_formula(tape, term, y, row, table.n_species, value)
+        for f in range(first, table.factor_start[term + 1]):
+            value[SLOPE, f] = value[ADJOINT, f - first]
     else:
         phi = 0.0 if kind == SUM else 1.0
         for f in range(first, table.factor_start[term + 1]):
@@ -134,11 +178,13 @@ def evaluate_term(table: Table, term: int, y: np.ndarray, row: int, value: np.nd
 
 
 @inline
-def rates(system: System, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
+def rates(system: System, t: float, y: np.ndarray, row: int, target: np.ndarray, into: int) -> None:
     """target[into, :n] = dx/dt at y[row]. It leaves φ and its slopes for the functions below."""
     place, value = system.place, system.value
-    for t in range(system.n_terms):
-        evaluate_term(system.table, place[TERM, t], y, row, value)
+    if len(system.course):
+        set_time(system.course, t, value)
+    for term in range(system.n_terms):
+        evaluate_term(system.table, place[TERM, term], y, row, value)
     for i in range(system.table.n_species):
         rate = 0.0
         m, end = place[RATE_START, i], place[RATE_START, i + 1]
@@ -181,8 +227,21 @@ def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarra
                     splat(value[JACOBIAN, slot]), load(y, source + place[SLOT_SPECIES, slot] * width + p), a
                 )
             store(target, out + i * width + p, a)
-    for push in range(system.n_pushes):
-        target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[PHI, place[PUSH_TERM, push]]
+    for push in range(system.n_constant_pushes):
+        target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[PHI, place[PUSH_FROM, push]]
+    for push in range(system.n_constant_pushes, system.n_pushes):
+        target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[SLOPE, place[PUSH_FROM, push]]
+
+
+@loop
+def derivative(
+    system: System, t: float, y: np.ndarray, row: int, target: np.ndarray, into: int, width: int
+) -> None:
+    """`rates`, and with a `width` the sensitivities' too, for callers that are not worth a copy of their code."""
+    rates(system, t, y, row, target, into)
+    if width:
+        jacobian(system)
+        sensitivity_rates(system, y, row, target, into)
 
 
 @loop
@@ -199,11 +258,15 @@ def fastest_rate(system: System) -> float:
 
 @kernel
 def evaluate_terms(table: Table, x: np.ndarray, with_slopes: bool) -> tuple[np.ndarray, np.ndarray]:
-    """φ as [point, term], and its slopes as [point, factor] if asked, at x [point, species]."""
-    n_terms, n_factors = len(table.kind), len(table.factor_species) if with_slopes else 0
+    """φ as [point, term], and its slopes as [point, factor] if asked, at x [point, species and then inputs]."""
+    n, n_terms, n_factors = table.n_species, len(table.kind), len(table.factor_species) if with_slopes else 0
     phi, slopes = np.empty((len(x), n_terms)), np.empty((len(x), n_factors))
-    value = np.empty((6, max(n_terms, len(table.factor_species))))
+    value = np.empty(
+        (VALUE_ROWS, max(x.shape[1], max(n_terms, len(table.factor_species) + len(table.steps))))
+    )
     for point in range(len(x)):
+        for j in range(n, x.shape[1]):
+            value[INPUT, j - n] = x[point, j]
         for term in range(n_terms):
             evaluate_term(table, term, x, point, value)
             phi[point, term] = value[PHI, term]

@@ -1,18 +1,17 @@
 """The solver's front end."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crninfer.errors import ComputationError, InputError, nearest, require_choice
-from crninfer.network.assignments import parse_assignments
+from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.ode.control import AUTO, BAD_INPUT, BLEW_UP, DONE, EXPLICIT, STIFF
+from crninfer.ode.setting import StartLike, prepare, read_setting
 from crninfer.ode.solve import solve_network
 
 if TYPE_CHECKING:
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_OUTPUT = 500_000_000  # numbers in one solution: 4 GB
 _METHODS = {"auto": AUTO, "explicit": EXPLICIT, "stiff": STIFF}
+_STEADY = np.empty((0, 0))  # the course of a run in which no input changes
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class Solution:
     species: tuple[str, ...]
     times: np.ndarray
     values: np.ndarray  # [time, species]
-    sensitivities: np.ndarray | None  # [time, species, reaction] = dx/dk
+    sensitivities: np.ndarray | None  # [time, species, reaction] = dx/dk, by each leading constant
     initial_sensitivities: np.ndarray | None  # [time, species, species] = dx/dx(0)
     steps: int
 
@@ -37,33 +37,9 @@ class Solution:
         return pd.DataFrame(np.column_stack([self.times, self.values]), columns=["time", *self.species])
 
 
-def initial_state(
-    network: Network, initial: Mapping[str, float] | Sequence[float] | np.ndarray | str
-) -> list[float]:
-    """Initial values in the order of the network's species."""
-    if isinstance(initial, str):
-        initial = parse_assignments(initial)  # type: ignore[assignment]
-    if hasattr(initial, "keys"):
-        named, index = dict(initial), network.index  # type: ignore[arg-type]
-        rest = named.pop("*", None)
-        for name in named:
-            if name not in index:
-                raise InputError(f"initial: {name!r} is not in the network.{nearest(str(name), index)}")
-        values = [named.get(name, rest) for name in index]
-    else:
-        values = initial.tolist() if isinstance(initial, np.ndarray) else list(initial)
-        if len(values) != len(network.species):
-            raise InputError(f"initial: expected a value for each of {', '.join(network.species)}.")
-    for name, value in zip(network.species, values):
-        if not isinstance(value, float | int | np.number) or not 0 <= value < math.inf:
-            given = "; add '*=0' to start the rest at zero" if value is None else f", not {value!r}"
-            raise InputError(f"initial: {name} needs a finite value of zero or more{given}.")
-    return values  # type: ignore[return-value]
-
-
 def simulate(
     network: NetworkLike,
-    initial: Mapping[str, float] | Sequence[float] | np.ndarray | str,
+    initial: StartLike,
     times: ArrayLike,
     rtol: float = 1e-8,
     atol: float | None = None,
@@ -76,16 +52,24 @@ def simulate(
 ) -> Solution:
     """Integrate a network from `initial` at `start_time`, and return it at each of `times`.
 
+    `initial` also gives any conditions, and may give parameters in place of the network's own values.
     `atol` defaults to 1e-8 · rtol times the largest initial value, so that no result depends on the units.
     `method` is "explicit", "stiff", or "auto", which switches between them.
     """
     network = network if isinstance(network, Network) else read_network(network)
-    table, n, count = network.table, len(network.species), len(network.reactions)
+    n, count = len(network.species), len(network.reactions)
     if network.without_constant is not None:
         equation = network.without_constant.equation
         raise InputError(f"{equation} has no rate constant; write it as '{equation}; 0.1'.")
-    plain = isinstance(initial, np.ndarray) and initial.shape == (n,) and initial.dtype.kind == "f"
-    x0 = np.array(initial if plain else initial_state(network, initial), float)
+    if (
+        network.plain
+        and isinstance(initial, np.ndarray)
+        and initial.shape == (n,)
+        and initial.dtype.kind == "f"
+    ):
+        table, start, course, per_k = network.table, np.array(initial, float), _STEADY, None
+    else:
+        table, start, course, per_k = prepare(network, read_setting(network, initial), start_time)
     require_choice("method", method, _METHODS)
     if not 1e-14 <= rtol < 1 or not (atol is None or 0 <= atol < math.inf):
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
@@ -102,10 +86,10 @@ def simulate(
         raise InputError(f"The solution would hold over {MAX_OUTPUT:,} numbers; ask for fewer times.")
     elapsed, atol = times - start_time if start_time else times, -1.0 if atol is None else float(atol)
     out, offset, status, reached, steps = solve_network(
-        table, x0, elapsed, float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method]
+        table, start, course, elapsed, float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method]
     )
     if status == BAD_INPUT:
-        initial_state(network, x0)
+        read_setting(network, start[:n])
         raise InputError(
             f"times must be finite and rising, and none may be before the start at {start_time:g}."
         )
@@ -119,4 +103,5 @@ def simulate(
             rows[:, :, :count] if to_k else None,
             rows[:, :, count * to_k :][:, :, :n] if to_x0 else None,
         )
+        by_k = by_k if by_k is None or per_k is None else by_k * per_k
     return Solution(network.species, times, out[:, :n], by_k, by_x0, steps)

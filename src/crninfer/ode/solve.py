@@ -7,7 +7,7 @@ from crninfer.compiled.lanes import aligned, assign, fill
 from crninfer.network.table import Table
 from crninfer.ode.control import BAD_INPUT, DONE, STIFF, SWITCH, Control, Position
 from crninfer.ode.explicit import advance_explicit
-from crninfer.ode.rates import assemble
+from crninfer.ode.rates import System, assemble
 from crninfer.ode.sparse_lu import analyse
 from crninfer.ode.stiff import ROWS, advance_stiff
 
@@ -18,53 +18,65 @@ def solve(
     rows: np.ndarray,
     k: np.ndarray,
     n_wrt: int,
-    x0: np.ndarray,
+    start: np.ndarray,
     free: np.ndarray,
+    course: np.ndarray,
     times: np.ndarray,
     control: Control,
-) -> tuple[np.ndarray, int, int, Position]:
-    """Integrate reactions `rows` at constants `k`, from x0 at time 0 to each of the sorted `times`.
+) -> tuple[np.ndarray, System, Position]:
+    """Integrate reactions `rows` at constants `k`, from time 0 to each of the sorted `times`.
 
-    Sensitivities are taken to the first `n_wrt` constants, then to the initial values of species `free`.
-    Returns the state vectors as [time, size], their `offset` and `width`, and where the solve ended.
+    `start` holds the initial values and then the inputs. Sensitivities are taken to the first `n_wrt`
+    constants, and then to its entries `free`. No step crosses a knot of the `course`.
+    Returns the state vectors as [time, size], the system that lays them out, and where the solve ended.
     """
     n = table.n_species
-    system = assemble(table, rows, k, n_wrt, n_wrt + len(free))
+    system = assemble(table, rows, k, n_wrt, start, free, course)
     offset, width = system.offset, system.width
     size = offset + n * width
     work, out = aligned(whole(ROWS), size), aligned(len(times), size)
-    weights, reach = np.empty(8), np.empty(width)
+    weights, sizes = np.empty(8), np.empty(width)
     fill(work, 0, ROWS * size, 0.0)
-    fill(reach, 0, width, 0.0)
+    fill(sizes, 0, width, 0.0)
     for i in range(n):
-        work[0, i] = x0[i]
+        work[0, i] = start[i]
     for p in range(n_wrt):
-        reach[p] = k[p]
+        sizes[p] = k[p]
     for p in range(len(free)):
-        work[0, offset + free[p] * width + n_wrt + p] = 1.0
-        reach[n_wrt + p] = abs(x0[free[p]]) + control.atol[free[p]] / control.rtol
+        sizes[n_wrt + p] = abs(start[free[p]])
+        if free[p] < n:
+            work[0, offset + free[p] * width + n_wrt + p] = 1.0
+            sizes[n_wrt + p] += control.atol[free[p]] / control.rtol
     filled = 0
     while filled < len(times) and times[filled] <= 0:
         assign(out, filled * size, 1.0, work, 0, size)
         filled += 1
-    position = Position(SWITCH if filled < len(times) else DONE, 0.0, 0.0, filled, whole(0))
-    stiff = control.method == STIFF
-    while position.status == SWITCH:
+    position = Position(DONE, 0.0, 0.0, filled, whole(0))
+    stiff, knot = control.method == STIFF, 0
+    while position.filled < len(times) and position.status in (DONE, SWITCH):
+        # A knot within rounding of the present or of the end would leave a step of no length.
+        while knot < len(course) and course[knot, 0] - course[0, 0] <= position.t * (1 + 1e-12):
+            knot += 1
+        end = times[-1]
+        if knot < len(course) and course[knot, 0] - course[0, 0] < end * (1 - 1e-12):
+            end = course[knot, 0] - course[0, 0]
+        h = position.h if stiff and position.status == SWITCH else 0.0
+        position = Position(SWITCH, position.t, h, position.filled, position.steps)
         if stiff:
             position = advance_stiff(
-                system, control, reach, analyse(system), work, weights, times, out, position
+                system, control, sizes, analyse(system), work, weights, times, out, position, end
             )
         else:
-            position = Position(SWITCH, position.t, 0.0, position.filled, position.steps)
-            position = advance_explicit(system, control, reach, work, weights, times, out, position)
-        stiff = not stiff
-    return out, offset, width, position
+            position = advance_explicit(system, control, sizes, work, weights, times, out, position, end)
+        stiff ^= position.status == SWITCH
+    return out, system, position
 
 
 @kernel
 def solve_network(
     table: Table,
-    x0: np.ndarray,
+    start: np.ndarray,
+    course: np.ndarray,
     times: np.ndarray,
     rtol: float,
     atol: float,
@@ -73,14 +85,14 @@ def solve_network(
     max_steps: int,
     method: int,
 ) -> tuple[np.ndarray, int, int, float, int]:
-    """`solve` for a whole network at its own constants. A negative `atol` asks for one that follows x0.
+    """`solve` for a whole network at its own constants. A negative `atol` asks for one that follows the start.
 
     A small solve takes less time than a few NumPy calls, so the arrays are checked and prepared here.
     Returns the state vectors, their offset, a status, the time reached and the number of steps.
     """
-    n, count, largest, last, sound = len(x0), len(table.k), 0.0, 0.0, True
-    for x in x0:
-        largest, sound = max(largest, x), sound and 0 <= x < np.inf
+    n, count, largest, last, sound = table.n_species, len(table.k), 0.0, 0.0, True
+    for i in range(n):
+        largest, sound = max(largest, start[i]), sound and 0 <= start[i] < np.inf
     for t in times:
         last, sound = t, sound and last <= t < np.inf
     if not sound:
@@ -91,7 +103,7 @@ def solve_network(
     for i in range(len(counting)):
         counting[i] = i
     control = Control(rtol, floor, 1e100, max_steps, method)
-    out, offset, _, end = solve(
-        table, counting[:count], table.k, count * to_k, x0, counting[: n * to_x0], times, control
+    out, system, end = solve(
+        table, counting[:count], table.k, count * to_k, start, counting[: n * to_x0], course, times, control
     )
-    return out, offset, end.status, end.t, end.steps
+    return out, system.offset, end.status, end.t, end.steps

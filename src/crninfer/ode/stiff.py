@@ -8,8 +8,8 @@ import numpy as np
 
 from crninfer.compiled.jit import inline, loop, whole
 from crninfer.compiled.lanes import add, assign, combine, fill
-from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, verdict
-from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
+from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, obstacle
+from crninfer.ode.rates import System, derivative, fastest_rate, jacobian, rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
 
 _MAX_ORDER = 5
@@ -30,16 +30,8 @@ def _blend(target: np.ndarray, row: int, weights: np.ndarray, work: np.ndarray, 
 
 
 @loop
-def _derivative(system: System, work: np.ndarray, row: int, into: int, sensitivities: bool) -> None:
-    rates(system, work, row, work, into)
-    if sensitivities:
-        jacobian(system)
-        sensitivity_rates(system, work, row, work, into)
-
-
-@loop
-def _error(system: System, control: Control, reach: np.ndarray, work: np.ndarray, row: int) -> float:
-    return error_ratio(system, control, reach, work, row, 0, _TRIAL)
+def _error(system: System, control: Control, sizes: np.ndarray, work: np.ndarray, row: int) -> float:
+    return error_ratio(system, control, sizes, work, row, 0, _TRIAL)
 
 
 @loop
@@ -59,11 +51,13 @@ def _rescale(work: np.ndarray, weights: np.ndarray, order: int, factor: float) -
 
 
 @inline
-def _newton(system: System, control: Control, lu: Factors, work: np.ndarray, c: float, rate: float) -> float:
+def _newton(
+    system: System, control: Control, lu: Factors, work: np.ndarray, t: float, c: float, rate: float
+) -> float:
     """Correct the concentrations in work[_TRIAL]. Returns the rate of convergence, or −1 on failure."""
     n, last = system.table.n_species, 0.0
     for iteration in range(4):
-        rates(system, work, _TRIAL, work, _UPDATE)
+        rates(system, t, work, _TRIAL, work, _UPDATE)
         for i in range(n):
             work[_UPDATE, i] = c * work[_UPDATE, i] - work[_HISTORY, i] - work[_CORRECTION, i]
         solve_state(lu, work, _UPDATE)
@@ -87,30 +81,32 @@ def _newton(system: System, control: Control, lu: Factors, work: np.ndarray, c: 
 def advance_stiff(
     system: System,
     control: Control,
-    reach: np.ndarray,
+    sizes: np.ndarray,
     lu: Factors,
     work: np.ndarray,
     weights: np.ndarray,
     times: np.ndarray,
     out: np.ndarray,
     position: Position,
+    end: float,
 ) -> Position:
-    """Step work[0] on, writing out[i] at times[i], until the end, a failure or the end of stiffness."""
+    """Step work[0] on, writing out[i] at times[i], until `end`, a failure or the end of stiffness."""
     _, t, h, filled, steps = position
-    size, offset, end, began = work.shape[1], system.offset, times[-1], steps
+    size, offset, began = work.shape[1], system.offset, steps
     sensitive = system.width > 0
     fill(work, size, (ROWS - 1) * size, 0.0)
-    _derivative(system, work, whole(0), whole(1), system.width >= 0)
+    derivative(system, t, work, whole(0), work, whole(1), system.width)
     if h == 0:
         h = np.sqrt(control.rtol) / max(1 / (end - t), fastest_rate(system))
+    h = min(h, end - t)
     assign(work, size, h, work, size, size)
     order, equal_steps, age, factored, rate = whole(1), 0, 0, 0.0, 1.0
     while True:
-        status = verdict(system, control, work, t, h, steps)
+        status = obstacle(system, control, work, t, h, steps)
         if status != DONE:
             return Position(status, t, h, filled, steps)
         steps += 1
-        c = h / _ALPHA[order]
+        c, arrival = h / _ALPHA[order], end if t + h * (1 + 1e-9) >= end else t + h
         for j in range(order + 1):
             weights[j] = 1.0
         _blend(work, whole(_TRIAL), weights, work, order + 1)
@@ -119,27 +115,27 @@ def advance_stiff(
         _blend(work, whole(_HISTORY), weights, work, order + 1)
         fill(work, _CORRECTION * size, offset, 0.0)
         if c != factored or age > 20:
-            _derivative(system, work, whole(_TRIAL), whole(_UPDATE), system.width < 0)
+            derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), whole(0))
             jacobian(system)
             factorise(system, lu, c)
             factored, age, rate = c, 0, 0.3
-        rate = _newton(system, control, lu, work, c, rate)
+        rate = _newton(system, control, lu, work, arrival, c, rate)
         if rate < 0 and age:  # try again with a fresh Jacobian
             factored = 0.0
             continue
         if rate >= 0 and sensitive:
-            _derivative(system, work, whole(_TRIAL), whole(_CORRECTION + 1), sensitive)
+            derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), system.width)
             factorise(system, lu, c)
             at, count = _CORRECTION * size + offset, size - offset
             assign(work, at, c, work, _UPDATE * size + offset, count)
             add(work, at, -1.0, work, _HISTORY * size + offset, count)
             solve_rows(lu, work, at, system.width)
             add(work, _TRIAL * size + offset, 1.0, work, at, count)
-        ratio = _ERROR[order] * _error(system, control, reach, work, whole(_CORRECTION)) if rate >= 0 else 1e9
+        ratio = _ERROR[order] * _error(system, control, sizes, work, whole(_CORRECTION)) if rate >= 0 else 1e9
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:
-            t, age, equal_steps, factor = t + h, 1 if sensitive else age + 1, equal_steps + 1, 1.0
+            t, age, equal_steps, factor = arrival, 1 if sensitive else age + 1, equal_steps + 1, 1.0
             assign(work, (order + 2) * size, 1.0, work, _CORRECTION * size, size)
             add(work, (order + 2) * size, -1.0, work, (order + 1) * size, size)
             assign(work, (order + 1) * size, 1.0, work, _CORRECTION * size, size)
@@ -151,20 +147,21 @@ def advance_stiff(
                     weights[j + 1] = weights[j] * ((times[filled] - t) / h + j) / (j + 1)
                 _blend(out, filled, weights, work, order + 1)
                 filled += 1
-            if filled == len(times):
+            if t == end:
                 return Position(DONE, t, h, filled, steps)
             if equal_steps > order:
                 if control.method == AUTO and steps - began > 60 and h * fastest_rate(system) < 0.03:
                     return Position(SWITCH, t, h, filled, steps)
                 factor, current = 0.0, order
                 for other in range(max(1, current - 1), min(_MAX_ORDER, current + 1) + 1):
-                    error = _ERROR[other] * _error(system, control, reach, work, other + 1)
+                    error = _ERROR[other] * _error(system, control, sizes, work, other + 1)
                     gain = min(10.0, (3 * error + 1e-12) ** (-1 / (other + 1)))
                     if gain > factor:
                         factor, order = gain, other
                 if order == current and 1 <= factor < 1.25:  # not worth a new factorisation
                     factor = 1.0
                 equal_steps = 0
+        factor = min(factor, (end - t) / h)  # the rates may change their form at the end
         if factor != 1:
             _rescale(work, weights, order, factor)
             h, equal_steps = h * factor, 0

@@ -1,4 +1,4 @@
-"""Where and when each run starts: which initial values are held, and which are estimated."""
+"""Where and when each run starts: which initial values are given, which are formulas, and which are estimated."""
 
 import math
 import os
@@ -12,94 +12,125 @@ import pandas as pd
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
+from crninfer.network.expressions import Expression, names
+from crninfer.network.model import Network
+from crninfer.ode.formulas import Formulas
 from crninfer.problem.initial_table import read_initial_table
-from crninfer.problem.observe import KNOWN, Observation
+from crninfer.problem.observe import Observation
 
 InitialLike = Any
 """None, a mapping or `A=1,B=?,*=0` for all runs, or a table (a path or DataFrame) with a row a run."""
 
+Given = Sequence[Mapping[str, Expression | None]]
+"""For each run, what the user gave by name. None asks for an estimate."""
+
 
 @dataclass(frozen=True, eq=False)
 class InitialValues:
-    values: np.ndarray  # [run, species]; NaN where estimated
-    times: np.ndarray  # [run]
-
-    @property
-    def free(self) -> np.ndarray:
-        return np.isnan(self.values)
+    values: np.ndarray  # [run, species]; NaN where no number is given
+    formulas: Mapping[tuple[int, int], Expression]  # by run and species
+    free: np.ndarray  # [run, species] whether it is estimated
 
 
-def _by_run(initial: InitialLike, data: Dataset) -> list[Mapping[str, Any]]:
-    if isinstance(initial, str) and "=" in initial and not os.path.exists(initial):
-        initial = parse_assignments(initial)
-    if isinstance(initial, pd.Series):
-        initial = initial.to_dict()
+def read_initial(initial: InitialLike, data: Dataset) -> Given:
     if isinstance(initial, list | tuple | np.ndarray):
         raise InputError("initial must name its species, as in {'A': 1, '*': 0}, or be a table.")
-    if initial is None or isinstance(initial, Mapping):
-        return [initial or {}] * len(data.runs)
+    typed = isinstance(initial, str) and "=" in initial and not os.path.exists(initial)
+    if initial is None or typed or isinstance(initial, Mapping | pd.Series):
+        return [parse_assignments({} if initial is None else initial)] * len(data.runs)
     table = read_initial_table(initial, data)
     return [table.get(run.name, {}) for run in data.runs]
 
 
-def _number(name: str, value: Any) -> float:
-    if value is None or value == "?":
-        return math.nan
-    if isinstance(value, str) or not 0 <= value < math.inf:
-        raise InputError(f"initial: {name} must be a finite number of zero or more, or '?', not {value!r}.")
-    return float(value)
-
-
-def _row(given: Mapping[str, Any], species: Sequence[str], measured: set[int], where: str) -> list[float]:
-    for name in given.keys() - {"*", *species}:
-        raise InputError(f"initial: {name!r} is not a species.{nearest(str(name), species)}")
-    for i, name in enumerate(species):
-        if name not in given and "*" not in given and i not in measured:
+def _row(
+    given: Mapping[str, Expression | None], run: Run, network: Network, measured: set[str], where: str
+) -> list[Expression | None]:
+    """A loading comes before `*`, and the model's own value serves only where nothing else could."""
+    for name in given.keys() - {"*", *network.species}:
+        if name not in run.conditions:
+            raise InputError(f"initial: {name!r} is not a species.{nearest(name, network.species)}")
+        value, stated = given[name], run.conditions[name][0]
+        if not isinstance(value, float) or not math.isclose(value, stated, rel_tol=0.01):
+            raise InputError(
+                f"{where}, run {run.name}: the data give {name} as {stated:g}; drop it from --initial."
+            )
+    own = {name: value for name, value in network.initial if name not in measured}
+    rest = dict.fromkeys(network.species, given["*"]) if "*" in given else {}
+    found = {**own, **rest, **{name: float(values[0]) for name, values in run.conditions.items()}, **given}
+    for name in network.species:
+        if name not in found and name not in measured:
             raise InputError(
                 f"{where}: {name} is not measured, so its initial value is needed. "
                 f"Give it with --initial '{name}=0', or ask for an estimate with '{name}=?'."
             )
-    return [_number(name, given.get(name, given.get("*"))) for name in species]
+        if isinstance(value := found.get(name), float) and value < 0:
+            raise InputError(
+                f"initial: {name} must be a finite number of zero or more, or '?', not {value:g}."
+            )
+        for other in network.index.keys() & names(value):
+            raise InputError(
+                f"initial: {name} is a formula of the species {other}; give both by one parameter."
+            )
+    return [found.get(name) for name in network.species]
 
 
-def _check_first_samples(
-    data: Dataset, run: Run, start: float, held: np.ndarray, observation: Observation, noise: np.ndarray
-) -> None:
-    """Refuse a held value that is further from a sample at the start than any noise could explain."""
-    samples = run.measured[: np.searchsorted(run.times, start, side="right")]
-    if not len(samples):
-        return
-    parts = np.where(observation.scale == KNOWN, observation.coefficient * held[observation.species], np.nan)
-    expected = np.bincount(observation.column, parts)
-    gap = np.fmin.reduce(np.abs(samples - expected))
-    size = np.fmax(np.fmax.reduce(np.abs(samples)), expected)
-    for c in np.flatnonzero(gap > np.fmax(np.fmax(0.15 * data.scale, 0.35 * size), 6 * noise)):
-        raise InputError(
-            f"{data.source}, run {run.name}: {data.columns[c]} is held at {expected[c]:g} at time {start:g}, but "
-            f"the sample there is {np.nanmean(samples[:, c]):g}. Correct --initial, or set --start-time."
-        )
+def resolve_initial(given: Given, data: Dataset, network: Network, observation: Observation) -> InitialValues:
+    rows = [
+        _row(each, run, network, {*observation.names}, data.source) for each, run in zip(given, data.runs)
+    ]
+    return InitialValues(
+        np.array([[x if isinstance(x, float) else np.nan for x in row] for row in rows]),
+        {
+            (r, i): x
+            for r, row in enumerate(rows)
+            for i, x in enumerate(row)
+            if not isinstance(x, float | None)
+        },
+        np.array([[x is None for x in row] for row in rows]),
+    )
 
 
-def resolve_initial(
-    initial: InitialLike,
-    start_time: float | None,
-    data: Dataset,
-    species: Sequence[str],
-    observation: Observation,
-    noise: np.ndarray,
-) -> InitialValues:
+def start_times(
+    initial: InitialValues, start_time: float | None, data: Dataset, species: Sequence[str]
+) -> np.ndarray:
+    """[run] Time 0 if the user gave any value for then, and otherwise the first sample."""
     if start_time is not None and not math.isfinite(start_time):
         raise InputError(f"The start time must be finite, not {start_time}.")
-    measured = set(observation.species.tolist())
-    values = np.array([_row(given, species, measured, data.source) for given in _by_run(initial, data)])
+    stated = ~initial.free & [name not in data.conditions for name in species]
     times = []
-    for run, held in zip(data.runs, values):
-        start = start_time if start_time is not None else run.times[0] if np.isnan(held).all() else 0.0
-        if run.times[0] < start:
+    for run, anchored in zip(data.runs, stated.any(axis=1)):
+        times.append(start_time if start_time is not None else 0.0 if anchored else run.times[0])
+        if run.times[0] < times[-1]:
             raise InputError(
                 f"{data.source}, run {run.name}: a sample at time {run.times[0]:g} comes before the initial values "
-                f"at time {start:g}. Remove it, or set --start-time."
+                f"at time {times[-1]:g}. Remove it, or set --start-time."
             )
-        _check_first_samples(data, run, start, held, observation, noise)
-        times.append(start)
-    return InitialValues(values, np.array(times, float))
+    return np.array(times, float)
+
+
+def check_first_samples(
+    initial: InitialValues, times: np.ndarray, data: Dataset, observation: Observation, noise: np.ndarray
+) -> None:
+    """Refuse a given value that is further from a sample at the start than any noise or slip could explain."""
+    known = dict.fromkeys(observation.names, np.full(len(times), np.nan)) | dict(
+        zip(observation.species, initial.values.T)
+    )
+    signals = Formulas(observation.formulas).values(known)
+    for run, start, expected in zip(data.runs, times, np.where(observation.periods > 0, np.nan, signals)):
+        samples = run.measured[: np.searchsorted(run.times, start, side="right")]
+        if not len(samples):
+            continue
+        gap, size = (
+            np.fmin.reduce(np.abs(samples - expected)),
+            np.fmax(np.fmax.reduce(np.abs(samples)), expected),
+        )
+        # A stray first point is at once undone, and a late clock is like one more step before it.
+        step, off = run.measured[min(len(samples), len(run.times) - 1)] - samples[-1], samples[-1] - expected
+        excused = np.where(step * off > 0, 1.5, 2.0) * np.abs(step) > gap
+        for c in np.flatnonzero(
+            ~excused & (gap > np.fmax(np.fmax(0.2 * data.scale, 0.35 * size), 6 * noise))
+        ):
+            raise InputError(
+                f"{data.source}, run {run.name}: {data.columns[c]} is held at {expected[c]:g} at time {start:g}, but "
+                f"the sample there is {np.nanmean(samples[:, c]):g}. Correct --initial, or set --start-time."
+            )

@@ -1,109 +1,164 @@
-"""What each column measures: a linear combination of species, perhaps with unknown scales."""
+"""What each column measures: a species, or a formula of species and parameters."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError, nearest
-from crninfer.network.model import Side
+from crninfer.network.expressions import (
+    FUNCTIONS,
+    Apply,
+    Expression,
+    factors,
+    is_number,
+    names,
+    parse,
+    product,
+    total,
+)
 from crninfer.network.names import split, unquote
+from crninfer.network.parameters import Parameter
+from crninfer.network.reaction import Side
 from crninfer.network.text import parse_side
+from crninfer.ode.formulas import Formulas
 
 ObserveLike = str | Iterable[str] | Mapping[str, str] | None
-Signal = list[tuple[bool, Side]]
-"""The parts of a column, each a sum of species with whether its scale is unknown."""
-
-KNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """column = Σ coefficient · scale · species, as entries sorted by column."""
-
-    shape: tuple[int, int]  # columns, species
-    column: np.ndarray
-    species: np.ndarray
-    coefficient: np.ndarray
-    scale: np.ndarray  # which unknown scale multiplies the entry, or KNOWN
-
-    @cached_property
-    def n_scales(self) -> int:
-        return int(self.scale.max(initial=KNOWN)) + 1
-
-    def matrix(self, scales: np.ndarray) -> np.ndarray:
-        matrix = np.zeros(self.shape)
-        np.add.at(matrix, (self.column, self.species), self.coefficient * np.append(scales, 1.0)[self.scale])
-        return matrix
+    species: tuple[str, ...]
+    formulas: tuple[Expression, ...]  # [column]
+    periods: np.ndarray  # [column] where positive, a value is the formula's change over this time
+    signed: tuple[Parameter, ...] = ()  # scales written `?`, and offsets, which may be negative
 
     @cached_property
     def direct(self) -> dict[int, tuple[int, float]]:
         """For each species that a column gives outright: that column and its coefficient."""
-        alone = (np.bincount(self.column)[self.column] == 1) & (self.scale == KNOWN)
-        entries = zip(
-            self.species[alone].tolist(), self.column[alone].tolist(), self.coefficient[alone].tolist()
-        )
-        return {species: (column, coefficient) for species, column, coefficient in entries}
+        index, found = {name: i for i, name in enumerate(self.species)}, {}
+        for column, formula in enumerate(self.formulas):
+            *numbers, last = factors(formula)
+            if last in index and all(map(is_number, numbers)) and not self.periods[column]:
+                found[index[last]] = column, float(np.prod(numbers))  # type: ignore[index, arg-type]
+        return found
+
+    @cached_property
+    def names(self) -> list[str]:
+        return names(*self.formulas)
+
+    def matrix(self, values: Mapping[str, Any]) -> np.ndarray:
+        """[column, species] The slopes, at the first run's `values`. A species that has none there is at 1."""
+        if all(isinstance(formula, str) for formula in self.formulas):
+            place = {name: i for i, name in enumerate(self.species)}
+            return np.eye(len(place))[[place[str(name)] for name in self.formulas]]
+        given = {name: float(np.ravel(values.get(name, 1.0))[0]) for name in self.names}
+        return np.nan_to_num(Formulas(self.formulas).slopes(given, self.species))
 
 
-def _parse_signal(text: str) -> Signal:
-    if group := re.fullmatch(r"\?\s*\*?\s*\((.*)\)", text.strip()):
-        return [(True, parse_side(group[1]))]
-    return [(part.startswith("?"), parse_side(part.lstrip("?* "))) for part in split(text, "+")]
-
-
-def parse_observe(observe: ObserveLike, data: Dataset) -> dict[str, Signal]:
+def parse_observe(observe: ObserveLike, data: Dataset) -> dict[str, str]:
+    """By column, the text of what it measures."""
     if isinstance(observe, Mapping):
         pairs = [[column, text] for column, text in observe.items()]
     else:
         lines = [observe] if isinstance(observe, str) else observe or []
         pairs = [split(item, "=") for line in lines for item in split(line, ";") if item]
-    signals = {}
     for pair in pairs:
-        try:
-            if len(pair) != 2:
-                raise ValueError("write it as 'Total = A + B' or 'signal = ? * A'")
-            column, signal = unquote(pair[0]), _parse_signal(pair[1])
-            if not all(part for _, part in signal):
-                raise ValueError("a column must measure some species")
-        except ValueError as error:
-            raise InputError(f"observe {' = '.join(pair)!r}: {error}.") from None
-        if column not in data.columns:
+        if len(pair) != 2:
+            raise InputError(
+                f"observe {' = '.join(pair)!r}: write it as 'Total = A + B' or 'signal = ? * A'."
+            )
+        if (column := unquote(pair[0])) not in data.columns:
             raise InputError(
                 f"observe: {data.source} has no column {column!r}.{nearest(column, data.columns)}"
             )
-        signals[column] = signal
-    return signals
+    return {unquote(column): text for column, text in pairs}
 
 
-def observed_species(data: Dataset, signals: Mapping[str, Signal]) -> list[str]:
-    """Every species that some column speaks of, in the order of the columns."""
-    names = (
-        name
-        for column in data.columns
-        for _, part in signals.get(column, [(False, ((column, 1.0),))])
-        for name, _ in part
-    )
-    return list(dict.fromkeys(names))
+def _as_sum(text: str) -> list[tuple[bool, Side]] | None:
+    """If it reads like a side of a reaction: its parts, each with whether it has a `?` for its scale."""
+    with suppress(ValueError):
+        if group := re.fullmatch(r"\?\s*\*?\s*\((.*)\)", text.strip()):
+            return [(True, parse_side(group[1]))]
+        return [(part.startswith("?"), parse_side(part.lstrip("?* "))) for part in split(text, "+")]
+    return None
 
 
-def observation_of(data: Dataset, signals: Mapping[str, Signal], species: Sequence[str]) -> Observation:
-    index = {name: i for i, name in enumerate(species)}
-    entries, unknown = [], 0
-    for c, column in enumerate(data.columns):
-        if column not in signals and column not in index:
+def observed_species(data: Dataset, signals: Mapping[str, str]) -> list[str]:
+    """The species that the columns speak of, as far as that shows without a network: alone, or in plain sums."""
+    found: list[str] = []
+    for column in data.columns:
+        text = signals.get(column)
+        summed = (
+            [name for _, part in _as_sum(text) or [] for name, _ in part] if text is not None else [column]
+        )
+        arithmetic = rf"[/^]|^\(|^({'|'.join(FUNCTIONS)})\(|\([^)]*$"
+        if text is None or '"' in text or not any(re.search(arithmetic, name) for name in summed):
+            found += summed
+    return list(dict.fromkeys(found))
+
+
+def _formula(column: str, text: str, species: Collection[str], scales: list[str]) -> Expression:
+    """Each `?` gets a name, which joins `scales`."""
+    first = len(scales)
+
+    def scale() -> str:
+        scales.append(f"scale_{column}" + f"_{len(scales) - first + 1}" * (len(scales) > first))
+        return scales[-1]
+
+    def named(node: Expression) -> Expression:
+        return (
+            Apply(node.op, tuple(map(named, node.args)))
+            if isinstance(node, Apply)
+            else scale()
+            if node == "?"
+            else node
+        )
+
+    parts = _as_sum(text)
+    if parts and all(name in species for _, part in parts for name, _ in part):
+        sums = (total(product([count, name]) for name, count in part) for _, part in parts)
+        return total(product([scale(), each]) if scaled else each for (scaled, _), each in zip(parts, sums))
+    try:
+        return named(parse(text, species))
+    except ValueError as error:
+        raise InputError(f"observe '{column} = {text}': {error}.") from None
+
+
+def _addends(formula: Expression) -> list[Expression]:
+    if isinstance(formula, Apply) and formula.op in ("+", "-"):
+        return [part for arg in formula.args for part in _addends(arg)]
+    return [formula]
+
+
+def observation_of(
+    data: Dataset,
+    signals: Mapping[str, str],
+    species: Sequence[str],
+    periods: Mapping[str, float] | None = None,
+) -> Observation:
+    known, formulas, signed = set(species), list[Expression](), list[str]()
+    for column in data.columns:
+        if column not in signals and column not in known:
             raise InputError(
                 f"{data.source}: column {column!r} matches no species of the reactions.{nearest(column, species)} "
                 "Drop it with --ignore, or say what it measures with --observe."
             )
-        for scaled, part in signals.get(column, [(False, ((column, 1.0),))]):
-            for name, coefficient in part:
-                if name not in index:
-                    raise InputError(f"observe: {name!r} is not a species.{nearest(name, species)}")
-                entries.append((c, index[name], coefficient, unknown if scaled else KNOWN))
-            unknown += scaled
-    column_of, species_of, coefficients, scales = map(np.array, zip(*entries))
-    return Observation((len(data.columns), len(species)), column_of, species_of, coefficients, scales)
+        formulas.append(_formula(column, signals[column], known, signed) if column in signals else column)
+        if known.isdisjoint(used := names(formulas[-1])):
+            hint = next(filter(None, (nearest(name, species) for name in used)), "")
+            raise InputError(f"observe: {signals[column]!r} is not a species, and holds none.{hint}")
+        for part in _addends(formulas[-1]):
+            if isinstance(part, str) and part not in known and part not in data.conditions:
+                if re.fullmatch(r"[A-Z]\w?", part):  # written like a species, and not like an offset
+                    raise InputError(f"observe: {part!r} is not a species.{nearest(part, species)}")
+                signed.append(part)
+    spans = np.array([(periods or {}).get(column, 0.0) for column in data.columns])
+    return Observation(
+        tuple(species), tuple(formulas), spans, tuple(map(Parameter.signed, dict.fromkeys(signed)))
+    )

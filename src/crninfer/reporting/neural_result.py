@@ -1,17 +1,15 @@
 """What a graph network's result does differently: how it rolls forward, and what it saves and shows."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from crninfer.errors import require_extra
-from crninfer.neural.graph_reaction import as_learned
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
-from crninfer.results.predict import Course
+from crninfer.results.predict import Setting, Trajectory
 from crninfer.results.record import Record
 
 if TYPE_CHECKING:
@@ -29,19 +27,16 @@ def _dynamics(record: Record) -> "Dynamics":
     return Dynamics.of(record)
 
 
-def roll(record: Record, times: np.ndarray, run: int, initial: np.ndarray | None) -> Course:
+def roll(record: Record, times: np.ndarray, run: int, setting: Setting | None, measured: bool) -> Trajectory:
     """As `predict.roll`, with the learned functions."""
     dynamics, model = _dynamics(record), record.best
-    if initial is not None:
-        return Course(dynamics.roll(initial, times))
-    if model.segments is not None:
-        return Course(dynamics.roll_segments(*model.segments[run], times))
-    return Course(dynamics.roll(model.initial[run], times, record.start_times[run]))
-
-
-def restored(record: Record) -> Record:
-    """A loaded record, whose reactions again name the learned function in their rate laws."""
-    return replace(record, networks=tuple(map(as_learned, record.networks)))
+    if setting is not None:
+        values = dynamics.roll([setting[name] for name in record.species], times)
+    elif model.segments is not None:
+        values = dynamics.roll_segments(*model.segments[run], times)
+    else:
+        values = dynamics.roll(model.initial[run], times, record.start_times[run])
+    return Trajectory(values @ model.observation.T if measured else values)
 
 
 def _ranges(record: Record) -> np.ndarray:

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
-from crninfer.ode.simulate import initial_state
 from crninfer.reporting import neural_result
 from crninfer.reporting.plots.fits import Comparison, time_grid
 from crninfer.reporting.plots.panels import Panel
@@ -45,13 +44,14 @@ class Result(Record):
         model: Model,
         times: np.ndarray,
         run: int = 0,
-        initial: np.ndarray | None = None,
+        setting: predict.Setting | None = None,
         uncertain: bool = False,
-    ) -> predict.Course:
+        measured: bool = False,
+    ) -> predict.Trajectory:
         """Integrate one of the networks. Every prediction, band, figure and report goes through here."""
         if "neural" in self.extras:
-            return neural_result.roll(self, times, run, initial)
-        return predict.roll(self, model, times, run, initial, uncertain)
+            return neural_result.roll(self, times, run, setting, measured)
+        return predict.roll(self, model, times, run, setting, uncertain, measured)
 
     def learned_panels(self) -> list[Panel]:
         """A graph network's functions, as the report draws them."""
@@ -100,30 +100,24 @@ class Result(Record):
         if not isinstance(network, int | np.integer) or not 0 <= network < len(self.networks):
             raise InputError(f"network must be from 0 to {len(self.networks) - 1}, not {network!r}.")
         model, start = self.networks[network], self.start_times[index]
-        x0 = None if initial is None else self._state(initial)
-        asked = _times(time_grid(self, index) - (0.0 if x0 is None else start) if times is None else times)
+        setting = None if initial is None else predict.new_setting(self, model, index, initial)
+        asked = _times(
+            time_grid(self, index) - (0.0 if setting is None else start) if times is None else times
+        )
         rising, order = np.unique(asked, return_inverse=True)
-        values = self.roll(model, rising, index, x0).values
-        parts = {"": values @ model.observation.T if measured else values}
+        parts = {"": self.roll(model, rising, index, setting, False, measured).values}
         if bands:
-            if self.best.spread is None or (self.best.segments is not None and x0 is None):
+            if self.best.spread is None or (self.best.segments is not None and setting is None):
                 raise InputError(
                     "This result holds no joint uncertainty of its constants, so it has no bands."
                 )
-            limits = predict.band(self, rising, index, x0, measured, self.roll)
+            limits = predict.band(self, rising, index, setting, measured, self.roll)
             parts |= {"_low": limits.low, "_high": limits.high}
         names = [
             name + suffix for name in (self.data.columns if measured else self.species) for suffix in parts
         ]
         table = np.stack(list(parts.values()), axis=2).reshape(len(rising), -1)[order]
         return pd.DataFrame(np.column_stack([asked, table]), columns=["time", *names])
-
-    def _state(self, initial: Any) -> np.ndarray:
-        if not isinstance(initial, Iterable):
-            raise InputError(
-                f"initial must give each species a value, as in {{'{self.species[0]}': 1, '*': 0}}."
-            )
-        return np.array(initial_state(self.network, initial), float)  # type: ignore[arg-type]
 
 
 def _times(given: ArrayLike) -> np.ndarray:
@@ -163,4 +157,4 @@ def load(folder: PathLike) -> Result:
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
     record = serial.from_dict(saved, str(path))
-    return Result(**vars(neural_result.restored(record) if "neural" in record.extras else record))
+    return Result(**vars(record))

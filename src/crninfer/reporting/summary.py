@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-from crninfer.reporting.wording import constant_unit, counted, digits_for, interval, number, percent, typeset
+from crninfer.reporting.wording import counted, digits_for, interval, number, percent, typeset
 from crninfer.results.record import Estimate, Record
 
 SURE, LIKELY = 0.9, 0.5  # probabilities at which the wording changes
@@ -64,7 +64,7 @@ def rows_of(record: Record) -> list[Row]:
         Row(
             index + 1,
             estimate,
-            constant_unit(estimate.reaction, record.data),
+            estimate.unit,
             probability.get(estimate.reaction.equation),
             tuple(other + 1 for other in group.get(index, ()) if other != index),
         )
@@ -89,7 +89,7 @@ def reaction_table(record: Record) -> pd.DataFrame:
     cells = [
         (
             row.estimate.reaction.equation,
-            row.estimate.reaction.rate_law.replace("·", "*"),
+            row.estimate.rate_law.replace("·", "*"),
             row.estimate.reaction.k,
             row.estimate.low,
             row.estimate.high,

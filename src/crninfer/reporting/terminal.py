@@ -32,7 +32,7 @@ def _table(rows: list[Row], console: Console) -> Table:
     columns = {
         "#": [str(row.number) for row in rows],
         "reaction": [row.estimate.reaction.equation for row in rows],
-        "rate law": [row.estimate.reaction.rate_law for row in rows],
+        "rate law": [row.estimate.rate_law for row in rows],
         "k": [row.constant for row in rows],
         "95% interval": [row.interval for row in rows],
         "probability": ["" if row.probability is None else percent(row.probability) for row in rows],

@@ -3,9 +3,6 @@
 import math
 import re
 
-from crninfer.data.dataset import Dataset
-from crninfer.network.model import Reaction
-
 _RAISED = str.maketrans("0123456789-.", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˙")
 
 
@@ -52,19 +49,6 @@ def with_unit(label: str, unit: str | None) -> str:
 def shortened(name: str, length: int = 24) -> str:
     """A label that leaves room for its figure. Both ends stay, since long names often differ at the end."""
     return name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}"
-
-
-def constant_unit(reaction: Reaction, data: Dataset) -> str:
-    """The unit of k, such as `mM^-1 min^-1`; empty when the data have no units or k has no single one."""
-    orders = list(reaction.orders.values())
-    by_kind = {"additive": set(orders) or {0.0}, "saturating": {0.0}}
-    order, *others = by_kind.get(reaction.kinetics, {sum(orders)})
-    if others or not (data.unit or data.time_unit):
-        return ""
-    amount, power = data.unit or "conc", round(1 - order, 9)
-    if power != 1:
-        amount = f"({amount})^{power:g}" if re.search(r"[/ ]", amount) else f"{amount}^{power:g}"
-    return f"{amount if power else ''} {data.time_unit or 'time'}^-1".strip()
 
 
 def typeset(unit: str) -> str:

@@ -1,24 +1,36 @@
 """Roll a record's networks forward, singly or as a band that averages over them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
-from crninfer.errors import ComputationError
-from crninfer.ode.simulate import Solution, simulate
+from crninfer.errors import ComputationError, InputError
+from crninfer.network.expressions import TEMPERATURE, Expression, names
+from crninfer.network.rates import Rates
+from crninfer.network.tape import Symbols
+from crninfer.ode.control import AUTO, DONE, Control
+from crninfer.ode.setting import StartLike, read_setting, traces
+from crninfer.problem import conditions
+from crninfer.problem.binding import KNOWN, Binding, bind
+from crninfer.problem.flaws import DELAY, SPEED, START
+from crninfer.problem.samples import Timetable
+from crninfer.problem.trace import trace
 from crninfer.results.record import Model, Record
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
+_RTOL, _MAX_STEPS = 1e-7, 1_000_000
+_MOST_SLOPES = 500_000_000  # 4 GB
+
+Setting = Mapping[str, float]
+"""Where a new run starts: a value for each species, for its conditions, and for any parameter that is changed."""
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
-    """One network's trajectory."""
-
-    values: np.ndarray  # [time, species]
-    shifts: np.ndarray | None = None  # [time, species, direction]: independent changes of one sd
+class Trajectory:
+    values: np.ndarray  # [time, species or column]
+    shifts: np.ndarray | None = None  # [time, species or column, direction]: independent changes of one sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +42,108 @@ class Band:
     high: np.ndarray
 
 
-Roll = Callable[[Model, np.ndarray, int, np.ndarray | None, bool], Course]
+Roll = Callable[[Model, np.ndarray, int, Setting | None, bool, bool], Trajectory]
 """`roll`, bound to its record."""
+
+
+def run_setting(record: Record, model: Model, run: int) -> dict[str, float]:
+    """The conditions and the initial values of one of the runs."""
+    levels = {name: float(np.mean(values)) for name, values in record.data.runs[run].conditions.items()}
+    return levels | dict(zip(record.species, model.initial[run].clip(min=0).tolist()))
+
+
+def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> dict[str, float]:
+    """What the user gives for a new run. Conditions that they leave out are those of `run`."""
+    known = run_setting(record, model, run)
+    defaults = {name: known[name] for name in record.data.conditions}
+    named = {
+        name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
+    }
+    setting = read_setting(model.network, initial, named | defaults | dict(model.network.initial))  # type: ignore[operator]
+    return {name: value for name, value in setting.items() if named.get(name) != value}
+
+
+@lru_cache(maxsize=32)
+def _bound(record: Record, model: Model) -> tuple[Rates, Binding, Symbols, list[Expression]]:
+    """For one run, in which every name may take any value. Its signals are the species and then the columns."""
+    network, signals = model.network, [*record.species, *model.signals]
+    used = {
+        *names(*model.signals),
+        *(name for r in network.reactions if not network.plain for name in r.names),
+    }
+    used |= {TEMPERATURE} if network.reference else set()
+    rates = Rates.of(network, None, conditions.varying(record.data, used))
+    numbers: list[Expression] = [*(START + name for name in record.species), *model.values]
+    anything = names(*signals, *rates.inputs, *rates.multipliers, *numbers, SPEED, DELAY)
+    sources = dict.fromkeys(anything, np.array([KNOWN]))
+    binding, symbols = bind(
+        rates, signals, {}, sources, {}, np.zeros(2, int), np.empty((0, 2)), [np.empty((0, 0))]
+    )
+    return rates, binding, symbols, numbers
+
+
+def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> tuple[np.ndarray, np.ndarray]:
+    """[direction, ·] of the constants; and of the run's numbers, and then of its speed and its delay.
+
+    A new run has errors of its own, as large as those between the fitted runs.
+    """
+    assert model.spread is not None
+    spread, n = model.spread, len(record.species)
+    numbers = np.pad(np.concatenate([spread.runs[:, run], spread.own[run]]), ((0, 0), (0, 2)))
+    if setting is not None:
+        flaws, fresh = record.noise.flaws, np.zeros(numbers.shape[1])
+        numbers[:, :-2] *= [False] * n + [name not in (*setting, SPEED, DELAY) for name in model.values]
+        fresh[:n] = [flaws.get("weighed", 0.0) * setting[name] for name in record.species]
+        fresh[-2:] = flaws.get("speed", 0.0), flaws.get("delay", 0.0)
+        numbers = np.concatenate([numbers, np.diag(fresh)[fresh > 0]])
+    return np.pad(spread.constants, ((0, len(numbers) - len(spread.constants)), (0, 0))), numbers
 
 
 def _solve(
     record: Record,
     model: Model,
-    x0: np.ndarray,
-    start: float,
-    times: np.ndarray,
-    by_k: bool = False,
-    by_initial: bool = False,
-) -> Solution:
-    scale, x0 = record.data.scale, np.maximum(x0, 0.0)
-    atol = 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max()
-    network = record.network_of(model)
-    return simulate(network, x0, times, 1e-7, atol, by_k, initial_sensitivities=by_initial, start_time=start)
+    given: Setting,
+    course: np.ndarray,
+    elapsed: np.ndarray,
+    measured: bool,
+    shifts: tuple[np.ndarray, np.ndarray] | None = None,
+) -> Trajectory:
+    rates, binding, symbols, numbers = _bound(record, model)
+    n, scale = len(record.species), record.data.scale
+    x0 = np.array([given[name] for name in record.species])
+    values = {p.name: p.value for p in model.network.parameters} | traces(record.species, x0) | dict(given)
+    values |= {START + name: given[name] for name in record.species}
+    known = np.array([values.get(each, 0.0) if isinstance(each, str) else each for each in symbols], float)
+    source, m = np.full(len(symbols), KNOWN), len(model.estimates)
+    if shifts is not None:
+        moved = np.zeros((len(shifts[1]), len(symbols) + 1))
+        np.add.at(moved.T, [symbols.get(name, -1) for name in (*numbers, SPEED, DELAY)], shifts[1].T)
+        active = np.flatnonzero(moved[:, :-1].any(axis=0))
+        source[active] = np.arange(len(active))
+    theta = known[source >= 0]
+    one = binding.of_run(0, source, known, len(theta), len(theta))._replace(
+        course=course, course_start=np.array([0, len(course)])
+    )
+    periods = [record.periods.get(column, 0.0) for column in record.data.columns] if measured else [0.0] * n
+    count = len(elapsed) * len(periods)
+    if count * (8 + (m + len(theta)) * (shifts is not None)) > _MOST_SLOPES:
+        raise InputError(f"The prediction would need over {_MOST_SLOPES:,} numbers; ask for fewer times.")
+    signal = np.tile(np.arange(len(periods)) + n * measured, len(elapsed))
+    timetable = Timetable.of(
+        np.array([0, count]), np.repeat(elapsed, len(periods)), signal, np.tile(periods, len(elapsed))
+    )
+    atol = np.full(n, 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max())
+    control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
+    status, found, rows = trace(
+        table, one, timetable, control, np.arange(m), table.k, -1 if shifts is None else m, theta
+    )
+    if status != DONE:
+        raise ComputationError(f"The model blows up, or cannot be integrated, before time {elapsed[-1]:.6g}.")
+    if shifts is None:
+        return Trajectory(found.reshape(len(elapsed), -1))
+    along = np.hstack([shifts[0] * ~rates.held, moved[:, active]])
+    changes = np.nan_to_num(rows[:, : along.shape[1]]) @ along.T
+    return Trajectory(found.reshape(len(elapsed), -1), changes.reshape(len(elapsed), len(periods), -1))
 
 
 def roll(
@@ -54,35 +151,45 @@ def roll(
     model: Model,
     times: np.ndarray,
     run: int = 0,
-    initial: np.ndarray | None = None,
+    setting: Setting | None = None,
     uncertain: bool = False,
-) -> Course:
-    """The course at rising `times`, of one of the runs or from new `initial` values at time 0.
+    measured: bool = False,
+) -> Trajectory:
+    """The species, or the `measured` columns, at rising `times`: of one of the runs, or of a new one from time 0.
 
     With `uncertain` it carries the model's spread, if it has one, by the delta method.
     """
-    if initial is None and model.segments is not None:
+    varying, own = _bound(record, model)[0].varying, record.data.runs[run]
+    start = record.start_times[run] if setting is None else 0.0
+    if times[0] < start:
+        raise InputError(f"times must be finite and rising, and none may be before the start at {start:g}.")
+    given = {name: float(values[run]) for name, values in model.values.items()} | run_setting(
+        record, model, run
+    )
+    if setting is not None:
+        given |= {SPEED: 0.0, DELAY: 0.0, **setting}
+        course = np.array([[given.get(name, 0.0) for name in varying]] * bool(varying)).reshape(
+            bool(varying), len(varying)
+        )
+    elif model.segments is not None:
         starts, states = model.segments[run]
-        parts = zip(starts, states, np.split(times, np.searchsorted(times, starts[1:])))
-        pieces = [_solve(record, model, x0, t0, part).values for t0, x0, part in parts if len(part)]
-        return Course(np.concatenate(pieces))
-    x0, start = (model.initial[run], record.start_times[run]) if initial is None else (initial, 0.0)
-    if not uncertain or model.spread is None:
-        return Course(_solve(record, model, x0, start, times).values)
-    m, n = len(model.estimates), len(x0)
-    of_k, of_initial = model.spread[:, :m], model.spread[:, m + run * n : m + (run + 1) * n]
-    solution = _solve(record, model, x0, start, times, True, initial is None and bool(of_initial.any()))
-    shifts = solution.sensitivities @ of_k.T
-    if solution.initial_sensitivities is not None:
-        shifts += solution.initial_sensitivities @ of_initial.T
-    return Course(solution.values, shifts)
-
-
-def trajectory(
-    record: Record, model: Model, times: np.ndarray, run: int = 0, initial: np.ndarray | None = None
-) -> np.ndarray:
-    """[time, species]. Multiply by `model.observation.T` for the measured columns."""
-    return roll(record, model, times, run, initial).values
+        pieces = [
+            _solve(
+                record,
+                model,
+                given | dict(zip(record.species, x0.clip(min=0))),
+                conditions.course(own, t0, varying),
+                part - t0,
+                measured,
+            )
+            for t0, x0, part in zip(starts, states, np.split(times, np.searchsorted(times, starts[1:])))
+            if len(part)
+        ]
+        return Trajectory(np.concatenate([piece.values for piece in pieces]))
+    else:
+        course = conditions.course(own, start, varying)
+    shifts = _shifts(record, model, run, setting) if uncertain and model.spread is not None else None
+    return _solve(record, model, given, course, times - start, measured, shifts)
 
 
 def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float) -> np.ndarray:
@@ -90,39 +197,43 @@ def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float)
     own = means + z * sds
     if len(weights) == 1:
         return own[0]
+    from scipy.optimize.elementwise import find_root
     from scipy.special import ndtr
 
-    low, high, sds = own.min(axis=0), own.max(axis=0), np.maximum(sds, 1e-150)
-    for _ in range(22):
-        middle = (low + high) / 2
-        below = np.tensordot(weights, ndtr((middle - means) / sds), 1) < ndtr(z)
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return (low + high) / 2
+    low, high, count = own.min(axis=0), own.max(axis=0), len(weights)
+
+    def excess(x: np.ndarray, *parts: np.ndarray) -> np.ndarray:
+        return np.tensordot(weights, ndtr((x - np.array(parts[:count])) / np.array(parts[count:])), 1) - ndtr(
+            z
+        )
+
+    narrowest = 1e-4 * (high - low) + 1e-150
+    found = find_root(excess, (low, high), args=(*means, *np.maximum(sds, narrowest)), maxiter=12)
+    return np.where(np.isfinite(found.x), found.x, low if z < 0 else high)
 
 
 def band(
     record: Record,
     times: np.ndarray,
     run: int = 0,
-    initial: np.ndarray | None = None,
-    columns: bool = False,
+    setting: Setting | None = None,
+    measured: bool = False,
     roller: Roll | None = None,
 ) -> Band:
-    """The band of each species, or each measured column, over the credible networks and their constants."""
+    """The band of each species, or each measured column, over the credible networks and their parameters."""
     roller, found = roller or partial(roll, record), []
     for model in record.credible:
         try:
-            course = roller(model, times, run, initial, True)
+            path = roller(model, times, run, setting, True, measured)
         except ComputationError:  # a rival may blow up away from the data
             if model is record.best:
                 raise
             continue
-        view = model.observation if columns else np.eye(len(record.species))
-        mean = course.values @ view.T
-        sd = np.zeros_like(mean) if course.shifts is None else np.linalg.norm(view @ course.shifts, axis=2)
-        found.append((model.probability or 1.0, mean, sd))
+        sd = np.zeros_like(path.values) if path.shifts is None else np.linalg.norm(path.shifts, axis=2)
+        found.append((model.probability or 1.0, path.values, sd))
     weights, means, sds = map(np.array, zip(*found))
     weights = weights / weights.sum()
-    floor = np.minimum(means.min(axis=0), 0.0)  # a linearised limit can cross zero; a concentration cannot
     low, high = (_quantile(weights, means, sds, z) for z in (-_Z, _Z))
-    return Band(np.tensordot(weights, means, 1), np.maximum(low, floor), high)
+    if not measured:  # a linearised limit can cross zero; a concentration cannot
+        low = np.maximum(low, np.minimum(means.min(axis=0), 0.0))
+    return Band(np.tensordot(weights, means, 1), low, high)

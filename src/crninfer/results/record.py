@@ -7,40 +7,96 @@ from typing import Any, Literal
 import numpy as np
 
 from crninfer.data.dataset import Dataset
-from crninfer.network.model import Network, Reaction
+from crninfer.network.expressions import Expression
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction
 
-Status = Literal["estimated", "fixed", "unbounded", "inseparable"]
+Status = Literal["estimated", "fixed", "unbounded", "inseparable", "ambiguous"]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number with its 95% interval; None is a side that the data do not bound."""
+
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    unit: str = ""
+    status: Status = "estimated"
+    run: str | None = None  # the run or the group of runs, where it varies
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A reaction with its fitted constant and 95% interval; None is a side that the data do not bound."""
+    """A reaction, whose `k` is its leading constant, with that constant's 95% interval."""
 
     reaction: Reaction
     low: float | None
     high: float | None
     status: Status = "estimated"
     equivalents: tuple[str, ...] = ()  # reactions that no data can tell from this one
+    unit: str = ""
+    rate_law: str = ""
+    mass_action: bool = True
+    activation: Quantity | None = None  # Arrhenius's Ea
+    enthalpy: Quantity | None = None  # Eyring's ΔH‡
+    entropy: Quantity | None = None  # Eyring's ΔS‡, where the data's units allow it
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """One of several sets of values that fit equally well."""
+
+    log_likelihood: float
+    k: tuple[float | None, ...]  # [estimate]
+    parameters: tuple[float | None, ...]  # in the order of `Model.parameters`
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Independent shifts of one standard deviation. A run's numbers are its initial values, then `Model.values`."""
+
+    constants: np.ndarray  # [direction, estimate]
+    runs: np.ndarray  # [direction, run, number], along the same directions
+    own: np.ndarray  # [run, direction, number], along further directions that move only that run
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """One fitted network."""
 
-    estimates: tuple[Estimate, ...]
-    initial: np.ndarray  # [run, species], held or fitted
-    observation: np.ndarray  # [column, species], with any fitted signal scales applied
+    network: Network  # with its fitted values; a parameter that varies has that of the first run
+    estimates: tuple[Estimate, ...]  # one for each of its reactions
+    initial: np.ndarray  # [run, species], given or fitted
+    observation: np.ndarray  # [column, species] the slope of each column's signal, without calibration errors
+    signals: tuple[Expression, ...]  # [column] what it measures
     sse: float
     log_likelihood: float
+    values: Mapping[str, np.ndarray] = field(default_factory=dict)  # [run] of each fitted parameter and flaw
+    parameters: tuple[Quantity, ...] = ()
+    derived: tuple[Quantity, ...] = ()  # those asked for, then combinations of what is not known singly
+    optima: tuple[Optimum, ...] = ()  # empty unless there are several; the first is this model
     probability: float | None = None
     score: float | None = None  # −2 ln probability, up to a constant
     alternatives: tuple[tuple[str, ...], ...] = ()  # other networks with identical dynamics, as reaction text
     inseparable: tuple[tuple[int, ...], ...] = ()  # groups of reactions that the data cannot split
-    # [direction, constant]: each row moves the constants by one standard deviation, independently.
-    # The constants are followed by the flattened `initial`. Kept only for credible networks.
-    spread: np.ndarray | None = None
+    spread: Spread | None = None  # kept only for credible networks
     # A long record is fitted in segments: for each run, their start times and their [segment, species] states.
     segments: tuple[tuple[np.ndarray, np.ndarray], ...] | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something about the fit or the data that the user should know."""
+
+    kind: str  # such as misfit, runs, outlier, jump or scatter
+    message: str
+    serious: bool = False  # whether it would change what the user concludes
+    size: float | None = None  # as a share, where the message gives one
+    run: str | None = None
+    time: float | None = None
+    column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +117,7 @@ class NoiseEstimate:
     share: dict[str, float] = field(default_factory=dict)
     correlation_time: float | None = None
     correlated_share: float = 0.0  # of the variance; the rest is independent
+    flaws: dict[str, float] = field(default_factory=dict)  # the sd of each error that the data call for
 
 
 @dataclass(frozen=True)
@@ -85,7 +142,13 @@ class Record:
     networks: tuple[Model, ...]  # best first
     reactions: tuple[Inclusion, ...]
     noise: NoiseEstimate
-    problems: tuple[str, ...] = ()  # why the model does not fit adequately; empty when it does
+    findings: tuple[Finding, ...] = ()  # the serious ones first
+    periods: Mapping[str, float] = field(
+        default_factory=dict
+    )  # of columns that count what is new in a period
+    held_out: float | None = (
+        None  # the typical error in predicting a run that was left out, as a share of the range
+    )
     notes: tuple[str, ...] = ()  # what was assumed, and what the method could not express
     conservation: tuple[str, ...] = ()  # sums of columns that stay constant in the data, such as "A + 2 B"
     starts: tuple[Start, ...] = ()
@@ -100,16 +163,18 @@ class Record:
         return self.networks[0]
 
     @property
+    def problems(self) -> tuple[str, ...]:
+        """Why the model does not fit adequately; empty when it does."""
+        return tuple(finding.message for finding in self.findings if finding.serious)
+
+    @property
     def adequate(self) -> bool:
         return not self.problems
 
     @property
     def network(self) -> Network:
         """The best network, with its fitted constants."""
-        return self.network_of(self.best)
-
-    def network_of(self, model: Model) -> Network:
-        return Network(self.species, tuple(estimate.reaction for estimate in model.estimates))
+        return self.best.network
 
     @property
     def credible(self) -> Sequence[Model]:

@@ -1,5 +1,6 @@
 """A record as the plain dictionary of result.json, and back."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError
-from crninfer.network.text import format_reaction, parse_line
-from crninfer.results.record import Estimate, Inclusion, Model, NoiseEstimate, Record, Start
+from crninfer.network.declarations import format_declarations
+from crninfer.network.expressions import write
+from crninfer.network.text import format_reaction
+from crninfer.results.record import Estimate, Inclusion, Model, NoiseEstimate, Quantity, Record, Start
 
-FORMAT = 1
+FORMAT = 2
 _KEYS = {
     "format", "version", "command", "adequate", "problems", "timed_out", "species", "units", "log_likelihood",
     "credible", "networks", "reactions", "noise", "conservation", "notes", "start_times", "starts", "settings",
@@ -30,6 +33,15 @@ def _array(values: list | None, dtype: type = float) -> Any:
     return None if values is None else np.array(values, dtype)
 
 
+def _quantities(quantities: Iterable[Quantity]) -> list[dict[str, Any]]:
+    return [{key: x for key, x in vars(each).items() if key != "run" or x is not None} for each in quantities]
+
+
+def _limits(name: str, quantity: Quantity | None) -> dict[str, float | None]:
+    values = (None,) * 3 if quantity is None else (quantity.value, quantity.low, quantity.high)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values))
+
+
 def _model_dict(model: Model, record: Record) -> dict[str, Any]:
     reactions = [
         {
@@ -37,20 +49,35 @@ def _model_dict(model: Model, record: Record) -> dict[str, Any]:
             "k": estimate.reaction.k,
             "k_low": estimate.low,
             "k_high": estimate.high,
+            "unit": estimate.unit,
             "status": estimate.status,
-            "rate_law": estimate.reaction.rate_law,
+            "rate_law": estimate.rate_law,
+            "mass_action": estimate.mass_action,
+            **_limits("Ea", estimate.activation),
+            **(
+                _limits("dH", estimate.enthalpy) | _limits("dS", estimate.entropy)
+                if estimate.activation
+                else {}
+            ),
             "text": format_reaction(estimate.reaction),
             "equivalents": list(estimate.equivalents),
         }
         for estimate in model.estimates
     ]
-    starts = zip(record.data.runs, model.initial.tolist())
+    starts, spread, n = zip(record.data.runs, model.initial.tolist()), model.spread, len(record.species)
     return {
         "probability": model.probability,
         "score": model.score,
         "sse": model.sse,
         "log_likelihood": model.log_likelihood,
         "reactions": reactions,
+        "declarations": list(format_declarations(model.network)),
+        "parameters": _quantities(model.parameters),
+        "derived": _quantities(model.derived),
+        "optima": [
+            {"log_likelihood": o.log_likelihood, "k": [*o.k], "parameters": [*o.parameters]}
+            for o in model.optima
+        ],
         "alternatives": [list(lines) for lines in model.alternatives],
         "inseparable": [list(group) for group in model.inseparable],
         "initial": {run.name: dict(zip(record.species, values)) for run, values in starts},
@@ -58,7 +85,11 @@ def _model_dict(model: Model, record: Record) -> dict[str, Any]:
             column: {record.species[i]: float(row[i]) for i in row.nonzero()[0]}
             for column, row in zip(record.data.columns, model.observation)
         },
-        "spread": _listed(model.spread),
+        "signals": {column: write(signal) for column, signal in zip(record.data.columns, model.signals)},
+        "values": {name: values.tolist() for name, values in model.values.items()},
+        "spread": spread and np.hstack([spread.constants, *spread.runs[:, :, :n].swapaxes(0, 1)]).tolist(),
+        "values_spread": spread and spread.runs[:, :, n:].tolist(),
+        "run_spread": spread and spread.own.tolist(),
         "segments": model.segments
         and [{"times": t.tolist(), "states": x.tolist()} for t, x in model.segments],
     }
@@ -93,7 +124,8 @@ def _model(saved: dict[str, Any], species: tuple[str, ...], data: Dataset) -> Mo
 def to_dict(record: Record) -> dict[str, Any]:
     data = record.data
     runs = [
-        {"name": run.name}
+        {"name": run.name, "file": run.file, "labels": dict(run.labels)}
+        | {"conditions": {name: values.tolist() for name, values in run.conditions.items()}}
         | {key: _listed(getattr(run, key)) for key in ("times", "values", "censored", "sd")}
         for run in data.runs
     ]
@@ -103,10 +135,14 @@ def to_dict(record: Record) -> dict[str, Any]:
         "command": record.command,
         "adequate": record.adequate,
         "problems": list(record.problems),
+        "findings": [{key: x for key, x in vars(each).items() if x is not None} for each in record.findings],
+        "held_out": record.held_out,
         "timed_out": record.timed_out,
         **record.extras,
         "species": list(record.species),
-        "units": {"time": data.time_unit, "concentration": data.unit},
+        "conditions": list(data.conditions),
+        "periods": dict(record.periods),
+        "units": {"time": data.time_unit, "concentration": data.unit, "temperature": data.temperature_unit},
         "log_likelihood": record.best.log_likelihood,
         "credible": len(record.credible),
         "networks": [_model_dict(model, record) for model in record.networks],

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
 from crninfer.network.libraries.balance import Balance
 from crninfer.network.libraries.candidates import Candidates, homeostasis, library
-from crninfer.network.model import Network, Reaction
+from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 
 FormulasLike = Any
@@ -30,7 +31,7 @@ def _formulas(given: FormulasLike) -> Mapping[str, str | float]:
     return dict([tuple(table.columns), *table.itertuples(index=False)])
 
 
-def _known(source: NetworkLike | None, option: str, species: Sequence[str]) -> list[Reaction]:
+def _known(source: NetworkLike | None, option: str, species: Sequence[str]) -> Network:
     network = read_network(source) if source is not None else Network((), ())
     for name in network.species:
         if name not in species:
@@ -38,7 +39,7 @@ def _known(source: NetworkLike | None, option: str, species: Sequence[str]) -> l
                 f"{option}: {name!r} is not in the data.{nearest(name, species)} "
                 "Declare an unmeasured species with --hidden."
             )
-    return list(network.reactions)
+    return network
 
 
 @lru_cache(maxsize=2)
@@ -60,8 +61,9 @@ def build_candidates(
     """The library, and notes on what it cannot express."""
     given = None if candidates is None else read_network(candidates)
     names = tuple(dict.fromkeys([*species, *(given.species if given else ())]))
-    kept = _known(keep, "keep", names) + (homeostasis(names) if with_homeostasis else [])
-    excluded = _known(exclude, "exclude", names)
+    required = _known(keep, "keep", names)
+    kept = [*required.reactions, *(homeostasis(names) if with_homeostasis else [])]
+    excluded = list(_known(exclude, "exclude", names).reactions)
     if formulas is None and (reservoirs or basis != "molar"):
         raise InputError("--reservoirs and --basis need --formulas.")
     network = None if given is None else Network(names, given.reactions)
@@ -72,7 +74,9 @@ def build_candidates(
     if network is None and not kept and not excluded:
         chosen = _default_candidates(names)
     else:
-        chosen = Candidates.of(library(names) if network is None else network, kept, excluded)
+        declared = {p.name: p for each in (given, required) if each for p in each.parameters}
+        whole = replace(library(names) if network is None else network, parameters=tuple(declared.values()))
+        chosen = Candidates.of(whole, kept, excluded)
     if not chosen.network.reactions:
         raise InputError("No candidate reaction is left; check --formulas, --reservoirs and --exclude.")
     what = (

@@ -8,6 +8,7 @@ from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.outcome import Outcome
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
+from crninfer.problem.problem import Problem
 from crninfer.selection.penalised.recipe import Recipe, infer_by_cutoff
 from crninfer.selection.residuals import choose_residual
 from crninfer.selection.search.structure import infer_by_search
@@ -40,8 +41,10 @@ class Selection:
     def settings(self) -> dict[str, Any]:
         return {"select": self.select} | (asdict(self.recipe) if self.recipe else {})
 
-    def run(self, noise: Noise, candidates: Candidates, kind: str, seed: int, workers: Workers) -> Outcome:
-        residual = choose_residual(noise, kind)
+    def run(
+        self, problem: Problem, noise: Noise, candidates: Candidates, kind: str, seed: int, workers: Workers
+    ) -> Outcome:
+        residual = choose_residual(problem, noise, kind)
         if self.select == "search" or self.recipe is None:
             outcome = infer_by_search(
                 residual, noise, candidates, self.time_limit, seed, workers, self.recipe

@@ -9,6 +9,7 @@ from crninfer.fitting.residuals.residual import Residual
 from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
 from crninfer.network.libraries.candidates import NARROW
+from crninfer.problem.problem import Problem
 
 # A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
 MAX_DIRECTIONS = 4_000
@@ -16,10 +17,10 @@ MAX_WEAK_SIZE = 100_000_000  # samples × reactant complexes / 10, and the sum o
 _PREFER_WEAK = 30  # species
 
 
-def choose_residual(noise: Noise, kind: str = "auto") -> Residual:
+def choose_residual(problem: Problem, noise: Noise, kind: str = "auto") -> Residual:
     """Shooting where it is affordable, else the weak form. Refuses at once what neither can hold."""
     require_choice("residual", kind, ("auto", "shooting", "weak"))
-    problem, table = noise.problem, noise.problem.network.table
+    table = problem.table
     basis = Basis.of(table)
     directions = min(len(basis.term), len(table.term))
     can_shoot = directions <= MAX_DIRECTIONS and directions * problem.data.n_values <= MAX_SHOOTING_SIZE
@@ -28,7 +29,7 @@ def choose_residual(noise: Noise, kind: str = "auto") -> Residual:
     else:
         frames = sum(len(run.times) for run in problem.data.runs)
         small = max(frames * len(table.kind) // 10, (np.bincount(basis.species) ** 2).sum()) <= MAX_WEAK_SIZE
-        weak = WeakForm.alone(noise) if small else None
+        weak = WeakForm.alone(problem, noise) if small else None
     if weak is not None:
         return weak
     if can_shoot and kind != "weak":

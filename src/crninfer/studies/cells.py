@@ -8,13 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from crninfer.data.read import read_data
 from crninfer.files import PathLike
-from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.preparation import Measurements
+from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.network.model import Network
 from crninfer.network.read import read_network
 from crninfer.network.text import format_network
+from crninfer.problem.pose import Measurements
+from crninfer.problem.problem import Problem
 from crninfer.selection.candidates import build_candidates
 
 
@@ -52,19 +54,21 @@ def cells_in(batch: PathLike) -> list[Path]:
 class Question:
     """All that a method is told about a cell."""
 
-    noise: Noise  # holds the data and the library, as its problem
+    problem: Problem
+    noise: Noise
     candidates: Candidates
     seed: int
 
     @classmethod
     def read(cls, cell: Path) -> "Question":
         settings = json.loads((cell / "settings.json").read_text(encoding="utf-8"))
-        measured, keep = Measurements.of(cell / "data.csv"), cell / "keep.txt"
+        data = read_data(cell / "data.csv")
+        measured, keep = Measurements.of(data, screen=is_estimated(settings["noise"])), cell / "keep.txt"
         library, _ = build_candidates(
             measured.species, cell / "candidates.txt", keep if keep.exists() else None
         )
-        noise = measured.pose(library.network, cell / "initial.csv", noise=settings["noise"])
-        return cls(noise, library, settings["seed"])
+        problem = measured.pose(library.network, cell / "initial.csv")
+        return cls(problem, Noise.of(problem.samples, settings["noise"]), library, settings["seed"])
 
 
 def read_truth(cell: Path) -> tuple[Network, dict[str, Any]]:

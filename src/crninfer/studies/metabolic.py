@@ -12,7 +12,8 @@ from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.network.libraries.candidates import homeostasis
 from crninfer.network.libraries.metabolic import balanced_network, cycle_network
-from crninfer.network.model import Kinetics, Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Kinetics, side
 from crninfer.ode.simulate import MAX_OUTPUT, simulate
 from crninfer.studies.metabolism.euler import euler
 
@@ -145,7 +146,7 @@ def _with_homeostasis(reactions: Network, lambdas: np.ndarray, baselines: np.nda
     if not lambdas.any():
         return reactions
     constants = np.column_stack([lambdas * baselines, lambdas]).ravel()
-    pairs = map(Reaction.with_k, homeostasis(reactions.species), constants)
+    pairs = (replace(r, k=float(k)) for r, k in zip(homeostasis(reactions.species), constants))
     return Network(reactions.species, (*reactions.reactions, *pairs))
 
 

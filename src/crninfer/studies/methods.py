@@ -39,7 +39,9 @@ class Answer:
 def objective_of(method: Method, question: Question) -> tuple[Recipe, Objective]:
     given = {key: getattr(method, key) for key in ("penalty", "optimiser", "scale", "starts")}
     recipe = Recipe(raw_units=method.units == "raw", **{key: value for key, value in given.items() if value})
-    objective = recipe.objective(choose_residual(question.noise), question.candidates.n_kept)
+    objective = recipe.objective(
+        choose_residual(question.problem, question.noise), question.candidates.n_kept
+    )
     penalty = objective.penalty._replace(strength=objective.penalty.strength * (method.strength or 1.0))
     return recipe, replace(objective, penalty=penalty)
 
@@ -55,7 +57,7 @@ def _penalised(method: Method, question: Question, workers: Workers) -> Answer:
 
 
 def _sindy(method: Method, question: Question, workers: Workers) -> Answer:
-    weak, n_kept = WeakForm.of(question.noise.problem), question.candidates.n_kept
+    weak, n_kept = WeakForm.of(question.problem), question.candidates.n_kept
     if weak is None:
         return Answer(failure="Reactive SINDy needs every species measured.")
     unit = Recipe(raw_units=method.units == "raw").objective(weak).unit
@@ -65,7 +67,9 @@ def _sindy(method: Method, question: Question, workers: Workers) -> Answer:
 
 def _search(method: Method, question: Question, workers: Workers) -> Answer:
     noise, candidates = question.noise, question.candidates
-    outcome = infer_by_search(choose_residual(noise), noise, candidates, None, question.seed, workers)
+    outcome = infer_by_search(
+        choose_residual(question.problem, noise), noise, candidates, None, question.seed, workers
+    )
     best = {estimate.reaction.identity: estimate.reaction.k for estimate in outcome.networks[0].estimates}
     chance = {inclusion.equation: inclusion.probability for inclusion in outcome.reactions or ()}
     return Answer(

@@ -11,9 +11,9 @@ import numpy as np
 from crninfer.errors import ComputationError
 from crninfer.fitting.optimisers.penalties import SMALLEST
 from crninfer.fitting.residuals.residual import Fit, Residual
-from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.libraries.candidates import direction
-from crninfer.network.model import Network, Reaction
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction
 from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.selection.penalised.objective import Objective
@@ -70,8 +70,8 @@ class Judge:
         return self.library.subset(rows).with_k(k[rows])
 
     def _curves(self, network: Network) -> np.ndarray:
-        problem = self.question.noise.problem
-        starts = problem.initial_state(problem.nuisance_guess)
+        problem = self.question.problem
+        starts = problem.initial_state(problem.parameters.guess)
         return np.concatenate([curves(network, x0, times) for x0, (times, _) in zip(starts, problem.traces)])
 
     @cached_property
@@ -104,13 +104,7 @@ class Judge:
 
     def _at(self, residual: Residual, k: np.ndarray) -> Fit:
         problem = residual.problem
-        fit = Fit.of(np.where(problem.fixed, 0.0, k), problem.nuisance_guess)
-        if isinstance(residual, Shooting):
-            deviance = residual.evaluate(fit, derivatives=False).deviance
-        else:
-            q = residual.linearise(fit)
-            deviance = q.constant + fit.k @ (residual.information(fit) @ fit.k - 2 * q.pull[fit.rows])
-        return Fit(fit.rows, fit.k, fit.nuisance, deviance)
+        return residual.measure(Fit.of(np.where(problem.fixed, 0.0, k), problem.parameters.guess))
 
     def optimisation(self, objective: Objective, losses: np.ndarray) -> dict[str, float]:
         """`losses` has one for each start, NaN where it failed."""

@@ -1,177 +1,196 @@
-"""95% intervals for constants, and the groups of constants that the data cannot split."""
+"""95% intervals for formulas of the unknowns, with what makes one misleading: a valley, or a second optimum."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from crninfer.compiled.sparse import sparse_solver
-from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.assessment.combinations import known_combinations
+from crninfer.fitting.assessment.curvature import Curvature, linked_groups
+from crninfer.fitting.assessment.profiles import BETTER, Profile
+from crninfer.fitting.assessment.targets import Targets, place_of, slopes_at, unknown, values_at
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.network.expressions import Apply, Expression, names
 from crninfer.parallel import Workers
 
-Interval = tuple[float | None, float | None]
-_FLAT = 1e-11  # an eigenvalue of the scaled information that is zero but for rounding
-_QUADRATIC = 0.2  # up to this relative error, the likelihood is close enough to quadratic in ln k
-_REACH = 1e5  # a profile that stays flat over this factor is taken as unbounded
+MAX_PROFILED = 60  # quantities; the rest get Wald's intervals
+_QUADRATIC = 0.2  # past this relative error, the likelihood is seldom close to quadratic in a logarithm
+_MOST_OPTIMA = 6
+
+
+class Interval(NamedTuple):
+    """None is a side that the data do not bound."""
+
+    value: float
+    low: float | None
+    high: float | None
+
+    def holds(self, value: float) -> bool:
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
+
+    def joined(self, other: "Interval") -> "Interval":
+        low = None if self.low is None or other.low is None else min(self.low, other.low)
+        return Interval(
+            self.value, low, None if self.high is None or other.high is None else max(self.high, other.high)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Curvature:
-    """The likelihood's curvature at a fit, whose first unknowns are the constants `k`."""
-
-    k: np.ndarray
-    information: Any  # [unknown, unknown]
-    n_values: float
-    known_sd: bool = False
-
-    @cached_property
-    def _freedom(self) -> float:
-        return max(self.n_values - self.information.shape[0], 1.0)
-
-    @property
-    def saturated(self) -> bool:
-        """Whether no value is left over to show the noise, so that nothing is bounded."""
-        return not self.known_sd and self.n_values - int(np.count_nonzero(self.information.diagonal())) < 0.5
-
-    @cached_property
-    def quantile(self) -> float:
-        """Student's t, with the maximum-likelihood variance made unbiased."""
-        return (
-            1.959964
-            if self.known_sd
-            else stdtrit(self._freedom, 0.975) * np.sqrt(self.n_values / self._freedom)
-        )
-
-    @property
-    def threshold(self) -> float:
-        """The rise in deviance at the ends of an interval."""
-        return (
-            self.quantile**2 if self.known_sd else self.n_values * np.log1p(self.quantile**2 / self.n_values)
-        )
-
-    @cached_property
-    def _eigen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        size = np.sqrt(np.maximum(np.diag(self.information), 1e-200))
-        values, vectors = np.linalg.eigh(self.information / size / size[:, None])
-        return np.maximum(values, 1e-16), vectors, size
-
-    @cached_property
-    def spread(self) -> np.ndarray:
-        """[direction, unknown]: independent shifts of one sd, leaving out directions that change nothing."""
-        values, vectors, size = self._eigen
-        return (vectors / np.sqrt(values) / size[:, None]).T[values > _FLAT]
-
-    @cached_property
-    def se(self) -> np.ndarray:
-        values, vectors, size = self._eigen
-        flat = ((vectors[:, values <= _FLAT] ** 2).sum(axis=1) > 1e-4) | self.saturated
-        return np.where(flat, np.inf, np.sqrt((self.spread**2).sum(axis=0)))[: len(self.k)]
-
-    def wald(self) -> list[Interval]:
-        """Symmetric in ln k while that is accurate, and in k beyond."""
-        intervals: list[Interval] = []
-        for k, width in zip(self.k.tolist(), (self.quantile * self.se).tolist()):
-            if width < 0.6 * k:
-                intervals.append((k * float(np.exp(-width / k)), k * float(np.exp(width / k))))
-            else:
-                intervals.append((k - width if width < k else None, k + width if width < np.inf else None))
-        return intervals
-
-    def inseparable(self) -> list[tuple[int, ...]]:
-        """Groups of poorly determined constants of which the data fix only a combination."""
-        values, vectors, _ = self._eigen
-        loose = vectors[: len(self.k), values < 1e-4]
-        members = np.flatnonzero(((loose**2).sum(axis=1) > 0.01) & (self.quantile * self.se > self.k))
-        if len(members) < 2:
-            return []
-        # Weighting by variance keeps unrelated directions that are both nearly flat from mixing.
-        shifts = loose[members] / np.sqrt(np.maximum(values[values < 1e-4], _FLAT))
-        shifts /= np.linalg.norm(shifts, axis=1, keepdims=True)
-        return _groups(members, np.abs(shifts @ shifts.T) > 0.2)
+class Intervals:
+    fit: Fit
+    curvature: Curvature
+    of: dict[Expression, Interval]
+    groups: list[tuple[int, ...]]  # of unknowns that the data cannot split
+    combinations: list[Expression] = field(default_factory=list)  # of those, that the data do fix
+    optima: list[Fit] = field(default_factory=list)  # others that fit as well
+    ambiguous: set[Expression] = field(default_factory=set)
 
 
-class SparseCurvature(Curvature):
-    """For thousands of constants. Only those whose effects are outright parallel are found to be inseparable."""
-
-    @cached_property
-    def se(self) -> np.ndarray:
-        solve, m = sparse_solver(self.information), len(self.k)
-        variance = np.concatenate(
-            [solve(np.eye(m, min(128, m - i), -i)).diagonal(-i) for i in range(0, m, 128)]
-        )
-        flat = variance * (self.information.diagonal() + 1e-200) > 1 / _FLAT
-        return np.where(flat | (self.information.diagonal() == 0), np.inf, np.sqrt(np.abs(variance)))
-
-    def inseparable(self) -> list[tuple[int, ...]]:
-        members = np.flatnonzero(np.isinf(self.se) & (self.information.diagonal() > 0))
-        block = self.information[members][:, members].toarray()
-        return _groups(members, block**2 > 0.999 * np.outer(block.diagonal(), block.diagonal()))
+def _errors(formulas: Sequence[Expression], curvature: Curvature) -> np.ndarray:
+    se = np.array([curvature.se[place_of(each)] if isinstance(each, str) else 0.0 for each in formulas])
+    if built := [i for i, each in enumerate(formulas) if isinstance(each, Apply)]:
+        se[built] = curvature.se_of(slopes_at([formulas[i] for i in built], curvature.point))
+    return se
 
 
-def _groups(members: np.ndarray, linked: np.ndarray) -> list[tuple[int, ...]]:
-    from scipy.sparse.csgraph import connected_components
-
-    count, label = connected_components(linked)
-    return [tuple(members[label == g].tolist()) for g in range(count) if (label == g).sum() > 1]
-
-
-def _profile_end(shooting: Shooting, fit: Fit, curvature: Curvature, index: int, sign: int) -> float | None:
-    """Where the deviance, minimised over everything else, crosses the threshold; None if it never does."""
-    natural, k = shooting.problem.natural_k[fit.rows[index]], fit.k[index]
-
-    def held_at(value: float, start: Fit) -> tuple[Fit, float]:
-        unknowns = shooting.unknowns(start)
-        unknowns.lower[index] = unknowns.upper[index] = value
-        found = shooting.minimise(start, unknowns, Options(iterations=60, tolerance=1e-4))
-        if found.deviance - fit.deviance > curvature.threshold and start.k[index] > 0 and value > 0:
-            # Along a ratio, such as that of a fast equilibrium, steps in ln k follow the valley better.
-            unknowns.lower[: len(fit.k)] = np.maximum(
-                unknowns.lower[: len(fit.k)], 1e-10 * unknowns.unit[: len(fit.k)]
+def wald(targets: Targets, formulas: Sequence[Expression], fit: Fit, curvature: Curvature) -> Intervals:
+    """For a magnitude, symmetric in its logarithm while that is accurate."""
+    values, found = values_at(formulas, curvature.point[None])[0].tolist(), {}
+    for formula, value, width in zip(
+        formulas, values, (curvature.quantile * _errors(formulas, curvature)).tolist()
+    ):
+        magnitude = targets.is_magnitude(formula)
+        if not width + abs(value) < np.inf:
+            found[formula] = Interval(value, None, None)
+        elif magnitude and width < 0.6 * value:
+            found[formula] = Interval(
+                value, value * float(np.exp(-width / value)), value * float(np.exp(width / value))
             )
-            other = shooting.minimise(start, unknowns, Options(True, iterations=30, tolerance=1e-4))
-            found = min(found, other, key=lambda candidate: candidate.deviance)
-        return found, np.sqrt(max(found.deviance - fit.deviance, 0.0) / curvature.threshold)
-
-    if sign < 0 and k == 0:
-        return None
-    base = max(k, min(curvature.se[index], natural) / 2) if sign > 0 else k
-    step = min(curvature.quantile * curvature.se[index] / base, 0.7)
-    inside, inner, inner_rise, outer = fit, k, 0.0, base * np.exp(sign * step)
-    while True:
-        found, rise = held_at(outer, inside)
-        if rise >= 1:
-            break
-        if outer > _REACH * max(k, natural) or outer < k / _REACH:
-            return None
-        step = min(2 * step, 1.5)
-        inside, inner, inner_rise, outer = found, outer, rise, outer * np.exp(sign * step)
-    for _ in range(12):
-        middle = inner + (outer - inner) * np.clip((1 - inner_rise) / (rise - inner_rise), 0.1, 0.9)
-        found, level = held_at(middle, inside)
-        if abs(level - 1) < 0.005:
-            break
-        if level < 1:
-            inside, inner, inner_rise = found, middle, level
         else:
-            outer, rise = middle, level
-    return float(middle)
+            found[formula] = Interval(
+                value, None if magnitude and 0 < width >= value else value - width, value + width
+            )
+    return Intervals(fit, curvature, found, curvature.inseparable(targets.magnitudes))
 
 
-def profile_intervals(shooting: Shooting, fit: Fit, curvature: Curvature, workers: Workers) -> list[Interval]:
-    """Wald's intervals for well-determined constants, and the profile likelihood's for the rest."""
-    intervals = curvature.wald()
-    poor = np.flatnonzero(~(curvature.se < _QUADRATIC * fit.k))
-    if len(poor) and not curvature.saturated:
-        quick = replace(shooting, rtol=max(shooting.rtol, 1e-7))
-        fit = quick.refine(fit, Options(iterations=0))
-        jobs = [(index, sign) for index in poor.tolist() for sign in (-1, 1)]
-        ends = workers.map(
-            lambda job: _profile_end(quick, fit, curvature, *job), jobs, "Profiling the likelihood"
-        )
-        for position, index in enumerate(poor):
-            intervals[index] = ends[2 * position], ends[2 * position + 1]
-    return intervals
+def _profiled(
+    shooting: Shooting, targets: Targets, rough: Intervals, formulas: Sequence[Expression], workers: Workers
+) -> tuple[dict[Expression, Interval], list[Fit]]:
+    """Wald's intervals where the deviance bears them out, and the profile likelihood's for the rest.
+
+    Also returns the points that the profiles passed.
+    """
+    fit, curvature, bounds = rough.fit, rough.curvature, targets.problem.parameters.bounds
+
+    def is_sure(profile: Profile) -> bool:
+        if not 0 < profile.se < (_QUADRATIC * profile.value if profile.magnitude else np.inf):
+            return profile.se == 0 and not names(profile.formula)
+        if isinstance(profile.formula, str) and (j := place_of(profile.formula) - len(fit.k)) >= 0:
+            _, low, high = rough.of[profile.formula]
+            if low is None or high is None or low < bounds[0, j] or high > bounds[1, j]:
+                return False
+        return profile.is_quadratic()
+
+    errors = _errors(formulas, curvature)
+    profiles = [
+        Profile(shooting, fit, curvature, each, targets.is_magnitude(each), se)
+        for each, se in zip(formulas, errors)
+    ]
+    doubtful = [profile for profile in profiles if not is_sure(profile)]
+    jobs = [(profile, sign) for profile in doubtful for sign in (-1, 1)]
+    ends = workers.map(lambda job: job[0].end(job[1]), jobs, "Profiling the likelihood" if jobs else None)
+    found = {
+        p.formula: Interval(p.value, low.limit, high.limit)
+        for p, low, high in zip(doubtful, ends[::2], ends[1::2])
+    }
+    passed = [point for end in ends for point in end.inside]
+    fitting = [each.point for each in passed if each.deviance < fit.deviance + 0.9 * curvature.threshold]
+    for formula, values in zip(found, values_at([*found], np.array(fitting)).T if fitting else ()):
+        # One profile may find a way round what stopped another.
+        value, low, high = found[formula]
+        low = None if low is None or values.min() < low - 0.5 * (value - low) else min(low, values.min())
+        high = None if high is None or values.max() > high + 2 * (high - value) else max(high, values.max())
+        found[formula] = Interval(value, low and float(low), high and float(high))
+    return rough.of | found, passed
+
+
+def _around(
+    shooting: Shooting, targets: Targets, formulas: Sequence[Expression], fit: Fit, workers: Workers
+) -> tuple[Intervals, list[Fit]]:
+    found = shooting.evaluate(fit)
+    fit = replace(fit, deviance=found.deviance)
+    rough = wald(targets, formulas, fit, Curvature.at(shooting, fit.point, found))
+    if rough.curvature.saturated:
+        return rough, []
+    of, passed = _profiled(shooting, targets, rough, formulas[:MAX_PROFILED], workers)
+    return replace(rough, of=of), passed
+
+
+def _with_combinations(
+    shooting: Shooting, targets: Targets, found: Intervals, passed: list[Fit], workers: Workers
+) -> Intervals:
+    fit, count = found.fit, len(found.curvature.information)
+    places = np.array([i for i in np.flatnonzero(targets.magnitudes[:count]) if unknown(i) in found.of], int)
+    formulas = known_combinations(np.array([each.point for each in (fit, *passed)]), places) if passed else []
+    if not formulas:
+        return found
+    of = _profiled(shooting, targets, wald(targets, formulas, fit, found.curvature), formulas, workers)[0]
+    formulas = [each for each in formulas if None not in of[each]]
+    linked = np.zeros((count, count), bool)
+    tied = [[place_of(name) for name in names(each) if _is_wide(found.of[name])] for each in formulas]
+    for group in (*found.groups, *tied):
+        linked[np.ix_(group, group)] = True
+    return replace(
+        found, of=of | found.of, combinations=formulas, groups=linked_groups(np.arange(count), linked)
+    )
+
+
+def _is_wide(interval: Interval) -> bool:
+    return not interval.low or interval.high is None or interval.high > 10 * interval.low
+
+
+def profile_intervals(
+    shooting: Shooting,
+    targets: Targets,
+    formulas: Sequence[Expression],
+    fit: Fit,
+    workers: Workers,
+    others: Sequence[Fit] = (),
+    final: bool = False,
+) -> Intervals | Fit:
+    """The intervals at a fit; or a better fit, if one turns up and this one is not `final`.
+
+    `others` are where other starts ended, best first.
+    """
+    found, passed = _around(shooting, targets, formulas, fit, workers)
+    fit = found.fit
+    if (
+        not final
+        and (best := min([fit, *passed], key=lambda each: each.deviance)).deviance < fit.deviance - BETTER
+    ):
+        return best
+    found = _with_combinations(shooting, targets, found, passed, workers)
+    varied = [formula for formula in found.of if names(formula)]
+
+    def outside(other: Fit, intervals: dict[Expression, Interval]) -> set[Expression]:
+        values = values_at(varied, other.point[None])[0]
+        return {formula for formula, value in zip(varied, values) if not intervals[formula].holds(value)}
+
+    whole = dict(found.of)
+    for other in others:
+        if len(found.optima) == _MOST_OPTIMA or not outside(other, whole):
+            continue
+        other = shooting.refine(other, Options(iterations=100, tolerance=1e-5))
+        if other.deviance < fit.deviance - BETTER:
+            return other
+        # An end of an interval is found to 2%, so a point near the threshold may be just past it.
+        if other.status != FAILED and other.deviance < fit.deviance + 0.8 * found.curvature.threshold:
+            if outside(other, whole):
+                found.optima.append(other)
+                found.ambiguous.update(outside(other, found.of))
+                theirs = _around(shooting, targets, varied, other, workers)[0].of
+                whole |= {formula: whole[formula].joined(theirs[formula]) for formula in varied}
+    return replace(found, of=whole)

@@ -1,73 +1,88 @@
 """Do the runs agree on their constants?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
-from crninfer.fitting.optimisers.levenberg import Options, Unknowns, levenberg_marquardt
+from crninfer.fitting.likelihood.evaluate import NORMALISER, Likelihood, evaluate
+from crninfer.fitting.optimisers.levenberg import LOWER, UPPER, Options, Tether, Unknowns, levenberg_marquardt
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.problem.flaws import SPEED
+from crninfer.problem.samples import Timetable
+from crninfer.results.record import Finding
 
 PRICE = 3.5  # in deviance, of giving a run its own value of a constant: between AIC's and BIC's
-MARGIN = 10.0  # by which separate constants must win
+MARGIN = 10.0  # by which separate constants must win: odds of 150 to 1
+_APART = 1.5  # a ratio between two runs' constants that no ordinary error explains
 
 
 @dataclass(frozen=True, eq=False)
 class SeparateRuns:
-    """Fits in which each run has its own constants, under the noise of one shared fit."""
+    """Fits in which each run has its own constants, under the noise and the shared parameters of one fit."""
 
     shooting: Shooting
     variance: np.ndarray  # [group]
 
     @cached_property
-    def _parts(self) -> list[tuple[Design, Weights, np.ndarray]]:
-        design, weights = self.shooting.design, self.shooting.noise.weights
-        scaled = weights.filter.copy()
-        scaled[:, 3] /= np.sqrt(self.variance[weights.group[design.column]])
-        parts = []
-        for r in range(len(design.x0)):
-            free, values = slice(*design.free_start[r : r + 2]), slice(*design.value_start[r : r + 2])
-            one = design._replace(
-                x0=design.x0[r : r + 1],
-                free_start=np.array([0, free.stop - free.start]),
-                free=design.free[free],
-                time_start=design.time_start[r : r + 2],
-                value_start=np.array([0, values.stop - values.start]),
-                **{name: getattr(design, name)[values] for name in ("row", "column", "value", "censored")},
+    def _parts(self) -> list[tuple[Likelihood, np.ndarray]]:
+        """For each run, its likelihood and the part of θ that it uses."""
+        whole, parts = self.shooting.likelihood, []
+        weights, binding, timetable = (
+            whole.weights._replace(filter=whole.weights.filter.copy()),
+            whole.binding,
+            whole.timetable,
+        )
+        weights.filter[:, NORMALISER] /= np.sqrt(self.variance[weights.group[weights.column]])
+        shared = binding.own_start[0]
+        for r, (first, end) in enumerate(zip(binding.own_start, binding.own_start[1:])):
+            used, values = (
+                np.append(np.arange(shared), np.arange(first, end)),
+                slice(*timetable.value_start[r : r + 2]),
             )
-            own = np.append(np.arange(design.n_scales), design.n_scales + np.arange(free.start, free.stop))
-            parts.append((one, weights._replace(filter=scaled[values], counted=0 * weights.counted), own))
+            source = np.where(
+                binding.source[r] >= shared, binding.source[r] - first + shared, binding.source[r]
+            )
+            one = binding.of_run(r, source, binding.known[r], shared, len(used))
+            one.prior[shared:] = binding.prior[first:end]
+            count = np.array([0, values.stop - values.start])
+            wanted = Timetable(
+                timetable.time_start[r : r + 2],
+                timetable.times,
+                count,
+                *(each[values] for each in timetable[3:]),
+            )
+            parts.append((whole._replace(binding=one, timetable=wanted, weights=weights.part(values)), used))
         return parts
 
     def fit(self, start: Fit, iterations: int = 25) -> tuple[float, list[np.ndarray]]:
-        """The summed deviance, and each run's constants followed by its nuisance."""
-        shooting, m = self.shooting, len(start.rows)
-        table, everything, total, constants = (
-            shooting.problem.network.table,
-            shooting.unknowns(start),
-            0.0,
-            [],
-        )
-        for design, weights, own in self._parts:
-            unknowns = Unknowns(*(array[np.append(np.arange(m), m + own)] for array in everything))
-            options = Options(iterations=iterations, tolerance=0.02)
+        """The summed deviance, and each run's constants followed by its part of θ."""
+        shooting, m, total, points = self.shooting, len(start.rows), 0.0, []
+        everything, options = shooting.unknowns(start), Options(iterations=iterations, tolerance=0.02)
+        held = slice(m, m + shooting.problem.parameters.n_shared)
+        everything.limits[LOWER, held] = everything.limits[UPPER, held] = everything.start[held]
+        for model, used in self._parts:
+            unknowns = Unknowns(
+                *(each.take(np.append(np.arange(m), m + used), axis=-1) for each in everything)
+            )
             point, deviance, _, _ = levenberg_marquardt(
-                table, design, weights, shooting.control, *shooting.acting(start), m, unknowns, options
+                model, *shooting.acting(start), m, unknowns, options, Tether()
             )
             total += deviance
-            constants.append(point)
-        return total, constants
+            points.append(point)
+        return total, points
 
     def predicted(self, start: Fit) -> np.ndarray:
         """[value] With each run at its own constants."""
-        shooting, m, parts = self.shooting, len(start.rows), []
-        for (design, weights, _), point in zip(self._parts, self.fit(start)[1]):
-            rows, k = shooting.acting(replace(start, k=point[:m]))
-            table = shooting.problem.network.table
-            parts.append(evaluate(table, design, weights, shooting.control, rows, k, -1, point[m:]).predicted)
-        return np.concatenate(parts)
+        fits = [start.at(point) for point in self.fit(start)[1]]
+        pairs = zip(self._parts, fits)
+        return np.concatenate(
+            [
+                evaluate(model, *self.shooting.acting(fit), -1, fit.theta).predicted
+                for (model, _), fit in pairs
+            ]
+        )
 
     def score(self, start: Fit) -> float:
         """The deviance with separate constants, plus their price."""
@@ -77,23 +92,29 @@ class SeparateRuns:
         """The deviance with shared constants, on the same scale."""
         return self.fit(fit, iterations=0)[0]
 
-    def describe(self, fit: Fit) -> str:
+    def finding(self, fit: Fit) -> Finding:
         """The constant that differs most surely between two runs."""
-        problem, k = self.shooting.problem, np.array([point[: len(fit.rows)] for point in self.fit(fit)[1]])
-        rows, design = self.shooting.evaluate(fit).rows, self.shooting.design
-        weight = np.add.reduceat(rows[:, : len(fit.rows)] ** 2, design.value_start[:-1])
+        problem, m, points = self.shooting.problem, len(fit.rows), self.fit(fit)[1]
+        theta = fit.theta.copy()
+        for (_, used), point in zip(self._parts, points):
+            theta[used] = point[m:]
+        speeds = np.exp(problem.parameters.by_name(theta).get(SPEED, np.zeros(len(points))))
+        k = np.array([point[:m] for point in points]) * speeds[:, None]
+        weight = np.add.reduceat(self.shooting.evaluate(fit).rows[:, :m] ** 2, problem.samples.start[:-1])
         j = int(np.argmax((weight * np.minimum(np.abs(k - fit.k), fit.k) ** 2).sum(axis=0)))
         seen = np.flatnonzero(weight[:, j] >= 1e-3 * weight[:, j].max())
         low, high = seen[k[seen, j].argmin()], seen[k[seen, j].argmax()]
-        return (
-            f"The runs disagree on their constants: that of {problem.network.reactions[fit.rows[j]].equation} is "
-            f"{k[low, j]:.3g} in run {problem.data.runs[low].name} but {k[high, j]:.3g} in run "
-            f"{problem.data.runs[high].name}. Check their temperatures, catalyst loadings and initial values."
+        serious = bool(k[high, j] > _APART * k[low, j])
+        message = (
+            f"The runs {'disagree on' if serious else 'differ a little in'} their constants: that of "
+            f"{problem.network.reactions[fit.rows[j]].equation} is {k[low, j]:.3g} in run {problem.data.runs[low].name} "
+            f"but {k[high, j]:.3g} in run {problem.data.runs[high].name}."
         )
+        advice = (
+            " Check their temperatures, catalyst loadings and initial values, or fit that constant 'by run'."
+        )
+        return Finding("runs" if serious else "scatter", message + advice * serious, serious)
 
 
-def separate_runs(shooting: Shooting, fit: Fit, white: bool) -> SeparateRuns:
-    """With `white`, the fitted correlation is set aside, since a disagreement between runs would feed it."""
-    if white and shooting.noise.correlated_share:
-        shooting = shooting.with_noise(replace(shooting.noise, correlated_share=0.0))
+def separate_runs(shooting: Shooting, fit: Fit) -> SeparateRuns:
     return SeparateRuns(shooting, shooting.evaluate(fit, derivatives=False).variance)

@@ -1,166 +1,230 @@
-"""The one likelihood: integrate each run, compare it with the data, and form the Gauss-Newton model."""
+"""The one likelihood: compare the traced values with the data, and form the Gauss-Newton model."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.compiled.jit import kernel, loop
-from crninfer.compiled.lanes import LANES, add, aligned, assign, fill, fma, load, padded, splat, store, times
+from crninfer.compiled.jit import inline, kernel, loop
+from crninfer.compiled.lanes import add, aligned, assign, fill
 from crninfer.compiled.linalg import add_gram
 from crninfer.network.table import Table
 from crninfer.ode.control import DONE, Control
-from crninfer.ode.solve import solve
+from crninfer.problem.binding import Binding
+from crninfer.problem.samples import Timetable
+from crninfer.problem.trace import trace
 
-
-class Design(NamedTuple):
-    """What was measured, when, and from where each run started."""
-
-    x0: np.ndarray  # [run, species]
-    free_start: np.ndarray  # [run + 1]
-    free: np.ndarray  # species whose initial value is estimated
-    time_start: np.ndarray  # [run + 1]
-    times: np.ndarray  # distinct times since each run's start
-    value_start: np.ndarray  # [run + 1]
-    row: np.ndarray  # [value] index into its run's times
-    column: np.ndarray  # [value]
-    value: np.ndarray  # [value]
-    censored: np.ndarray  # [value]
-    entry_start: np.ndarray  # [column + 1] the entries of the observation matrix
-    entry_species: np.ndarray
-    entry_coefficient: np.ndarray
-    entry_scale: np.ndarray
-    n_scales: int
+PRECISION, DECAY, GAIN, NORMALISER = range(4)  # of `Weights.filter`: 1/sd, then a Kalman filter in time
+GROWTH, EVIDENCE = range(2)  # of `Weights.growth`: sd grows by √(1 + (GROWTH · signal)²)
+CARRY, LOADING, SHARE, RESCALE = range(4)  # of `Weights.aliquot`: a Kalman filter over one sample's columns
+LOG_FLOOR = 1e-4  # of a value; below that a prediction's logarithm goes on as a line, and so stays finite
 
 
 class Weights(NamedTuple):
-    """The noise, as a filter that turns residuals into independent ones of equal variance in a group.
+    """The data and their noise, as filters that turn residuals into independent ones of equal variance in a group.
 
-    A group's deviance is its sum of squares SS if its sd is known (none are counted), and otherwise
-    counted · ln((SS + prior) / counted), which profiles the sd out.
+    A group's sd is known if none of its values are counted. Otherwise it is profiled out.
     """
 
-    filter: np.ndarray  # [value, 4] 1/sd, then a Kalman filter's decay, gain and normaliser
+    value: np.ndarray  # [value]
+    column: np.ndarray  # [value]
+    censored: np.ndarray  # [value]
+    filter: np.ndarray  # [value, 4]
+    growth: np.ndarray  # [value, 2], or empty
+    aliquot: np.ndarray  # [value, 4], or empty
     group: np.ndarray  # [column]
     counted: np.ndarray  # [group] its values, with the prior's
-    prior: np.ndarray  # [group]
+    prior: np.ndarray  # [group] the prior's sum of squares
     temperature: float  # divides the deviance, where the model is known not to fit
+    logarithmic: bool
+
+    def part(self, values: slice) -> "Weights":
+        """For a stretch of values, at known sds."""
+        cut = {name: getattr(self, name)[values] for name in self._fields[:6]}
+        return self._replace(**cut, counted=0 * self.counted)
+
+
+class Likelihood(NamedTuple):
+    table: Table
+    binding: Binding
+    timetable: Timetable
+    weights: Weights
+    control: Control
 
 
 class Evaluation(NamedTuple):
-    """Derivatives are those of half the deviance, by the varied constants and then the nuisance."""
+    """Derivatives are those of half the deviance. The unknowns are the varied constants and then θ.
 
-    deviance: float  # −2 ln L up to a constant; infinite if a solve failed
-    gradient: np.ndarray
-    hessian: np.ndarray
+    Those before the runs' own are shared. No two runs' own unknowns meet, so their curvature is in blocks.
+    """
+
+    deviance: float  # −2 ln L up to a constant, with θ's prior; infinite if a solve failed
+    gradient: np.ndarray  # [unknown]
+    hessian: np.ndarray  # [shared, shared]
+    blocks: np.ndarray  # [run, own, shared and then own], padded with zeros
+    own_start: np.ndarray  # [run + 1] among the unknowns
     predicted: np.ndarray  # [value]
     variance: np.ndarray  # [group] the profiled multiplier of the variance
-    rows: (
-        np.ndarray
-    )  # [value, ·] whitened: varied constants, the run's initial values, scales; the residual last
+    rows: np.ndarray  # [value, ·] whitened slopes, as `trace` lays them out; the residual last
+
+
+@inline
+def _below(u: float) -> tuple[float, float, float]:
+    """−ln Φ(u), its slope reversed, and its curvature."""
+    if u < -25:
+        return u * u / 2 + np.log(-u * np.sqrt(2 * np.pi)), -u - 1 / u, 1.0
+    chance = math.erfc(-u / np.sqrt(2.0)) / 2
+    hazard = np.exp(-u * u / 2) / (np.sqrt(2 * np.pi) * chance)
+    return -np.log(chance), hazard, hazard * (hazard + u)
+
+
+@inline
+def _innovate(rows: np.ndarray, at: int, memory: np.ndarray, start: int, loading: float, gain: float) -> None:
+    """Take from a row what the memory foretells of it, and let the memory learn from the rest."""
+    add(rows, at, -loading, memory, start, rows.shape[1])
+    add(memory, start, gain, rows, at, rows.shape[1])
 
 
 @loop
-def _compare(
-    design: Design,
-    weights: Weights,
-    run: int,
-    out: np.ndarray,
-    offset: int,
-    width: int,
-    first_scale: int,
-    scales: np.ndarray,
-    predicted: np.ndarray,
-    rows: np.ndarray,
-    memory: np.ndarray,
-) -> None:
-    """Fill one run's predictions and whitened rows from its state vectors `out`."""
-    size = rows.shape[1]
+def _whiten(
+    weights: Weights, first: int, end: int, predicted: np.ndarray, rows: np.ndarray, memory: np.ndarray
+) -> float:
+    """Turn one run's slopes into whitened rows with their residuals.
+
+    Returns what growing sds add to the deviance. The last row of `memory` then holds half the slope of that.
+    """
+    size, volume = rows.shape[1], 0.0
+    sample, tilt = (len(memory) - 2) * size, (len(memory) - 1) * size
     fill(memory, 0, memory.size, 0.0)
-    for v in range(design.value_start[run], design.value_start[run + 1]):
-        row, column, at = design.row[v], design.column[v], v * size
-        fill(rows, at, size, 0.0)
-        signal = 0.0
-        for e in range(design.entry_start[column], design.entry_start[column + 1]):
-            species, scale = design.entry_species[e], design.entry_scale[e]
-            factor = design.entry_coefficient[e] * (scales[scale] if scale >= 0 else 1.0)
-            signal += factor * out[row, species]
-            add(rows, at, factor, out, row * out.shape[1] + offset + species * width, width)
-            if scale >= 0:
-                rows[v, first_scale + scale] += design.entry_coefficient[e] * out[row, species]
-        predicted[v], rows[v, size - 1] = signal, signal - design.value[v]
-        # A censored value costs nothing while the model stays below its limit.
-        precision = 0.0 if design.censored[v] and signal < design.value[v] else weights.filter[v, 0]
-        decay, gain, normaliser = weights.filter[v, 1], weights.filter[v, 2], weights.filter[v, 3]
-        if gain == 0:
-            assign(rows, at, precision * normaliser, rows, at, size)
-            continue
-        for p in range(0, size, LANES):
-            expected = times(splat(decay), load(memory, column * size + p))
-            surprise = fma(splat(precision), load(rows, at + p), times(splat(-1.0), expected))
-            store(memory, column * size + p, fma(splat(gain), surprise, expected))
-            store(rows, at + p, times(splat(normaliser), surprise))
+    for v in range(first, end):
+        at, signal, precision = v * size, predicted[v], weights.filter[v, PRECISION]
+        residual, slope = signal - weights.value[v], 1.0
+        if weights.logarithmic:
+            level = max(signal, LOG_FLOOR * weights.value[v])
+            residual, slope = np.log(level / weights.value[v]) + signal / level - 1, 1 / level
+        if len(weights.growth):
+            growth = weights.growth[v, GROWTH] ** 2
+            wider = 1 + growth * signal**2
+            precision, slope = precision / np.sqrt(wider), slope - residual * growth * signal / wider
+            volume += weights.growth[v, EVIDENCE] * np.log(wider)
+            add(memory, tilt, weights.growth[v, EVIDENCE] * growth * signal / wider, rows, at, size)
+        normaliser, gain = weights.filter[v, NORMALISER], weights.filter[v, GAIN]
+        if gain == 0 and not len(weights.aliquot):
+            precision, normaliser = precision * normaliser, 1.0
+        assign(rows, at, precision * slope, rows, at, size)
+        rows[v, size - 1] = precision * residual
+        if len(weights.aliquot):
+            assign(memory, sample, weights.aliquot[v, CARRY], memory, sample, size)
+            _innovate(rows, at, memory, sample, weights.aliquot[v, LOADING], weights.aliquot[v, SHARE])
+            assign(rows, at, weights.aliquot[v, RESCALE], rows, at, size)
+        if gain != 0:
+            own = weights.column[v] * size
+            assign(memory, own, weights.filter[v, DECAY], memory, own, size)
+            _innovate(rows, at, memory, own, 1.0, gain)
+        if normaliser != 1:
+            assign(rows, at, normaliser, rows, at, size)
+    return volume
+
+
+@loop
+def _profile(weights: Weights, rows: np.ndarray, variance: np.ndarray, factor: np.ndarray) -> float:
+    """The deviance at each group's best variance. Rows are scaled to it, and censored ones to their likelihood."""
+    size, deviance, n_censored = rows.shape[1], 0.0, 0
+    for v in range(len(rows)):
+        n_censored += weights.censored[v]
+        variance[weights.group[weights.column[v]]] += 0.0 if weights.censored[v] else rows[v, size - 1] ** 2
+    for g in range(len(variance)):
+        count, squares = weights.counted[g], variance[g] + weights.prior[g]
+        s = np.sqrt(count / squares) if count else 1.0  # 1/sd, in which the deviance is convex
+        for _ in range(30 if count and n_censored else 0):
+            slope, curvature = squares * s - count / s, squares + count / s**2
+            for v in range(len(rows)):
+                if weights.censored[v] and weights.group[weights.column[v]] == g:
+                    _, hazard, bend = _below(-rows[v, size - 1] * s)
+                    slope, curvature = (
+                        slope + hazard * rows[v, size - 1],
+                        curvature + bend * rows[v, size - 1] ** 2,
+                    )
+            s = max(s - slope / curvature, s / 10)
+            if slope**2 < 1e-14 * curvature:
+                break
+        deviance += squares * s**2 - count * (1 + 2 * np.log(s)) if count else variance[g]
+        variance[g], factor[g] = s**-2, s
+    cooling = 1 / np.sqrt(weights.temperature)
+    for v in range(len(rows)):
+        s = factor[weights.group[weights.column[v]]]
+        if weights.censored[v]:
+            cost, hazard, bend = _below(-rows[v, size - 1] * s)
+            deviance += 2 * cost
+            assign(rows, v * size, cooling * s * np.sqrt(bend), rows, v * size, size)
+            rows[v, size - 1] = cooling * hazard / np.sqrt(bend) if bend > 0 else 0.0
+        else:
+            assign(rows, v * size, cooling * s, rows, v * size, size)
+    return deviance
+
+
+@kernel
+def weigh(
+    weights: Weights, value_start: np.ndarray, own_start: np.ndarray, predicted: np.ndarray, rows: np.ndarray
+) -> Evaluation:
+    """The Gauss-Newton model of traced values, without any prior. It overwrites `rows`."""
+    runs, size, shared, most_own = len(value_start) - 1, rows.shape[1], own_start[0], 0
+    for run in range(runs):
+        most_own = max(most_own, own_start[run + 1] - own_start[run])
+    gradient, hessian = np.zeros(own_start[runs]), np.zeros((shared, shared))
+    blocks, variance = np.zeros((runs, most_own, shared + most_own)), np.zeros(len(weights.counted))
+    memory, deviance = aligned(len(weights.group) + 2, size), 0.0
+    for run in range(runs):
+        deviance += _whiten(weights, value_start[run], value_start[run + 1], predicted, rows, memory)
+        for a in range(shared + own_start[run + 1] - own_start[run]):
+            gradient[a if a < shared else own_start[run] + a - shared] += memory[-1, a] / weights.temperature
+    deviance = (deviance + _profile(weights, rows, variance, np.empty(len(variance)))) / weights.temperature
+    gram = aligned(size, size)
+    for run in range(runs if len(gradient) else 0):
+        if run == 0 or most_own:
+            fill(gram, 0, size * size, 0.0)
+        add_gram(gram, rows, value_start[run], value_start[run + 1])
+        if run < runs - 1 and not most_own:
+            continue  # the runs share all their unknowns, so they can be added up first
+        for a in range(shared):
+            gradient[a] += gram[a, size - 1]
+            for b in range(a + 1):
+                hessian[a, b] = hessian[b, a] = hessian[a, b] + gram[b, a]
+        for a in range(own_start[run + 1] - own_start[run]):
+            gradient[own_start[run] + a] += gram[shared + a, size - 1]
+            for b in range(shared + own_start[run + 1] - own_start[run]):
+                blocks[run, a, b] = gram[min(b, shared + a), max(b, shared + a)]
+    deviance = deviance if deviance < np.inf else np.inf
+    return Evaluation(deviance, gradient, hessian, blocks, own_start, predicted, variance, rows)
 
 
 @kernel
 def evaluate(
-    table: Table,
-    design: Design,
-    weights: Weights,
-    control: Control,
-    reactions: np.ndarray,
-    k: np.ndarray,
-    n_wrt: int,
-    nuisance: np.ndarray,
+    model: Likelihood, reactions: np.ndarray, k: np.ndarray, n_wrt: int, theta: np.ndarray
 ) -> Evaluation:
     """`reactions` at constants `k`, of which the first n_wrt vary. If n_wrt < 0, nothing is differentiated."""
-    runs, n = design.x0.shape
-    n_values, groups, derive = len(design.value), len(weights.counted), n_wrt >= 0
-    n_wrt, most_free = max(n_wrt, 0), 0
-    for run in range(runs * derive):
-        most_free = max(most_free, design.free_start[run + 1] - design.free_start[run])
-    size, unknowns = padded(n_wrt + most_free + design.n_scales + 1), (n_wrt + len(nuisance)) * derive
-    rows, memory = aligned(n_values, size), aligned(len(weights.group), size)
-    predicted, variance, x0 = np.empty(n_values), np.zeros(groups), np.empty(n)
-    gradient, hessian = np.zeros(unknowns), np.zeros((unknowns, unknowns))
-    for run in range(runs):
-        first, end = design.free_start[run], design.free_start[run + 1]
-        for i in range(n):
-            x0[i] = design.x0[run, i]
-        for f in range(first, end):
-            x0[design.free[f]] = nuisance[design.n_scales + f]
-        elapsed = design.times[design.time_start[run] : design.time_start[run + 1]]
-        free = design.free[first : end if derive else first]
-        out, offset, width, position = solve(table, reactions, k, n_wrt, x0, free, elapsed, control)
-        if position.status != DONE:
-            return Evaluation(np.inf, gradient, hessian, predicted, variance, rows)
-        _compare(
-            design, weights, run, out, offset, width, n_wrt + len(free), nuisance, predicted, rows, memory
-        )
-
-    for v in range(n_values):
-        variance[weights.group[design.column[v]]] += rows[v, size - 1] ** 2
-    deviance, factor = 0.0, np.empty(groups)
-    for g in range(groups):
-        squares, count = variance[g], weights.counted[g]
-        variance[g] = (squares + weights.prior[g]) / count if count else 1.0
-        deviance += (count * np.log(variance[g]) if count else squares) / weights.temperature
-        factor[g] = 1 / np.sqrt(variance[g] * weights.temperature)
-    for v in range(n_values):
-        assign(rows, v * size, factor[weights.group[design.column[v]]], rows, v * size, size)
-
-    gram, place = aligned(size, size), np.empty(size, np.int64)
-    for run in range(runs * derive):
-        first, n_free = design.free_start[run], design.free_start[run + 1] - design.free_start[run]
-        if run == 0 or len(nuisance):
-            fill(gram, 0, size * size, 0.0)
-        add_gram(gram, rows, design.value_start[run], design.value_start[run + 1])
-        if run < runs - 1 and not len(nuisance):
-            continue  # the runs share all their unknowns, so they can be added up first
-        for a in range(n_wrt + n_free + design.n_scales):
-            place[a] = a if a < n_wrt else a + design.n_scales + first if a < n_wrt + n_free else a - n_free
-            gradient[place[a]] += gram[a, size - 1]
-            hessian[place[a], place[a]] += gram[a, a]
-            for b in range(a):
-                hessian[place[b], place[a]] += gram[b, a]
-                hessian[place[a], place[b]] += gram[b, a]
-    return Evaluation(deviance if deviance < np.inf else np.inf, gradient, hessian, predicted, variance, rows)
+    binding = model.binding
+    status, predicted, rows = trace(
+        model.table, binding, model.timetable, model.control, reactions, k, n_wrt, theta
+    )
+    own_start = np.empty(len(binding.own_start), np.int64)
+    for run in range(len(own_start)):
+        own_start[run] = n_wrt + binding.own_start[run] if n_wrt >= 0 else 0
+    if status != DONE:
+        fill(rows, 0, rows.size, 0.0)
+    found = weigh(model.weights, model.timetable.value_start, own_start, predicted, rows)
+    deviance, shared, run = found.deviance if status == DONE else np.inf, own_start[0], 0
+    for j in range(len(theta)):
+        precision, off, i = binding.prior[j, 1], theta[j] - binding.prior[j, 0], n_wrt + j
+        deviance += precision * off**2
+        if precision and n_wrt >= 0:
+            found.gradient[i] += precision * off
+            while i >= own_start[run + 1]:
+                run += 1
+            if i < shared:
+                found.hessian[i, i] += precision
+            else:
+                found.blocks[run, i - own_start[run], shared + i - own_start[run]] += precision
+    return Evaluation(
+        deviance, found.gradient, found.hessian, found.blocks, own_start, predicted, found.variance, rows
+    )

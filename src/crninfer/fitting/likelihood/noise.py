@@ -11,15 +11,22 @@ from functools import cached_property
 import numpy as np
 
 from crninfer.compiled.jit import kernel
+from crninfer.compiled.lanes import LANES
 from crninfer.errors import InputError, require_choice
-from crninfer.fitting.likelihood.evaluate import Weights
-from crninfer.problem.problem import Problem
+from crninfer.fitting.likelihood.evaluate import LOG_FLOOR, NORMALISER, PRECISION, Evaluation, Weights, weigh
+from crninfer.problem.flaws import NO_FLAWS, Flaws
+from crninfer.problem.samples import Samples
 from crninfer.results.record import NoiseEstimate
 
 RESOLUTION = (
     2e-5  # of a column's range: no sd is taken as smaller, since integration error would pass for signal
 )
+MODELS = ("species", "proportional", "lognormal", "shared")
 _PRIOR_VALUES = 2.0  # the weight of the prior that stops a column's sd from collapsing
+_LARGEST_GUESS = (
+    0.05  # of a column's range; more roughness than this is usually curvature between sparse samples
+)
+_SANE = 1e12  # the most that a stated sd may differ from the data's size
 
 
 @kernel
@@ -65,136 +72,220 @@ def kalman(
     return out
 
 
+@kernel
+def _aliquot_filter(fresh: np.ndarray, loading: np.ndarray, multiplier: np.ndarray) -> np.ndarray:
+    """As `Weights.aliquot`, for a factor of unit variance that is drawn anew at each `fresh` value."""
+    out, doubt = np.empty((len(fresh), 4)), 1.0
+    for v in range(len(fresh)):
+        doubt = 1.0 if fresh[v] else doubt
+        total = multiplier[v] ** 2 + loading[v] ** 2 * doubt
+        out[v, 0], out[v, 1], out[v, 2] = 0.0 if fresh[v] else 1.0, loading[v], doubt * loading[v] / total
+        out[v, 3] = multiplier[v] / np.sqrt(total)
+        doubt *= out[v, 3] ** 2
+    return out
+
+
+def is_estimated(noise: str | float) -> bool:
+    """Whether this choice of noise learns its shape, and a laboratory's flaws, or is plain least squares."""
+    return noise in ("species", "proportional", "lognormal", "log-normal")
+
+
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """sd² = multiplier · (floor² + (share · signal)²), with a multiplier for each group of columns."""
+    """sd² = multiplier² · (floor² + (share · signal)²), with a multiplier for each group of columns.
 
-    problem: Problem
-    model: str  # species, proportional, shared or known
+    For the log-normal model that is the sd of the logarithm.
+    """
+
+    samples: Samples
+    model: str  # one of MODELS, or known
     floor: np.ndarray  # [column]
     prior: np.ndarray  # [column] the sd towards which the prior pulls, in units of the floor
     may_correlate: bool
+    flaws: tuple[str, ...] = ()  # the kinds of error, as Flaws names them, that may be learnt
     share: float = 0.0
-    signal: np.ndarray | None = None  # [value]
     correlation_time: float = 0.0
     correlated_share: float = 0.0
+    aliquot: float = 0.0  # the sd of a factor that all columns of one sample share
     temperature: float = 1.0
     exact: np.ndarray | bool = (
         False  # [value] in a series without error, such as a species that stays at zero
     )
+    dropped: np.ndarray | bool = False  # [value] an outlier
+    signal: np.ndarray | None = None  # [value] the predictions from which the shape was learnt
+    level: np.ndarray | None = None  # [column] the multipliers that they implied
 
     @classmethod
-    def of(cls, problem: Problem, noise: str | float = "species", correlation: str = "auto") -> "Noise":
+    def of(
+        cls,
+        samples: Samples,
+        noise: str | float = "species",
+        correlation: str = "auto",
+        exact_initial: bool = False,
+    ) -> "Noise":
         require_choice("correlation", correlation, ("auto", "none"))
-        scale = problem.data.scale
-        if noise in ("species", "proportional"):
-            return cls(
-                problem, str(noise), scale, np.fmin(problem.roughness / scale, 0.05), correlation == "auto"
+        scale, none = samples.data.scale, np.zeros(len(samples.evidence))
+        guess = np.fmin(samples.roughness / scale, _LARGEST_GUESS)
+        if is_estimated(noise):
+            flaws = tuple(
+                kind for kind in Flaws._fields if not (exact_initial and kind in ("weighed", "delay"))
             )
+            made = cls(
+                samples, str(noise), scale, guess, correlation == "auto", flaws, dropped=samples.absurd
+            )
+            if noise not in ("species", "proportional"):
+                made = replace(made, samples=_positive(samples), model="lognormal", floor=none + 1)
+            return replace(made, flaws=()) if made.known.all() else made
         if noise == "shared":
-            return cls(problem, "shared", np.full(len(scale), scale.max()), np.zeros(len(scale)), False)
+            return cls(samples, "shared", none + scale.max(), none, False)
         try:
             sd = float(noise)
         except (TypeError, ValueError):
             sd = math.nan
         if not 0 < sd < math.inf:
-            raise InputError(f"noise must be species, proportional, shared or a positive sd, not {noise!r}.")
-        return cls(problem, "known", np.full(len(scale), sd), np.zeros(len(scale)), False)
+            raise InputError(f"noise must be {', '.join(MODELS)} or a positive sd, not {noise!r}.")
+        if not scale.max() / _SANE < sd < scale.max() * _SANE:
+            raise InputError(
+                f"A noise of {sd:g} is out of all proportion to data that reach {scale.max():g}."
+            )
+        return cls(samples, "known", none + sd, none, False)
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.model == "lognormal"
+
+    @property
+    def robust(self) -> bool:
+        """Whether outliers are sought."""
+        return bool(self.flaws)
 
     @cached_property
     def known(self) -> np.ndarray:
         """[column] Whether the user gave its sd, as one number or value by value."""
-        samples = self.problem.samples
+        samples = self.samples
         return (np.bincount(samples.column, np.isfinite(samples.sd), len(self.floor)) > 0) | (
             self.model == "known"
         )
 
     @cached_property
-    def sd(self) -> np.ndarray:
-        """[value] Before the group's multiplier."""
-        samples = self.problem.samples
-        sd = self.floor[samples.column]
-        if self.signal is not None:
-            sd = np.hypot(sd, self.share * self.signal)
+    def _floor(self) -> np.ndarray:
+        """[value]."""
+        samples = self.samples
+        sd, given = self.floor[samples.column], samples.sd / samples.value if self.logarithmic else samples.sd
         if self.model != "known":
             for c in np.flatnonzero(self.known):  # gaps among the given sds take the column's largest
-                sd[samples.column == c] = np.nanmax(samples.sd[samples.column == c])
-        return np.where(np.isfinite(samples.sd), samples.sd, sd)
+                sd[samples.column == c] = np.nanmax(given[samples.column == c])
+        return np.where(np.isfinite(given), given, sd)
+
+    @cached_property
+    def _growth(self) -> np.ndarray:
+        return (self.share * ~self.known / self.floor)[self.samples.column]
+
+    def sd(self, predicted: np.ndarray | None) -> np.ndarray:
+        """[value] Before the group's multiplier."""
+        return self._floor * np.hypot(1.0, self._growth * predicted) if self.share else self._floor
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """[value] How much it counts as evidence."""
+        return self.samples.evidence[self.samples.column] * np.logical_not(self.dropped)
 
     @cached_property
     def n_values(self) -> float:
-        return float(self.problem.evidence[self.problem.samples.column].sum())
+        return float(self.counts.sum())
 
     @cached_property
     def independent_values(self) -> float:
         """How many independent values would fix a mean as well as these do."""
-        worth = self.filter(np.ones(len(self.sd)), self.correlation_time, self.correlated_share)[:, 0] ** 2
-        return float(self.problem.evidence[self.problem.samples.column] @ worth)
+        ones = np.ones(len(self.counts))
+        return float(self.counts @ self.filter(ones, self.correlation_time, self.correlated_share)[:, 0] ** 2)
 
     def filter(self, z: np.ndarray, tau: float, share: float) -> np.ndarray:
-        samples = self.problem.samples
-        independent = samples.censored | self.known[samples.column] | self.exact | (share == 0)
+        samples = self.samples
+        independent = samples.censored | self.known[samples.column] | self.exact | self.dropped | (share == 0)
         return kalman(samples.run, samples.time, samples.column, independent, z, tau or 1.0, share)
+
+    def _aliquots(self) -> np.ndarray:
+        if not self.aliquot or self.signal is None or self.level is None:
+            return np.empty((0, 4))
+        samples = self.samples
+        fresh = np.append(True, (np.diff(samples.row) != 0) | (np.diff(samples.run) != 0))
+        loading = self.aliquot * (1.0 if self.logarithmic else self.signal) / self.sd(self.signal)
+        loading *= ~(samples.censored | self.exact | self.dropped)
+        return _aliquot_filter(fresh, loading, self.level[samples.column])
 
     @cached_property
     def weights(self) -> Weights:
-        problem, column, columns = self.problem, self.problem.samples.column, len(self.floor)
-        filter_ = self.filter(self.sd, self.correlation_time, self.correlated_share)
-        filter_[:, 0] = 1 / self.sd
-        filter_[:, 3] *= np.sqrt(problem.evidence)[column]
-        group = np.where(self.known, columns, np.arange(columns) if self.model == "species" else 0)
-        counts = np.bincount(column, ~problem.samples.censored, columns)
-        resolution = np.bincount(column, (RESOLUTION * problem.data.scale[column] / self.sd) ** 2, columns)
-        extra = _PRIOR_VALUES * (self.model == "species")
-        weight = problem.evidence * ~self.known
-        count = np.bincount(group, weight * (counts + extra), columns + 1)
-        prior = np.bincount(group, weight * (resolution + extra * self.prior**2), columns + 1)
-        return Weights(filter_, group, count, prior, self.temperature)
+        samples, column, columns = self.samples, self.samples.column, len(self.floor)
+        filter_ = self.filter(self._floor, self.correlation_time, self.correlated_share)
+        filter_[:, PRECISION] = 1 / self._floor
+        filter_[:, NORMALISER] *= np.sqrt(self.counts)
+        censored, apart = samples.censored & (self.counts > 0), self.model in ("species", "lognormal")
+        measured = self.counts * ~censored
+        growth = np.column_stack([self._growth, measured]) if self.share else np.empty((0, 2))
+        finest = RESOLUTION * (1.0 if self.logarithmic else samples.data.scale[column]) / self.sd(self.signal)
+        extra = _PRIOR_VALUES * apart * samples.evidence
+        count = (np.bincount(column, measured, columns) + extra) * ~self.known
+        prior = (np.bincount(column, self.counts * finest**2, columns) + extra * self.prior**2) * ~self.known
+        group = np.where(self.known, columns, np.arange(columns) if apart else 0)
+        count, prior = (np.bincount(group, each, columns + 1) for each in (count, prior))
+        arrays = samples.value, column, censored, filter_, growth, self._aliquots(), group, count, prior
+        return Weights(*arrays, self.temperature, self.logarithmic)
 
     def standardised(self, predicted: np.ndarray) -> np.ndarray:
         """[value] Residuals over `sd`; a censored value has one only where the model is above its limit."""
-        samples = self.problem.samples
-        residual = predicted - samples.value
-        return np.where(samples.censored & (residual < 0), 0.0, residual / self.sd)
+        value = self.samples.value
+        residual = np.log(np.maximum(predicted / value, LOG_FLOOR)) if self.logarithmic else predicted - value
+        return np.where(self.samples.censored & (residual < 0), 0.0, residual / self.sd(predicted))
 
-    def variance(self, innovations: np.ndarray) -> np.ndarray:
-        """[column] The multiplier that these innovations imply."""
-        weights, column = self.weights, self.problem.samples.column
-        squares = np.bincount(
-            weights.group[column], self.problem.evidence[column] * innovations**2, len(weights.counted)
-        )
-        estimated = weights.counted > 0
-        return np.where(estimated, (squares + weights.prior) / np.where(estimated, weights.counted, 1), 1.0)[
-            weights.group
-        ]
-
-    def deviance(self, z: np.ndarray, tau: float, share: float) -> float:
-        """−2 ln L of standardised residuals under some correlation, with the multipliers profiled out."""
-        column, filtered = self.problem.samples.column, self.filter(z, tau, share)
-        variance = self.variance(filtered[:, 0])[column]
-        size = np.log(2 * np.pi * variance * (self.sd / filtered[:, 3]) ** 2) * ~self.problem.samples.censored
-        return float(self.problem.evidence[column] @ (filtered[:, 0] ** 2 / variance + size))
-
-    def log_likelihood(self, predicted: np.ndarray) -> float:
-        return -self.deviance(self.standardised(predicted), self.correlation_time, self.correlated_share) / 2
+    def weighed(self, predicted: np.ndarray) -> Evaluation:
+        """The likelihood of any predictions, untempered and without slopes."""
+        start, rows = self.samples.start, np.zeros((len(predicted), LANES))
+        return weigh(self.weights._replace(temperature=1.0), start, 0 * start, predicted, rows)
 
     def multiplier(self, predicted: np.ndarray) -> np.ndarray:
         """[column] What `sd` must be multiplied by."""
-        z = self.standardised(predicted)
-        return np.sqrt(self.variance(self.filter(z, self.correlation_time, self.correlated_share)[:, 0]))
+        return np.sqrt(self.weighed(predicted).variance[self.weights.group])
 
-    def summary(self, predicted: np.ndarray) -> NoiseEstimate:
-        names, multiplier, column = (
-            self.problem.data.columns,
-            self.multiplier(predicted),
-            self.problem.samples.column,
+    def log_likelihood(self, predicted: np.ndarray) -> float:
+        """At the best multipliers."""
+        found, weights = self.weighed(predicted), self.weights
+        measured, estimated = self.counts * ~weights.censored, weights.counted > 0
+        # The kernel's deviance lacks the constants, and holds the sds' prior.
+        prior_values = weights.counted - np.bincount(weights.group[weights.column], measured, len(estimated))
+        prior = weights.prior / found.variance + prior_values * np.log(found.variance) - weights.counted
+        width = self._floor * (self.samples.value if self.logarithmic else 1.0)
+        width *= np.sqrt(2 * np.pi * self.counts) / np.maximum(weights.filter[:, NORMALISER], 1e-300)
+        width = width / weights.aliquot[:, 3] if len(weights.aliquot) else width
+        return float(prior[estimated].sum() - found.deviance) / 2 - float(
+            measured @ np.log(width + (measured == 0))
         )
-        floor = multiplier * self.floor
+
+    def summary(self, predicted: np.ndarray, flaws: Flaws = NO_FLAWS) -> NoiseEstimate:
+        names, multiplier = self.samples.data.columns, self.multiplier(predicted)
+        floor, share = multiplier * self.floor, multiplier * self.share * ~self.known
         for c in np.flatnonzero(self.known):
-            floor[c] = np.median(self.sd[column == c])
-        share = dict(zip(names, (multiplier * self.share * ~self.known).tolist())) if self.share else {}
+            floor[c] = np.median(self._floor[self.samples.column == c])
+        if self.logarithmic:
+            floor, share = 0 * floor, floor
+        shares = dict(zip(names, share.tolist())) if share.any() else {}
         sd = dict(zip(names, floor.tolist()))
-        return NoiseEstimate(self.model, sd, share, self.correlation_time or None, self.correlated_share)
+        sizes = {kind: size for kind, size in (flaws._asdict() | {"aliquot": self.aliquot}).items() if size}
+        return NoiseEstimate(
+            self.model, sd, shares, self.correlation_time or None, self.correlated_share, sizes
+        )
 
     def tempered(self, temperature: float) -> "Noise":
         return replace(self, temperature=temperature)
+
+
+def _positive(samples: Samples) -> Samples:
+    """A value of zero or less has no logarithm, and says only that it is under its column's smallest."""
+    low, smallest = samples.value <= 0, np.full(len(samples.evidence), np.inf)
+    np.minimum.at(smallest, samples.column[~low], samples.value[~low])
+    for c in np.unique(samples.column[low & np.isinf(smallest)[samples.column]]):
+        raise InputError(
+            f"{samples.data.source}: log-normal noise needs positive values in {samples.data.columns[c]}."
+        )
+    value = np.where(low, smallest[samples.column], samples.value)
+    return replace(samples, value=value, censored=samples.censored | low)

@@ -4,23 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
+from crninfer.fitting.likelihood.noise import RESOLUTION, Noise, is_estimated
 
 
 def _with_prior(noise: Noise, predicted: np.ndarray) -> Noise:
     """Pull each sd towards the typical column's, unless the column is plainly smoother than that."""
-    problem, column = noise.problem, noise.problem.samples.column
-    counts = np.maximum(np.bincount(column, minlength=len(noise.floor)), 1)
-    level = np.median(np.sqrt(np.bincount(column, noise.standardised(predicted) ** 2, len(counts)) / counts))
-    typical_sd = np.sqrt(np.bincount(column, noise.sd**2, len(counts)) / counts)
-    return replace(noise, prior=np.fmin(problem.roughness / np.maximum(typical_sd, 1e-300), level))
+    samples, columns = noise.samples, len(noise.floor)
+    counts = np.maximum(np.bincount(samples.column, noise.counts, columns), 1e-300)
+
+    def root_mean_square(values: np.ndarray) -> np.ndarray:
+        return np.sqrt(np.bincount(samples.column, noise.counts * values**2, columns) / counts)
+
+    level = np.median(root_mean_square(noise.standardised(predicted)))
+    typical_sd = root_mean_square(noise.sd(predicted) * (samples.value if noise.logarithmic else 1.0))
+    return replace(noise, prior=np.fmin(samples.roughness / np.maximum(typical_sd, 1e-300), level))
 
 
 def _with_share(noise: Noise, predicted: np.ndarray, required: bool) -> Noise:
     """Fit sd² = floor² + (share · signal)², with a floor for each column."""
-    samples, scale = noise.problem.samples, noise.problem.data.scale
+    samples, scale = noise.samples, noise.samples.data.scale
     # A held initial value that was typed into the data has no error, and would drag the floor to zero.
-    use = (predicted != samples.value) & ~(samples.censored | noise.exact) & ~noise.known[samples.column]
+    use = (
+        (predicted != samples.value)
+        & ~(samples.censored | noise.exact | noise.dropped)
+        & ~noise.known[samples.column]
+    )
     column = samples.column[use]
     signal = (predicted[use] / scale[column]) ** 2
     squares = ((predicted - samples.value)[use] / scale[column]) ** 2 + RESOLUTION**2
@@ -46,26 +54,34 @@ def _with_share(noise: Noise, predicted: np.ndarray, required: bool) -> Noise:
     if gain < np.log(len(column)) + 4 and not required:
         return noise
     sizes = np.exp(found.x / 2)
-    return replace(noise, floor=scale * sizes[:-1], share=float(sizes[-1]), signal=predicted)
+    return replace(noise, floor=scale * sizes[:-1], share=float(sizes[-1]))
 
 
 def _with_correlation(noise: Noise, predicted: np.ndarray) -> Noise:
-    samples = noise.problem.samples
+    samples, weights = noise.samples, noise.weights
     steps = np.diff(samples.time)
     if not (steps > 0).any():
         return noise
-    gap, z = float(np.median(steps[steps > 0])), noise.standardised(predicted)
-    independent = noise.deviance(z, 0.0, 0.0)
-    if min(noise.deviance(z, gap, 0.3), noise.deviance(z, 8 * gap, 0.1)) > independent - 1:
+    gap, measured = float(np.median(steps[steps > 0])), noise.counts * ~samples.censored
+    found, group = noise.weighed(predicted), weights.group[samples.column]
+    z, prior = found.rows[:, -1] * ~samples.censored, weights.prior / found.variance
+
+    def deviance(tau: float, share: float) -> float:
+        filtered = noise.filter(z, tau, share)
+        squares = np.bincount(group, filtered[:, 0] ** 2, len(prior)) + prior
+        return weights.counted @ np.log(squares + 1e-300) - 2 * measured @ np.log(filtered[:, 3])
+
+    independent = deviance(0.0, 0.0)
+    if min(deviance(gap, 0.3), deviance(8 * gap, 0.1)) > independent - 1:
         return noise
     from scipy.optimize import minimize
 
-    def deviance(point: np.ndarray) -> float:
-        return noise.deviance(z, gap * np.exp(point[0]), point[1])
+    def at(point: np.ndarray) -> float:
+        return deviance(gap * np.exp(point[0]), point[1])
 
-    longest = np.log(noise.problem.span / gap)
-    start = min((np.array([min(t, longest), w]) for t in (0.0, 1.5, 3.0) for w in (0.3, 0.9)), key=deviance)
-    found = minimize(deviance, start, method="L-BFGS-B", bounds=[(-2.0, longest), (0.0, 0.999)], tol=1e-7)
+    longest = np.log(samples.span / gap)
+    start = min((np.array([min(t, longest), w]) for t in (0.0, 1.5, 3.0) for w in (0.3, 0.9)), key=at)
+    found = minimize(at, start, method="L-BFGS-B", bounds=[(-2.0, longest), (0.0, 0.999)], tol=1e-7)
     if independent - found.fun < np.log(noise.n_values) + 2:
         return noise
     return replace(
@@ -73,31 +89,69 @@ def _with_correlation(noise: Noise, predicted: np.ndarray) -> Noise:
     )
 
 
-def estimate_shape(noise: Noise, predicted: np.ndarray, try_share: bool = False) -> Noise:
-    """The noise that a fit's predictions imply. `try_share` lets the species model grow with the signal too."""
-    if noise.model in ("shared", "known"):
+def _with_aliquot(noise: Noise, predicted: np.ndarray) -> tuple[Noise, np.ndarray]:
+    """Fit a factor that all columns of a sample share, by EM. Also returns the predictions times their factors."""
+    samples, use = noise.samples, (noise.counts > 0) & ~(noise.samples.censored | noise.exact)
+    sample = np.cumsum(np.append(True, (np.diff(samples.row) != 0) | (np.diff(samples.run) != 0)))[use]
+    column, z = samples.column[use], -noise.standardised(predicted)[use]
+    loading = ((1.0 if noise.logarithmic else predicted) / noise.sd(predicted))[use]
+    counts = np.maximum(np.bincount(column, minlength=len(noise.floor)), 1)
+    variance = plain = np.bincount(column, z**2, len(counts)) / counts + RESOLUTION**2
+    parts = z * loading / plain[column]
+    shared = np.bincount(sample, parts) ** 2 - np.bincount(sample, parts**2)  # between columns only
+    # Computed columns share their errors too, but for another reason.
+    if noise.known.any() or (samples.evidence < 1).any() or not shared.sum() > 3 * np.sqrt(shared @ shared):
+        return noise, predicted
+    size = np.mean(plain) / np.mean(loading**2)
+    for _ in range(25):
+        doubt = 1 / (1 / size + np.bincount(sample, loading**2 / variance[column]))
+        factor = doubt * np.bincount(sample, z * loading / variance[column])
+        left = (z - loading * factor[sample]) ** 2 + loading**2 * doubt[sample]
+        variance, size = (
+            np.bincount(column, left, len(counts)) / counts + RESOLUTION**2,
+            np.mean(factor**2 + doubt),
+        )
+    gain = counts @ np.log(plain / variance) + np.log(doubt / size).sum()
+    if gain < np.log(len(z)) + 2:
+        return noise, predicted
+    corrected = predicted.copy()
+    corrected[use] *= 1 + factor[sample]
+    return replace(noise, aliquot=float(np.sqrt(size)), level=np.sqrt(variance)), corrected
+
+
+def estimate_shape(noise: Noise, predicted: np.ndarray) -> Noise:
+    """The noise that a fit's predictions imply."""
+    if not is_estimated(noise.model):
         return noise
-    problem = noise.problem
-    samples = problem.samples
-    series = samples.run * len(noise.floor) + samples.column
-    errors = (predicted - samples.value) / problem.data.scale[samples.column]
-    quiet = (np.bincount(series, errors**2 - (3 * RESOLUTION) ** 2) < 0)[series]
-    shaped = Noise(problem, noise.model, problem.data.scale, noise.prior, noise.may_correlate, exact=quiet)
-    exact = quiet.all()
-    if (noise.model == "proportional" or try_share) and not exact:
-        shaped = _with_share(shaped, predicted, required=noise.model == "proportional")
-    shaped = _with_prior(shaped, predicted)
-    if noise.may_correlate and not exact:
+    samples, scale = noise.samples, noise.samples.data.scale
+    errors = (predicted - samples.value) / (samples.value if noise.logarithmic else scale[samples.column])
+    quiet = (np.bincount(samples.series, errors**2 * (noise.counts > 0) - (3 * RESOLUTION) ** 2) < 0)[
+        samples.series
+    ]
+    floor = noise.floor if noise.logarithmic else scale
+    shaped = Noise(samples, noise.model, floor, noise.prior, noise.may_correlate, noise.flaws)
+    shaped, corrected = replace(shaped, exact=quiet, dropped=noise.dropped, signal=predicted), predicted
+    if not quiet.all():
+        if noise.model != "proportional":
+            shaped, corrected = _with_aliquot(shaped, predicted)
+        if not noise.logarithmic and not shaped.aliquot:
+            shaped = _with_share(shaped, predicted, required=noise.model == "proportional")
+    shaped = _with_prior(shaped, corrected)
+    if noise.may_correlate and not quiet.all():
         shaped = _with_correlation(shaped, predicted)
     return shaped.tempered(noise.temperature) if noise.temperature != 1 else shaped
 
 
-def differs(old: Noise, new: Noise, predicted: np.ndarray) -> bool:
-    """Whether changing the noise would change how values are weighted by enough to matter."""
+def differs(old: Noise, new: Noise, predicted: np.ndarray, by: float = 0.05) -> bool:
+    """Whether changing the noise would change the values' weights by more than this share."""
     if old is new:
         return False
-    column = old.problem.samples.column
-    before, after = (noise.sd * noise.multiplier(predicted)[column] for noise in (old, new))
-    reweighted = np.sqrt(np.mean(np.log(after / before) ** 2)) > 0.05
-    recorrelated = np.abs(old.weights.filter[:, 3] / new.weights.filter[:, 3] - 1).mean() > 0.03
-    return bool(reweighted or recorrelated or bool(old.correlated_share) != bool(new.correlated_share))
+    before, after = (
+        noise.sd(predicted) * noise.multiplier(predicted)[old.samples.column] for noise in (old, new)
+    )
+    reweighted = np.sqrt(np.mean(np.log(after / before) ** 2)) > by
+    recorrelated = np.abs(old.weights.filter[:, 3] - new.weights.filter[:, 3]).mean() > by / 2
+    switched = bool(old.correlated_share) != bool(new.correlated_share) or bool(old.aliquot) != bool(
+        new.aliquot
+    )
+    return bool(reweighted or recorrelated or switched)

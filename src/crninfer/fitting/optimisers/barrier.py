@@ -6,11 +6,20 @@ The barrier's falling weight anneals the penalty, which is why plain bounded BFG
 import numpy as np
 
 from crninfer.compiled.jit import kernel, loop
-from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
-from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED, Options, Unknowns
+from crninfer.fitting.likelihood.blocks import diagonal
+from crninfer.fitting.likelihood.evaluate import Likelihood, evaluate
+from crninfer.fitting.optimisers.levenberg import (
+    CONVERGED,
+    FAILED,
+    LOWER,
+    PRICE,
+    STOPPED,
+    UNIT,
+    UPPER,
+    Options,
+    Unknowns,
+)
 from crninfer.fitting.optimisers.penalties import penalise
-from crninfer.network.table import Table
-from crninfer.ode.control import Control
 
 _BARRIER_WEIGHTS = (20.0, 2.0, 0.02, 2e-5)
 
@@ -31,10 +40,7 @@ def _update(inverse: np.ndarray, s: np.ndarray, y: np.ndarray, work: np.ndarray)
 
 @kernel
 def barrier_bfgs(
-    table: Table,
-    design: Design,
-    weights: Weights,
-    control: Control,
+    model: Likelihood,
     reactions: np.ndarray,
     k: np.ndarray,
     n_wrt: int,
@@ -42,14 +48,14 @@ def barrier_bfgs(
     options: Options,
 ) -> tuple[np.ndarray, float, int, int]:
     """As `levenberg_marquardt`; `options.iterations` applies to each weight of the barrier."""
-    m, unit = len(unknowns.start), unknowns.unit
+    m, unit = len(unknowns.start), unknowns.limits[UNIT]
     u, lower, upper, best, values = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     direction, gradient, fresh, work = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
     for i in range(m):
         u[i], lower[i], upper[i] = (
             unknowns.start[i] / unit[i],
-            unknowns.lower[i] / unit[i],
-            unknowns.upper[i] / unit[i],
+            unknowns.limits[LOWER, i] / unit[i],
+            unknowns.limits[UPPER, i] / unit[i],
         )
         best[i] = unknowns.start[i]
         if options.log_scale and i < n_wrt:
@@ -65,9 +71,9 @@ def barrier_bfgs(
                 values[i] = unit[i] * (np.exp(at) if options.log_scale and i < n_wrt else at)
                 if i < n_wrt:
                     k[i] = values[i]
-                    value += unknowns.price[i] * penalise(options.penalty, k[i] / unit[i])[0]
+                    value += unknowns.limits[PRICE, i] * penalise(options.penalty, k[i] / unit[i])[0]
                     value -= weight * np.log((at - lower[i]) * (upper[i] - at))
-            found = evaluate(table, design, weights, control, reactions, k, n_wrt, values[n_wrt:])
+            found = evaluate(model, reactions, k, n_wrt, values[n_wrt:])
             value += found.deviance / 2
             if not (value < np.inf and value <= objective + 1e-4 * length * descent):
                 if taken == 0:
@@ -78,17 +84,18 @@ def barrier_bfgs(
                     status = CONVERGED
                     break
                 continue
+            diagonal(found, work)
             for i in range(m):
                 direction[i] *= length
                 u[i] += direction[i]
                 best[i], slope = values[i], found.gradient[i] * unit[i]
                 if i < n_wrt:
-                    slope += unknowns.price[i] * penalise(options.penalty, k[i] / unit[i])[1]
+                    slope += unknowns.limits[PRICE, i] * penalise(options.penalty, k[i] / unit[i])[1]
                     slope *= k[i] / unit[i] if options.log_scale else 1.0
                     slope -= weight * (1 / (u[i] - lower[i]) - 1 / (upper[i] - u[i]))
                 fresh[i], gradient[i] = slope - gradient[i], slope
                 if taken == 0:
-                    inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + found.hessian[i, i] * unit[i] ** 2)
+                    inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + work[i] * unit[i] ** 2)
             if taken:
                 _update(inverse, direction, fresh, work)
             gain, objective, deviance, taken, steps = (

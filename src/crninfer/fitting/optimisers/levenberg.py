@@ -8,115 +8,139 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.compiled.jit import kernel
-from crninfer.compiled.linalg import box_qp, quadratic_value
-from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
+from crninfer.compiled.jit import kernel, loop, whole
+from crninfer.fitting.likelihood.blocks import add_square, bounded_step, diagonal
+from crninfer.fitting.likelihood.evaluate import Evaluation, Likelihood, evaluate
 from crninfer.fitting.optimisers.penalties import Penalty, penalise
-from crninfer.network.table import Table
-from crninfer.ode.control import Control
+from crninfer.network.tape import Tape, join
+from crninfer.ode.formulas import ADJOINT, INPUT, WORK_ROWS, evaluate_formula
 
 CONVERGED, STOPPED, FAILED = range(3)
-_LONGEST_LOG_STEP = 3.0
+_LONGEST_LOG_STEP = 3.0  # a factor of 20, like the longest linear step
+NEARLY_ZERO = 1e-10  # of its unit, as low as a magnitude goes on the log scale
 
 
 class Options(NamedTuple):
-    log_scale: bool = False  # step in ln k, which crosses decades but never reaches zero
+    log_scale: bool = False  # step in the log of each magnitude, which crosses decades but never reaches zero
     iterations: int = 100
     tolerance: float = 1e-8  # on the gain in ln L that another step promises
     give_up: float = np.inf  # stop once the deviance is plainly not going to fall below this
     penalty: Penalty = Penalty()
 
 
+class Tether(NamedTuple):
+    """A spring that pulls a formula of the unknowns towards a target. Its other leaves are `numbers`."""
+
+    tape: Tape = join([])
+    numbers: np.ndarray = np.empty(0)
+    target: float = 0.0
+    stiffness: float = 0.0  # the deviance gains (stiffness · distance)²
+
+
 class Unknowns(NamedTuple):
-    """The varied constants, then the nuisance."""
+    """The varied constants, then θ."""
 
     start: np.ndarray
-    unit: np.ndarray  # a typical size; penalties see k / unit
-    lower: np.ndarray
-    upper: np.ndarray
-    price: np.ndarray  # multiplies each penalty
+    limits: np.ndarray  # [5, unknown], with the rows below
+
+
+# A typical size, which penalties see as 1; the bounds; the weight of a penalty; 1 for a magnitude.
+UNIT, LOWER, UPPER, PRICE, POSITIVE = range(5)
+
+
+@loop
+def _pull(
+    tether: Tether, point: np.ndarray, found: Evaluation, work: np.ndarray, slopes: np.ndarray
+) -> float:
+    """Add the tether to the model at point[0], and return its deviance."""
+    for j in range(len(tether.numbers)):
+        work[INPUT, j] = tether.numbers[j]
+    value = evaluate_formula(tether.tape, whole(0), point, whole(0), len(slopes), work)
+    for i in range(len(tether.tape.leaf)):
+        if tether.tape.leaf[i] < len(slopes):
+            slopes[tether.tape.leaf[i]] = tether.stiffness * work[ADJOINT, i]
+    stretch = tether.stiffness * (value - tether.target)
+    add_square(found, slopes, stretch)
+    return stretch**2
 
 
 @kernel
 def levenberg_marquardt(
-    table: Table,
-    design: Design,
-    weights: Weights,
-    control: Control,
+    model: Likelihood,
     reactions: np.ndarray,
     k: np.ndarray,
     n_wrt: int,
     unknowns: Unknowns,
     options: Options,
+    tether: Tether,
 ) -> tuple[np.ndarray, float, int, int]:
     """Returns the unknowns, the deviance there, a status and the number of iterations. Overwrites k."""
-    m = len(unknowns.start)
-    point, trial = np.empty(m), np.empty(m)
-    slope, ridge, lower, upper = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    gradient, hessian = slope, np.empty((0, 0))
+    m, limits = len(unknowns.start), unknowns.limits
+    point, trials, curvature, pulls = np.empty(m), np.empty((1, m)), np.empty(m), np.zeros(m)
+    slope, ridge, lower, upper, floor = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    work, trial = np.empty((WORK_ROWS, len(tether.tape.leaf) + len(tether.tape.steps))), trials[0]
     for i in range(m):
-        point[i] = trial[i] = min(max(unknowns.start[i], unknowns.lower[i]), unknowns.upper[i])
-    objective = deviance = promised = np.inf
-    damping, growth = 1e-2 if options.log_scale else 1e-5, 4.0
-    for iteration in range(options.iterations + 1):
+        floor[i] = limits[LOWER, i]
+        if options.log_scale and limits[POSITIVE, i]:
+            floor[i] = min(max(floor[i], NEARLY_ZERO * limits[UNIT, i]), limits[UPPER, i])
+        point[i] = trial[i] = min(max(unknowns.start[i], floor[i]), limits[UPPER, i])
+    objective = promised = np.inf
+    damping, growth, iteration = 1e-2 if options.log_scale else 1e-5, 4.0, 0
+    while True:
         value = 0.0
         for i in range(n_wrt):
             k[i] = trial[i]
-            value += unknowns.price[i] * penalise(options.penalty, trial[i] / unknowns.unit[i])[0]
-        found = evaluate(table, design, weights, control, reactions, k, n_wrt, trial[n_wrt:])
-        value += found.deviance / 2
+            value += limits[PRICE, i] * penalise(options.penalty, trial[i] / limits[UNIT, i])[0]
+        found = evaluate(model, reactions, k, n_wrt, trial[n_wrt:])
+        value += (
+            found.deviance + (_pull(tether, trials, found, work, pulls) if tether.stiffness else 0.0)
+        ) / 2
+        if iteration == 0:
+            best = found
+            if not value < np.inf:
+                return point, np.inf, FAILED, iteration
         if value < objective:
             if iteration:
                 quality = (objective - value) / promised
                 damping = max(damping * (0.1 if quality > 0.7 else 0.5 if quality > 0.3 else 2.0), 1e-12)
-            objective, deviance, gradient, hessian, growth = (
-                value,
-                found.deviance,
-                found.gradient,
-                found.hessian,
-                4.0,
-            )
-            point, trial = trial, point
-        elif iteration == 0:
-            return point, deviance, FAILED, iteration
+            objective, best, growth = value, found, 4.0
+            for i in range(m):
+                point[i] = trial[i]
         else:
             damping, growth = max(damping * growth, 1e-4), 2 * growth
-            if (
-                damping > 1e6 or promised < 100 * options.tolerance
-            ):  # the integrator's own error is all that is left
-                return point, deviance, CONVERGED, iteration
+            if damping > 1e6 or promised < 100 * options.tolerance:  # only the integrator's own error is left
+                return point, best.deviance, CONVERGED, iteration
 
-        typical = 1e-12
-        for i in range(n_wrt):
-            typical += hessian[i, i] * point[i] ** 2 / n_wrt
+        diagonal(best, curvature)
+        typical, magnitudes = 1e-12, 1e-12
         for i in range(m):
-            slope[i], unit = gradient[i], unknowns.unit[i]
+            typical += limits[POSITIVE, i] * curvature[i] * point[i] ** 2
+            magnitudes += limits[POSITIVE, i]
+        for i in range(m):
+            slope[i], unit = best.gradient[i], limits[UNIT, i]
             if i < n_wrt:
-                slope[i] += unknowns.price[i] * penalise(options.penalty, point[i] / unit)[1] / unit
-            if options.log_scale and i < n_wrt:
-                ridge[i] = damping * typical / point[i] ** 2
-                lower[i] = point[i] * max(-_LONGEST_LOG_STEP, np.log(unknowns.lower[i] / point[i]))
-                upper[i] = point[i] * min(_LONGEST_LOG_STEP, np.log(unknowns.upper[i] / point[i]))
+                slope[i] += limits[PRICE, i] * penalise(options.penalty, point[i] / unit)[1] / unit
+            if options.log_scale and limits[POSITIVE, i]:
+                ridge[i] = damping * typical / magnitudes / point[i] ** 2
+                lower[i] = point[i] * max(-_LONGEST_LOG_STEP, np.log(floor[i] / point[i]))
+                upper[i] = point[i] * min(_LONGEST_LOG_STEP, np.log(limits[UPPER, i] / point[i]))
             else:
                 size = abs(point[i]) + unit
-                ridge[i] = damping * (hessian[i, i] + 1e-2 / size**2)
+                ridge[i] = damping * (curvature[i] + 1e-2 / size**2)
                 lower[i], upper[i] = (
-                    unknowns.lower[i] - point[i],
-                    min(unknowns.upper[i] - point[i], 20 * size),
+                    max(floor[i] - point[i], -20 * size),
+                    min(limits[UPPER, i] - point[i], 20 * size),
                 )
-        step = box_qp(hessian, ridge, slope, lower, upper)
-        promised = -quadratic_value(hessian, slope, step)
+        step, promised = bounded_step(best, ridge, slope, lower, upper)
         if not promised > options.tolerance:
             if damping <= 1e-4 or not promised > 0:
-                return point, deviance, CONVERGED, iteration
+                return point, best.deviance, CONVERGED, iteration
             damping *= 1e-2
-        if iteration >= 2 and damping <= 1e-3 and deviance - 8 * promised > options.give_up:
-            return point, deviance, STOPPED, iteration
+        hopeless = iteration >= 2 and damping <= 1e-3 and best.deviance - 8 * promised > options.give_up
+        if hopeless or iteration == options.iterations:
+            return point, best.deviance, STOPPED, iteration
         for i in range(m):
-            moved = (
-                point[i] * np.exp(step[i] / point[i])
-                if options.log_scale and i < n_wrt
-                else point[i] + step[i]
-            )
-            trial[i] = min(max(moved, unknowns.lower[i]), unknowns.upper[i])
-    return point, deviance, STOPPED, options.iterations
+            logarithmic = options.log_scale and limits[POSITIVE, i]
+            moved = point[i] * np.exp(step[i] / point[i]) if logarithmic else point[i] + step[i]
+            trial[i] = min(max(moved, floor[i]), limits[UPPER, i])
+        iteration += 1

@@ -43,7 +43,7 @@ class LogPrior:
     def slope(self, k: np.ndarray) -> np.ndarray:
         return self.precision * (np.log(k) - self.centre)
 
-    def pull_in(self, k: np.ndarray, information: np.ndarray) -> np.ndarray:
+    def shrink(self, k: np.ndarray, information: np.ndarray) -> np.ndarray:
         """The most probable constants, given estimates k with this information."""
         best = np.where(self.precision > 0, np.exp(self.centre), k)
         for _ in range(25):

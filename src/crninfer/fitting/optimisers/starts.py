@@ -17,29 +17,46 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 
 
 def random_start(problem: Problem, rows: np.ndarray, rng: np.random.Generator) -> Fit:
-    """Constants log-uniform around their natural sizes, and the nuisance near its guess."""
-    level = rng.uniform(0.0, 1.5)
+    """Constants log-uniform around their natural sizes, and θ near its guess."""
+    level = rng.uniform(
+        0.0, 1.5
+    )  # decades; a reaction that is seen at all turns over its species 1 to 30 times
     faster = max(
-        np.log10(problem.resolution) - 2.5, 0.0
-    )  # decades, where early samples resolve fast steps too
-    k = problem.natural_k[rows] * 10 ** (level + rng.uniform(-1.0, 1.0 + faster * rng.random(), len(rows)))
-    unseen = np.array([np.isnan(x[0]) for _, x in problem.traces])[problem.initial.free]
-    unsure = np.append(np.ones(problem.observation.n_scales, bool), unseen)
-    return Fit(rows, k, problem.nuisance_guess * 10 ** (unsure * rng.uniform(-1.0, 0.5, len(unsure))))
+        np.log10(problem.samples.resolution) - 2.5, 0.0
+    )  # where early samples resolve fast steps too
+    decades = level + rng.uniform(-1.0, 1.0 + faster * rng.random(), len(rows))
+    theta = problem.parameters
+    unsure = np.array([not slot.informed for slot in theta.slots], bool)
+    draw, (low, high), shaping = (
+        rng.uniform(-1.0, 1.0, len(theta)) * unsure,
+        theta.bounds,
+        theta.having("rate"),
+    )
+    values = theta.guess * 10 ** np.where(shaping, 1.5 * draw, 0.75 * draw - 0.25 * unsure)
+    values = np.where((low < 0) & shaping, theta.guess + draw * theta.size, values)
+    inside = np.clip(
+        np.nan_to_num(low) + (0.5 + 0.45 * draw) * np.minimum(high - low, theta.size * 1e3), low, high
+    )
+    values = np.where(
+        (low <= values) & (values <= high), values, np.where(np.isfinite(low), inside, theta.guess)
+    )
+    natural = problem.natural_constants(values) if shaping.any() else problem.natural_k
+    return Fit(rows, natural[rows] * 10**decades, values)
 
 
-def slowed_until_stable(optimise: Callable[[Fit], Fit], start: Fit) -> Fit:
+def slowed_until_stable(problem: Problem, optimise: Callable[[Fit], Fit], start: Fit) -> Fit:
     """Optimise from a start; while that blows up at once, try again with slower reactions."""
     for _ in range(6):
         if (fit := optimise(start)).status != FAILED:
             break
-        start = replace(start, k=start.k / 4)
+        named = problem.parameters.positive & problem.parameters.having("rate", "start")
+        start = replace(start, k=start.k / 4, theta=np.where(named, start.theta / 4, start.theta))
     return fit
 
 
 def weak_start(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:
     """The weak form's estimate, refitted once with the noise that its rates pass on."""
-    rough = weak.refine(Fit(rows, weak.problem.natural_k[rows], weak.problem.nuisance_guess), Options())
+    rough = weak.refine(Fit(rows, weak.problem.natural_k[rows], weak.problem.parameters.guess), Options())
     weak = weak.guided(rough)
     return weak, weak.refine(rough, Options())
 
@@ -49,7 +66,7 @@ def informed_starts(problem: Problem, rows: np.ndarray) -> list[Fit]:
     starts, natural = [], problem.natural_k[rows]
     if (weak := WeakForm.of(problem)) is not None:
         starts.append(weak_start(weak, rows)[1].k)
-    given = problem.network.table.k[rows]
-    if np.isfinite(given).any():
+    given = problem.table.k[rows]
+    if np.isfinite(given).any() or problem.parameters.having("rate").any():
         starts.append(np.where(np.isfinite(given), given, starts[0] if starts else natural))
-    return [Fit(rows, np.where(k > 0, k, 1e-3 * natural), problem.nuisance_guess) for k in starts]
+    return [Fit(rows, np.where(k > 0, k, 1e-3 * natural), problem.parameters.guess) for k in starts]

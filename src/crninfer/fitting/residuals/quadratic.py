@@ -38,10 +38,10 @@ class Basis:
 
 
 class Quadratic(NamedTuple):
-    """deviance(k) ≈ constant − 2 pullᵀk + kᵀGk. H is dense blocks along its diagonal, stored by rows."""
+    """deviance(k) ≈ constant − 2 linearᵀk + kᵀGk. H is dense blocks along its diagonal, stored by rows."""
 
     constant: float
-    pull: np.ndarray  # [reaction]
+    linear: np.ndarray  # [reaction]
     diagonal: np.ndarray  # [reaction] of G
     block_start: np.ndarray  # [entry] the first entry of its block
     row_start: np.ndarray  # [entry + 1]
@@ -54,15 +54,15 @@ class Quadratic(NamedTuple):
 @kernel
 def make_quadratic(
     constant: float,
-    pull: np.ndarray,
+    linear: np.ndarray,
     block_sizes: np.ndarray,
     curvature: np.ndarray,
     start: np.ndarray,
     entry: np.ndarray,
     value: np.ndarray,
 ) -> Quadratic:
-    """From `pull` by entry, and the blocks of H laid end to end."""
-    block_start, row_start = np.empty(len(pull), np.int64), np.empty(len(pull) + 1, np.int64)
+    """From `linear` by entry, and the blocks of H laid end to end."""
+    block_start, row_start = np.empty(len(linear), np.int64), np.empty(len(linear) + 1, np.int64)
     row_start[0] = first = 0
     for size in block_sizes:
         for a in range(first, first + size):
@@ -72,7 +72,7 @@ def make_quadratic(
     for r in range(len(diagonal)):
         for e in range(start[r], start[r + 1]):
             a = entry[e]
-            by_reaction[r] += value[e] * pull[a]
+            by_reaction[r] += value[e] * linear[a]
             for f in range(start[r], start[r + 1]):
                 if block_start[entry[f]] == block_start[a]:
                     diagonal[r] += value[e] * value[f] * curvature[row_start[a] + entry[f] - block_start[a]]
@@ -81,7 +81,7 @@ def make_quadratic(
 
 
 @loop
-def _spread(q: Quadratic, reaction: int, k: float, field: np.ndarray) -> None:
+def _add_column(q: Quadratic, reaction: int, k: float, field: np.ndarray) -> None:
     """field += k · H · B[:, reaction]."""
     for e in range(q.start[reaction], q.start[reaction + 1]):
         a, factor = q.entry[e], k * q.value[e]
@@ -106,9 +106,9 @@ def _gather(q: Quadratic, field: np.ndarray, out: np.ndarray) -> None:
 @kernel
 def gram_rows(q: Quadratic, rows: np.ndarray) -> np.ndarray:
     """G[rows, :]."""
-    out, field = np.empty((len(rows), len(q.pull))), np.zeros(len(q.block_start))
+    out, field = np.empty((len(rows), len(q.linear))), np.zeros(len(q.block_start))
     for a in range(len(rows)):
-        _spread(q, rows[a], 1.0, field)
+        _add_column(q, rows[a], 1.0, field)
         _gather(q, field, out[a])
     return out
 
@@ -118,7 +118,7 @@ def gram_block(q: Quadratic, rows: np.ndarray) -> np.ndarray:
     """G[rows, rows]."""
     out, field = np.zeros((len(rows), len(rows))), np.zeros(len(q.block_start))
     for a in range(len(rows)):
-        _spread(q, rows[a], 1.0, field)
+        _add_column(q, rows[a], 1.0, field)
         for b in range(len(rows)):
             for e in range(q.start[rows[b]], q.start[rows[b] + 1]):
                 out[a, b] += q.value[e] * field[q.entry[e]]
@@ -155,12 +155,12 @@ def sparse_minimum(
             size = 0
             for r in range(count):
                 if k[r] > 0:
-                    _spread(q, r, k[r], field)
+                    _add_column(q, r, k[r], field)
                     rows[size] = r
                     size += 1
             _gather(q, field, slope)
             for r in range(count):
-                slope[r] += cost[r] - q.pull[r]
+                slope[r] += cost[r] - q.linear[r]
                 urgency[r] = (
                     slope[r] ** 2 / q.diagonal[r] if k[r] == 0 and slope[r] < 0 < q.diagonal[r] else 0.0
                 )

@@ -12,17 +12,25 @@ from crninfer.problem.problem import Problem
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Fit:
-    """Values for some of a problem's reactions. Those with fixed constants always act, and are not listed."""
+    """Constants for some of a problem's reactions, and θ. Reactions with none to fit always act, and are not listed."""
 
     rows: np.ndarray
     k: np.ndarray
-    nuisance: np.ndarray
+    theta: np.ndarray
     deviance: float = np.inf
     status: int = CONVERGED
     iterations: int = 0
 
+    @property
+    def point(self) -> np.ndarray:
+        """[unknown]."""
+        return np.concatenate((self.k, self.theta))
+
+    def at(self, point: np.ndarray) -> "Fit":
+        return Fit(self.rows, point[: len(self.k)], point[len(self.k) :])
+
     def select(self, keep: np.ndarray) -> "Fit":
-        return Fit(self.rows[keep], self.k[keep], self.nuisance, self.deviance, self.status, self.iterations)
+        return Fit(self.rows[keep], self.k[keep], self.theta, self.deviance, self.status, self.iterations)
 
     def dense(self, count: int) -> np.ndarray:
         k = np.zeros(count)
@@ -30,10 +38,10 @@ class Fit:
         return k
 
     @classmethod
-    def of(cls, k: np.ndarray, nuisance: np.ndarray) -> "Fit":
+    def of(cls, k: np.ndarray, theta: np.ndarray) -> "Fit":
         """The reactions whose constant is positive."""
         rows = np.flatnonzero(k > 0)
-        return cls(rows, k[rows], nuisance)
+        return cls(rows, k[rows], theta)
 
 
 class Residual(Protocol):
@@ -50,7 +58,7 @@ class Residual(Protocol):
         """The optimum nearest to `start`, over its reactions. Each pays price · pen(k / unit)."""
 
     def linearise(self, fit: Fit) -> Quadratic:
-        """The deviance near `fit`, over the whole library, with the nuisance profiled out."""
+        """The deviance near `fit`, over the whole library, with θ profiled out."""
 
-    def information(self, fit: Fit) -> np.ndarray:
-        """The Fisher information of the fit's constants, then of whatever nuisance this residual has."""
+    def measure(self, fit: Fit) -> Fit:
+        """The fit as it stands, with its deviance."""

@@ -11,15 +11,19 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from crninfer.fitting.likelihood.evaluate import Design, Weights, evaluate
+from crninfer.fitting.likelihood.evaluate import NORMALISER, Weights, weigh
 from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.ode.control import DONE
 from crninfer.parallel import Workers
+from crninfer.problem.binding import KNOWN, Binding
+from crninfer.problem.conditions import course
+from crninfer.problem.samples import Timetable
+from crninfer.problem.trace import trace
 
 _FRAMES = 20  # in a segment, at most
-_FAINT = 2.0**-200  # the weight under which the likelihood carries a segment's end state without counting it
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +31,15 @@ class Segment:
     run: int
     start: float  # since the run's start
     values: slice
-    design: Design  # its values, then each species at its end
+    timetable: Timetable  # its values, then each species at its end
+    binding: Binding  # its θ is the shared parameters, then its free nodes
+    free: np.ndarray  # species
     joins_next: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """One segment at one point. Derivatives are by ln k and the scales, then by its own log node."""
+    """One segment at one point. Derivatives are by ln k and the shared parameters, then by its own log node."""
 
     deviance: float
     predicted: np.ndarray
@@ -69,38 +75,38 @@ class Segments:
 
     @cached_property
     def parts(self) -> list[Segment]:
-        problem, whole = self.shooting.problem, self.shooting.design
-        n, columns, parts = len(problem.scale), len(problem.data.columns), []
-        everything = np.arange(n)
-        whole = whole._replace(
-            entry_start=np.append(whole.entry_start, whole.entry_start[-1] + 1 + everything),
-            entry_species=np.append(whole.entry_species, everything),
-            entry_coefficient=np.append(whole.entry_coefficient, np.ones(n)),
-            entry_scale=np.append(whole.entry_scale, np.full(n, -1)),
+        problem, samples, whole = (
+            self.shooting.problem,
+            self.shooting.problem.samples,
+            self.shooting.problem.binding,
         )
+        n, columns, shared, parts = len(problem.scale), len(problem.data.columns), whole.own_start[0], []
+        everything = np.arange(n)
         for run, (frames, _) in enumerate(problem.traces):
-            low, high = problem.samples.start[run : run + 2]
+            low, high = samples.start[run : run + 2]
             starts = frames[: max(len(frames) - 2, 1) : self._length(frames)]
-            cuts = [*(low + np.searchsorted(problem.samples.time[low:high], starts)), high]
+            cuts = [*(low + np.searchsorted(samples.time[low:high], starts)), high]
             for s, (start, stop) in enumerate(zip(starts, [*starts[1:], frames[-1]])):
-                values = slice(cuts[s], cuts[s + 1])
-                times, row = np.unique(
-                    np.append(problem.samples.time[values], np.full(n, stop)), return_inverse=True
+                values, free = (
+                    slice(cuts[s], cuts[s + 1]),
+                    everything if s else np.flatnonzero(problem.initial.free[run]),
                 )
-                free = everything if s else np.flatnonzero(problem.initial.free[run])
-                design = whole._replace(
-                    x0=whole.x0[run : run + 1],
-                    free_start=np.array([0, len(free)]),
-                    free=free,
-                    time_start=np.array([0, len(times)]),
-                    times=times - start,
-                    value_start=np.array([0, len(row)]),
-                    row=row,
-                    column=np.append(whole.column[values], columns + everything),
-                    value=np.append(whole.value[values], np.zeros(n)),
-                    censored=np.append(whole.censored[values], np.zeros(n, bool)),
+                times = np.append(samples.time[values], np.full(n, stop)) - start
+                signals = np.append(samples.column[values], columns + everything)
+                source = np.where(whole.source[run] < shared, whole.source[run], KNOWN)
+                source[free] = shared + np.arange(len(free))
+                inputs = course(
+                    problem.data.runs[run], samples.start_times[run] + start, problem.rates.varying
                 )
-                parts.append(Segment(run, start, values, design, s < len(starts) - 1))
+                binding = whole.of_run(run, source, whole.known[run], shared, shared + len(free))._replace(
+                    course=inputs, course_start=np.array([0, len(inputs)])
+                )
+                if s:  # each species starts at its own symbol, whose formula follows those of the signals
+                    binding = binding._replace(
+                        output=np.append(columns + n + everything, whole.output[run, n:])[None]
+                    )
+                timetable = Timetable.of(np.array([0, len(times)]), times, signals, np.zeros(len(times)))
+                parts.append(Segment(run, start, values, timetable, binding, free, s < len(starts) - 1))
         return parts
 
     @staticmethod
@@ -109,34 +115,47 @@ class Segments:
 
     @cached_property
     def _weights(self) -> list[Weights]:
-        problem, whole = self.shooting.problem, self.shooting.noise.weights.filter.copy()
-        whole[:, 3] /= self.multiplier[problem.samples.column]
-        ends = np.tile([_FAINT, 0.0, 0.0, 1.0], (len(problem.scale), 1))
-        group, known = np.zeros(len(self.multiplier) + len(ends), np.int64), np.zeros(1)
-        return [
-            Weights(np.concatenate([whole[part.values], ends]), group, known, known, 1.0)
-            for part in self.parts
-        ]
+        whole = self.shooting.noise.weights
+        whole = whole._replace(filter=whole.filter.copy())
+        whole.filter[:, NORMALISER] /= self.multiplier[whole.column]
+        return [whole.part(part.values) for part in self.parts]
 
     @cached_property
     def _offset(self) -> np.ndarray:
         """Nodes live at ln(x + offset), so that they can come to zero."""
         return 1e-3 * self.shooting.problem.scale
 
+    def sizes(self, fit: Fit) -> np.ndarray:
+        """What a step of 1 is in each constant and shared parameter: its value, if it moves on a log scale."""
+        theta = self.shooting.problem.parameters
+        return np.append(fit.k, np.where(theta.positive, fit.theta, theta.size)[: theta.n_shared])
+
     def _piece(self, s: int, fit: Fit, node: np.ndarray, derive: bool) -> Piece:
-        shooting, design, n, m = self.shooting, self.parts[s].design, len(node), len(fit.rows)
-        scales, free = fit.nuisance[: design.n_scales], design.free
-        arguments = *shooting.acting(fit), m if derive else -1, np.append(scales, node[free])
-        found = evaluate(
-            shooting.problem.network.table, design, self._weights[s], shooting.control, *arguments
+        shooting, part, n, m = self.shooting, self.parts[s], len(node), len(fit.rows)
+        whole, binding = shooting.problem.binding, part.binding
+        if len(fit.theta) > whole.own_start[0]:  # a run's own parameters are held
+            source = whole.source[part.run]
+            binding = binding._replace(known=np.where(source >= 0, fit.theta[source], binding.known))
+        theta = np.append(fit.theta[: whole.own_start[0]], node[part.free])
+        table, control, count = shooting.problem.table, shooting.likelihood.control, (m + len(theta)) * derive
+        status, traced, rows = trace(
+            table, binding, part.timetable, control, *shooting.acting(fit), m if derive else -1, theta
         )
-        end, hessian, gradient, slopes = found.predicted[-n:], found.hessian, found.gradient, found.hessian
-        if derive and found.deviance < np.inf:
-            size = np.concatenate([fit.k, np.abs(scales), (node + self._offset)[free]])
-            hessian, gradient = hessian * size * size[:, None], gradient * size
-            slopes = np.insert(found.rows[-n:, : m + len(free)], [m] * len(scales), 0.0, axis=1)
-            slopes *= size / (_FAINT * (np.maximum(end, 0.0) + self._offset))[:, None]
-        return Piece(found.deviance, found.predicted[:-n], end, gradient, hessian, slopes)
+        if status != DONE:
+            return Piece(np.inf, traced[:-n], traced[-n:], *[np.empty(0)] * 3)
+        found = weigh(
+            self._weights[s], np.array([0, len(traced) - n]), np.full(2, count), traced[:-n], rows[:-n]
+        )
+        end, size = traced[-n:], np.append(self.sizes(fit), (node + self._offset)[part.free])[:count]
+        slopes = rows[-n:, :count] * size / (np.maximum(end, 0.0) + self._offset)[:, None]
+        return Piece(
+            found.deviance,
+            traced[:-n],
+            end,
+            found.gradient * size,
+            found.hessian * size * size[:, None],
+            slopes,
+        )
 
     def at(self, fit: Fit, nodes: np.ndarray, derive: bool = False) -> Path:
         pieces = self.workers.map(lambda s: self._piece(s, fit, nodes[s], derive), range(len(nodes)))
@@ -147,14 +166,14 @@ class Segments:
         problem, nodes = self.shooting.problem, list[np.ndarray]()
         for s, part in enumerate(self.parts):
             frames, x = problem.traces[part.run]
-            at, reach = np.searchsorted(frames, part.start), self._length(frames) // 4 * smooth
-            near = slice(max(at - reach, 0), at + reach + 1)
+            at, half = np.searchsorted(frames, part.start), self._length(frames) // 4 * smooth
+            near = slice(max(at - half, 0), at + half + 1)
             fitted = np.linalg.pinv(np.vander((frames[near] - part.start) / (np.ptp(frames[near]) or 1), 3))[
                 -1
             ]
             node = np.maximum(fitted @ x[near], self._offset * smooth)
             if part.start == 0:
-                given = problem.initial_state(fit.nuisance)[part.run]
+                given = problem.initial_state(fit.theta)[part.run]
                 node = np.where(problem.initial.free[part.run] & np.isfinite(node), node, given)
             elif np.isnan(node).any():
                 before = self._piece(s - 1, fit, nodes[-1], False)
@@ -182,21 +201,21 @@ class Segments:
     def eliminate(
         self, path: Path, gap: float, damping: float
     ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-        """The Gauss-Newton model in ln k and the scales alone, and for each node how to recover its step."""
-        n, p = path.nodes.shape[1], len(path.fit.k) + self.shooting.design.n_scales
+        """The Gauss-Newton model in ln k and the shared parameters alone, and for each node how to recover its step."""
+        n, p = path.nodes.shape[1], len(path.fit.k) + self.shooting.problem.parameters.n_shared
         hessian, gradient, recover, carried = np.zeros((p, p)), np.zeros(p), [], 0.0
         for part, piece, gaps in zip(self.parts, path.pieces, self._gaps(path) / gap):
             slopes = piece.end_slopes / gap * part.joins_next
-            whole, pull = piece.hessian + slopes.T @ slopes, piece.gradient + gaps @ slopes
+            whole, tilt = piece.hessian + slopes.T @ slopes, piece.gradient + gaps @ slopes
             # The node's rows, against: the shared unknowns, the gradient, and itself.
-            own = np.column_stack([whole[p:, :p], pull[p:], whole[p:, p:]]) + carried
+            own = np.column_stack([whole[p:, :p], tilt[p:], whole[p:, p:]]) + carried
             coupling = np.column_stack([own[:, : p + 1], -slopes[:, p:].T / gap])
             solved = cho_solve(
                 cho_factor(own[:, p + 1 :] + damping * np.eye(len(own))), coupling, check_finite=False
             )
             update = coupling.T @ solved
             hessian += whole[:p, :p] - update[:p, :p]
-            gradient += pull[:p] - update[:p, p]
+            gradient += tilt[:p] - update[:p, p]
             following = np.column_stack([-slopes[:, :p], -gaps, np.eye(n) / gap]) / gap - update[p + 1 :]
             carried = following if part.joins_next else 0.0
             recover.append(solved)
@@ -210,13 +229,17 @@ class Segments:
         step, move = -np.linalg.solve(hessian + damping * np.eye(len(hessian)), gradient), np.zeros(0)
         for s, part in reversed(list(enumerate(self.parts))):
             later = move if part.joins_next else np.zeros(nodes.shape[1])
-            move, free = -recover[s] @ np.concatenate([step, [1.0], later]), part.design.free
+            move, free = -recover[s] @ np.concatenate([step, [1.0], later]), part.free
             moved = (nodes[s] + self._offset)[free] * np.exp(np.clip(move, -1.5, 1.5)) - self._offset[free]
             nodes[s, free] = np.maximum(moved, 0.0)
-        factors, problem = np.exp(np.clip(step, -1.5, 1.5)), self.shooting.problem
-        first = nodes[[part.start == 0 for part in self.parts]][problem.initial.free]
-        nuisance = np.append(fit.nuisance[: len(step) - m] * factors[m:], first)
-        return self.at(Fit(fit.rows, fit.k * factors[:m], nuisance), nodes)
+        step, problem = np.clip(step, -1.5, 1.5), self.shooting.problem
+        parameters, theta, shared = problem.parameters, fit.theta.copy(), slice(len(step) - m)
+        linear = theta[shared] + step[m:] * parameters.size[shared]
+        theta[shared] = np.where(parameters.positive[shared], theta[shared] * np.exp(step[m:]), linear)
+        theta[parameters.having("estimate")] = nodes[[part.start == 0 for part in self.parts]][
+            problem.initial.free
+        ]
+        return self.at(Fit(fit.rows, fit.k * np.exp(step[:m]), theta.clip(*parameters.bounds)), nodes)
 
     def close(self, fit: Fit, nodes: np.ndarray, gaps: list[float], prior: LogPrior) -> Path:
         """A damped Gauss-Newton step at each width of gap, stopping early once the last width gains nothing.

@@ -1,45 +1,23 @@
 """The shooting residual: integrate each run from its start, and compare it with the data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from crninfer.fitting.likelihood.evaluate import Design, Evaluation, evaluate
+from crninfer.fitting.likelihood.blocks import Reduced, eliminate
+from crninfer.fitting.likelihood.evaluate import Evaluation, Likelihood, evaluate
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.optimisers.levenberg import Options, Unknowns, levenberg_marquardt
+from crninfer.fitting.optimisers.levenberg import PRICE, UNIT, Options, Tether, Unknowns, levenberg_marquardt
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, make_quadratic
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.network.table import Table
 from crninfer.ode.control import AUTO, Control
 from crninfer.problem.problem import Problem
+from crninfer.problem.samples import Timetable
 
 MAX_SHOOTING_SIZE = 100_000_000  # values × sensitivities
-
-
-def design_of(problem: Problem) -> Design:
-    samples, seen, free = problem.samples, problem.observation, problem.initial.free
-    fresh = np.append(True, (np.diff(samples.time) != 0) | (np.diff(samples.run) != 0))
-    before = np.append(0, np.cumsum(fresh))
-    time_start = before[samples.start]
-    return Design(
-        x0=np.where(free, 0.0, problem.initial.values),
-        free_start=np.append(0, np.cumsum(free.sum(axis=1))),
-        free=np.nonzero(free)[1].copy(),
-        time_start=time_start,
-        times=samples.time[fresh],
-        value_start=samples.start,
-        row=before[1:] - 1 - time_start[samples.run],
-        column=samples.column,
-        value=samples.value,
-        censored=samples.censored,
-        entry_start=np.searchsorted(seen.column, np.arange(seen.shape[0] + 1)),
-        entry_species=seen.species,
-        entry_coefficient=seen.coefficient,
-        entry_scale=seen.scale,
-        n_scales=seen.n_scales,
-    )
+_SLACK = Tether()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,35 +54,35 @@ class Shooting:
     noise: Noise
     rtol: float = 1e-6
     max_steps: int = 20_000  # a candidate that needs more is a bad point, not an error
+    timetable: Timetable | None = None  # other times than the problem's
 
     @cached_property
-    def design(self) -> Design:
-        return design_of(self.problem)
-
-    @cached_property
-    def control(self) -> Control:
-        scale = self.problem.scale
-        return Control(self.rtol, 1e-2 * self.rtol * scale, 1e6 * scale.max(), self.max_steps, AUTO)
+    def likelihood(self) -> Likelihood:
+        problem, scale = self.problem, self.problem.scale
+        # Growth from a small start matters in proportion, so a given amount tightens its own tolerance.
+        least = np.fmin(
+            scale, np.fmin.reduce(np.where(problem.initial.values > 0, problem.initial.values, np.nan))
+        )
+        control = Control(self.rtol, 1e-2 * self.rtol * least, 1e9 * scale.max(), self.max_steps, AUTO)
+        return Likelihood(
+            problem.table, problem.binding, self.timetable or problem.timetable, self.noise.weights, control
+        )
 
     @cached_property
     def directions(self) -> _Directions:
-        return _Directions.of(self.problem.network.table)
+        return _Directions.of(self.problem.table)
 
     @cached_property
     def _constant(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(self.problem.fixed)
-        return rows, self.problem.network.table.k[rows]
+        return rows, self.problem.table.k[rows]
 
     @cached_property
     def _limits(self) -> np.ndarray:
-        """[unit, lower, upper, price] × [reactions, then nuisance]."""
-        problem = self.problem
-        unit = np.append(problem.natural_k, problem.nuisance_unit)
-        lower = np.zeros(len(unit))
-        lower[len(problem.network) :][: problem.observation.n_scales] = -np.inf
-        return np.array(
-            [unit, lower, np.append(problem.largest_k, 1e9 * problem.nuisance_unit), np.ones(len(unit))]
-        )
+        """As in Unknowns, for every reaction and then θ."""
+        natural, theta = self.problem.natural_k, self.problem.parameters
+        own = np.array([natural, *np.full((len(natural), 4), [0.0, np.inf, 1.0, 1.0]).T])
+        return np.hstack([own, [theta.size, *theta.bounds, np.ones(len(theta)), theta.positive]])
 
     @property
     def n_values(self) -> float:
@@ -114,30 +92,29 @@ class Shooting:
         return replace(self, noise=noise)
 
     def acting(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-        """The fit's reactions and constants, followed by the fixed ones."""
+        """The fit's reactions and constants, followed by those that always act."""
         rows, k = self._constant
         return np.concatenate((fit.rows, rows)), np.concatenate((fit.k, k))
 
     def evaluate(self, fit: Fit, derivatives: bool = True) -> Evaluation:
-        rows, k = self.acting(fit)
-        n_wrt = len(fit.rows) if derivatives else -1
-        table = self.problem.network.table
-        return evaluate(table, self.design, self.noise.weights, self.control, rows, k, n_wrt, fit.nuisance)
+        return evaluate(self.likelihood, *self.acting(fit), len(fit.rows) if derivatives else -1, fit.theta)
+
+    def predicted(self, fit: Fit) -> np.ndarray:
+        return self.evaluate(fit, derivatives=False).predicted
+
+    def measure(self, fit: Fit) -> Fit:
+        return replace(fit, deviance=self.evaluate(fit, derivatives=False).deviance)
 
     def unknowns(self, start: Fit) -> Unknowns:
         columns = start.rows
-        if len(start.nuisance):
+        if len(start.theta):
             columns = np.concatenate((columns, np.arange(len(self.problem.network), self._limits.shape[1])))
-        limits = self._limits.take(columns, axis=1)
-        return Unknowns(np.concatenate((start.k, start.nuisance)), limits[0], limits[1], limits[2], limits[3])
+        return Unknowns(start.point, self._limits.take(columns, axis=1))
 
-    def minimise(
-        self, start: Fit, unknowns: Unknowns, options: Options, optimiser: Callable = levenberg_marquardt
-    ) -> Fit:
-        rows, k = self.acting(start)
-        m, table = len(start.rows), self.problem.network.table
-        point, *outcome = optimiser(
-            table, self.design, self.noise.weights, self.control, rows, k, m, unknowns, options
+    def minimise(self, start: Fit, unknowns: Unknowns, options: Options, tether: Tether = _SLACK) -> Fit:
+        m = len(start.rows)
+        point, *outcome = levenberg_marquardt(
+            self.likelihood, *self.acting(start), m, unknowns, options, tether
         )
         return Fit(start.rows, point[:m], point[m:], *outcome)
 
@@ -146,34 +123,36 @@ class Shooting:
     ) -> Fit:
         unknowns, m = self.unknowns(start), len(start.rows)
         if unit is not None and price is not None:
-            unknowns.unit[:m], unknowns.price[:m] = unit[start.rows], price[start.rows]
-        if options.log_scale:
-            unknowns.lower[:m] = 1e-10 * unknowns.unit[:m]
+            unknowns.limits[UNIT, :m], unknowns.limits[PRICE, :m] = unit[start.rows], price[start.rows]
         return self.minimise(start, unknowns, options)
 
-    def information(self, fit: Fit) -> np.ndarray:
-        return self.evaluate(fit).hessian
+    def reduced(self, found: Evaluation) -> Reduced:
+        """Without the runs' own unknowns. One that the data do not see may move by a thousand times its size."""
+        size = self.problem.parameters.size
+        return eliminate(
+            found, np.append(np.zeros(len(found.gradient) - len(size)), 1e-6 / size**2), found.gradient
+        )
 
     def linearise(self, fit: Fit) -> Quadratic:
         along, (rows, k) = self.directions, self.acting(fit)
         size = len(along.rows)
         rows, k = np.concatenate((along.rows, rows)), np.concatenate((np.zeros(size), k))
-        found = evaluate(
-            along.table, self.design, self.noise.weights, self.control, rows, k, size, fit.nuisance
-        )
-        hessian, gradient = found.hessian, found.gradient
+        found = evaluate(self.likelihood._replace(table=along.table), rows, k, size, fit.theta)
+        hessian, gradient = (self.reduced(found) if found.blocks.size else (found.hessian, found.gradient))[
+            :2
+        ]
         if not hessian.diagonal().max() < 1e100:  # an absent reaction would explode: there is no model
             hessian, gradient = np.zeros_like(hessian), np.zeros_like(gradient)
-        if len(fit.nuisance):
-            own = hessian[size:, size:]
-            own = own + np.diag(1e-10 * np.diag(own) + 1e-6 / self.problem.nuisance_unit**2)
-            solved = np.linalg.solve(own, hessian[size:, :size])
+        if len(hessian) > size:
+            shared = hessian[size:, size:]
+            ridge = 1e-10 * np.diag(shared) + 1e-6 / self.problem.parameters.size[: len(shared)] ** 2
+            solved = np.linalg.solve(shared + np.diag(ridge), hessian[size:, :size])
             hessian = hessian[:size, :size] - hessian[:size, size:] @ solved
             gradient = gradient[:size] - gradient[size:] @ solved
         amounts = np.repeat(fit.dense(len(along.start) - 1), np.diff(along.start)) * along.value
         here = np.bincount(along.entry, amounts, size)
-        pull = hessian @ here - gradient
-        constant = fit.deviance + here @ (pull - gradient)
+        linear = hessian @ here - gradient
+        constant = fit.deviance + here @ (linear - gradient)
         return make_quadratic(
-            constant, pull, np.array([size]), hessian.ravel(), along.start, along.entry, along.value
+            constant, linear, np.array([size]), hessian.ravel(), along.start, along.entry, along.value
         )

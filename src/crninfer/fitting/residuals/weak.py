@@ -13,7 +13,7 @@ from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.windows import Windows, apply_windows, make_windows, whiten
-from crninfer.network.table import Table
+from crninfer.network.rates import Rates
 from crninfer.ode.rates import evaluate_terms
 from crninfer.problem.problem import Problem
 
@@ -27,24 +27,31 @@ def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
     return len(times) > 1 and bool(np.isfinite(x).all())
 
 
-def integrate_terms(windows: Windows, table: Table, x: np.ndarray) -> np.ndarray:
-    """[window, term]: Σ w·∫φ along the frames x."""
+def integrate_terms(windows: Windows, rates: Rates, x: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    """[window, term]: Σ w·∫φ along the frames x, which hold the species and then the inputs."""
+    table = rates.table
     step = max(16, _CHUNK // (len(table.kind) * 10))
     parts = []
     for low in range(0, len(windows.first), step):
         first, end = windows.first[low : low + step], windows.end[low : low + step]
         phi = evaluate_terms(table, x[first[0] : end[-1]], False)[0]
+        if not rates.network.plain:
+            phi = np.nan_to_num(
+                phi * multipliers[first[0] : end[-1], rates.multiplier], posinf=0.0, neginf=0.0
+            )
         parts.append(apply_windows(first - first[0], end - first[0], windows.integral[low : low + step], phi))
     return np.concatenate(parts)
 
 
 @dataclass(frozen=True, eq=False)
 class WeakForm:
-    """For each species, change[:, i] = Σ M[i, term] · integrals[:, term] + noise."""
+    """For each species, change[:, i] = Σ M[i, term] · integrals[:, term] + noise, with θ at its guess."""
 
     problem: Problem
     windows: Windows
     x: np.ndarray  # [frame, species]
+    inputs: np.ndarray  # [frame, input]
+    multipliers: np.ndarray  # [frame, multiplier]
     change: np.ndarray  # [window, species]
     integrals: np.ndarray  # [window, term]
     basis: Basis
@@ -57,20 +64,30 @@ class WeakForm:
     @classmethod
     def of(cls, problem: Problem) -> "WeakForm | None":
         """None unless some run measures every species."""
-        traces = [(times, x) for times, x in problem.traces if is_whole(times, x)]
+        traces = {r: trace for r, trace in enumerate(problem.traces) if is_whole(*trace)}
         if not traces:
             return None
-        windows, x = make_windows([times for times, _ in traces]), np.concatenate([x for _, x in traces])
-        direct, table = problem.observation.direct, problem.network.table
-        rough = np.array([problem.roughness[direct[i][0]] / direct[i][1] for i in range(table.n_species)])
+        times, x = [times for times, _ in traces.values()], np.concatenate([x for _, x in traces.values()])
+        windows, inputs, multipliers = make_windows(times), np.empty((len(x), 0)), np.ones((len(x), 1))
+        if not problem.network.plain:
+            runs = np.repeat([*traces], [*map(len, times)])
+            inputs, multipliers = problem.drive(runs, np.concatenate(times), problem.parameters.guess)
+        rough = np.zeros(len(problem.scale))
+        for i, (column, coefficient) in problem.observation.direct.items():
+            rough[i] = problem.samples.roughness[column] / coefficient
         sd = np.maximum(np.fmin(rough, 0.2 * problem.scale), RESOLUTION * problem.scale)
         change = apply_windows(windows.first, windows.end, windows.difference, x)
-        return cls(problem, windows, x, change, integrate_terms(windows, table, x), Basis.of(table), sd)
+        integrals = integrate_terms(windows, problem.rates, np.hstack([x, inputs]), multipliers)
+        return cls(problem, windows, x, inputs, multipliers, change, integrals, Basis.of(problem.table), sd)
 
     @classmethod
-    def alone(cls, noise: Noise) -> "WeakForm | None":
-        """As a residual in its own right, not only for starts: None too if the runs are too short for that."""
-        problem = noise.problem
+    def alone(cls, problem: Problem, noise: Noise) -> "WeakForm | None":
+        """As a residual in its own right, not only for starts: None too if the runs are too short for that.
+
+        Nor can it fit a parameter of the rates, in which they are not linear.
+        """
+        if problem.parameters.having("rate").any():
+            return None
         weak = (
             cls.of(problem)
             if np.median([len(times) for times, _ in problem.traces]) >= FEWEST_SAMPLES
@@ -88,7 +105,7 @@ class WeakForm:
 
     def _entries(self, k: np.ndarray) -> np.ndarray:
         """The entries of M at constants k [reaction], with the fixed ones at their values."""
-        k, basis = np.where(self.problem.fixed, self.problem.network.table.k, k), self.basis
+        k, basis = np.where(self.problem.fixed, self.problem.table.k, k), self.basis
         return np.bincount(basis.entry, np.repeat(k, np.diff(basis.start)) * basis.value, len(basis.term))
 
     def _noise_through_rates(self) -> tuple[np.ndarray, np.ndarray]:
@@ -98,15 +115,20 @@ class WeakForm:
             return own, others + (10 / self.problem.span) ** 2
         network, basis = self.problem.network, self.basis
         entries = self._entries(self.guide.dense(len(network)))
-        table, bounds = network.table, np.searchsorted(basis.species, np.arange(len(own) + 1))
+        points, table, bounds = (
+            np.hstack([self.x, self.inputs]),
+            self.problem.table,
+            np.searchsorted(basis.species, np.arange(len(own) + 1)),
+        )
         for i in range(len(own)):
             used = bounds[i] + np.flatnonzero(entries[bounds[i] : bounds[i + 1]])
             part = table.terms(basis.term[used])
-            slopes = evaluate_terms(part, self.x, True)[1] * np.repeat(
-                entries[used], np.diff(part.factor_start)
+            factors = entries[used] * self.multipliers[:, self.problem.rates.multiplier[basis.term[used]]]
+            slopes = evaluate_terms(part, points, True)[1] * np.repeat(
+                factors, np.diff(part.factor_start), axis=1
             )
-            species, which = np.unique(part.factor_species, return_inverse=True)
-            row = slopes @ (which[:, None] == np.arange(len(species)))
+            species = np.unique(part.factor_species[part.factor_species < len(own)])
+            row = np.nan_to_num(slopes, posinf=0.0, neginf=0.0) @ (part.factor_species[:, None] == species)
             own[i] = row @ (species == i)
             others[i] = row**2 @ ((species != i) * (self.sd[species] / self.sd[i]) ** 2)
         return own, others + (0.1 / self.problem.span) ** 2
@@ -142,6 +164,12 @@ class WeakForm:
     def linearise(self, fit: Fit) -> Quadratic:
         return self.quadratic
 
+    def measure(self, fit: Fit) -> Fit:
+        q = self.quadratic
+        return replace(
+            fit, deviance=q.constant + fit.k @ (self.information(fit) @ fit.k - 2 * q.linear[fit.rows])
+        )
+
     def information(self, fit: Fit) -> np.ndarray:
         return gram_block(self.quadratic, fit.rows)
 
@@ -163,16 +191,16 @@ class WeakForm:
         elif large:
             k, free = np.zeros(len(rows)), np.arange(len(rows))
             while True:  # constants that come out negative are held at zero
-                k[free] = sparse_solver(gram[free][:, free])(q.pull[rows[free]])
+                k[free] = sparse_solver(gram[free][:, free])(q.linear[rows[free]])
                 if self.signed or (k >= 0).all():
                     break
                 k, free = np.maximum(k, 0.0), np.flatnonzero(k > 0)
         else:
             ridge = 1e-13 * q.diagonal[rows] + 1e-12 / self.problem.natural_k[rows] ** 2
             k = start.k + box_qp(
-                gram, ridge, gram @ start.k - q.pull[rows], -start.k, np.full(len(rows), np.inf)
+                gram, ridge, gram @ start.k - q.linear[rows], -start.k, np.full(len(rows), np.inf)
             )
-        return Fit(rows, k, start.nuisance, q.constant + k @ (gram @ k - 2 * q.pull[rows]), iterations=1)
+        return Fit(rows, k, start.theta, q.constant + k @ (gram @ k - 2 * q.linear[rows]), iterations=1)
 
     def guided(self, fit: Fit) -> "WeakForm":
         """Whitened for the noise that passes through the rates of `fit`, and scaled to its misfit."""

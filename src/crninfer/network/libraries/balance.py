@@ -10,7 +10,8 @@ import numpy as np
 
 from crninfer.errors import InputError, nearest, require_choice
 from crninfer.network.libraries.candidates import complexes, require_size
-from crninfer.network.model import Network, Reaction, Side, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, Side, side
 
 # Standard atomic weights (IUPAC), rounded.
 _WEIGHTS = """H 1.008 D 2.014 He 4.003 Li 6.94 Be 9.012 B 10.81 C 12.011 N 14.007 O 15.999 F 18.998 Ne 20.18

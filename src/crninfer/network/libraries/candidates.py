@@ -3,10 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from crninfer.errors import InputError
-from crninfer.network.model import Network, Reaction, Side, side
+from crninfer.network.model import Network
+from crninfer.network.rates import held_reactions, own_names
+from crninfer.network.reaction import Reaction, Side, side
 from crninfer.network.text import format_reaction, parse_side
 
 MAX_CANDIDATES = 50_000
@@ -88,11 +91,17 @@ class Candidates:
     def of(
         cls, network: Network, keep: Sequence[Reaction] = (), exclude: Sequence[Reaction] = ()
     ) -> "Candidates":
-        """A reaction with a fixed constant is kept. Excluding a reaction excludes its equivalents too."""
+        """A reaction without a constant of its own to fit is kept. Excluding one excludes its equivalents too."""
         require_size(len(network))
-        keep = sorted(
-            [*keep, *(r for r in network.reactions if r.fixed)], key=lambda reaction: not reaction.fixed
+        everything = replace(
+            network, reactions=tuple({id(r): r for r in (*keep, *network.reactions)}.values())
         )
+        unique = replace(
+            everything, reactions=tuple(dict.fromkeys(r for r in everything.reactions if not r.plain))
+        )
+        named = compress(unique.reactions, held_reactions(unique, own_names(unique)))
+        held = [*(r for r in everything.reactions if r.fixed and r.plain), *named]
+        keep = [*held, *keep]
         banned = {direction(reaction) for reaction in exclude}
         for reaction in keep:
             if direction(reaction) in banned:
@@ -106,5 +115,5 @@ class Candidates:
             for row, (first, *others) in enumerate(groups.values())
             if others
         }
-        chosen = Network(network.species, tuple(group[0] for group in groups.values()))
+        chosen = replace(network, reactions=tuple(group[0] for group in groups.values()))
         return cls(chosen, len(set(map(direction, keep))), equivalents)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from crninfer.errors import InputError
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, side
 
 _ATTEMPTS = 10_000  # draws in a row that may be refused before the network counts as full
 

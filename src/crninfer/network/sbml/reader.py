@@ -10,7 +10,8 @@ from typing import Any
 import libsbml
 
 from crninfer.errors import InputError
-from crninfer.network.model import Network, Reaction, Side, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, Side, side
 from crninfer.network.sbml.laws import Product, Sum, expand, is_held, volume
 from crninfer.network.sbml.writer import NAMESPACE
 from crninfer.network.text import parse_line

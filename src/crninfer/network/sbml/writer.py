@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from crninfer.network.model import Network, Reaction
+from crninfer.network.model import Network
 from crninfer.network.names import format_number
+from crninfer.network.reaction import Reaction
 from crninfer.network.text import format_reaction
 from crninfer.network.units import find_unit
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crninfer.network.model import Reaction
+from crninfer.network.reaction import Reaction
 from crninfer.reporting.html.layout import arrange
 from crninfer.reporting.summary import SURE, Row, leading, rows_of, unmeasured
 from crninfer.reporting.wording import arrowed, shortened

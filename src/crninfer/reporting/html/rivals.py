@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crninfer.errors import ComputationError
-from crninfer.network.model import Reaction
+from crninfer.network.reaction import Reaction
 from crninfer.reporting.plots.fits import noise_sd, time_grid
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import colour

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crninfer.network.model import Reaction
+from crninfer.network.reaction import Reaction
 from crninfer.planning.kinetics.design import Design
 from crninfer.planning.kinetics.sheet import PlannedRun
 from crninfer.reporting.plots import style

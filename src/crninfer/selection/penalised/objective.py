@@ -8,7 +8,7 @@ import numpy as np
 
 from crninfer.errors import InputError
 from crninfer.fitting.optimisers.barrier import barrier_bfgs
-from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.optimisers.levenberg import FAILED, LOWER, PRICE, UNIT, UPPER, Options
 from crninfer.fitting.optimisers.penalties import LARGEST, SMALLEST, Penalty, penalise
 from crninfer.fitting.optimisers.starts import generator, slowed_until_stable
 from crninfer.fitting.residuals.quadratic import Quadratic, sparse_minimum
@@ -54,7 +54,7 @@ class Objective:
         none, most = np.zeros(len(self.unit)), self.n_kept + _GUIDE * len(weak.sd)
         price = np.where(np.isinf(self.price), np.inf, 0.0)
         k = sparse_minimum(weak.quadratic, none, price, self.unit, Penalty(strength=1.0), 1, most)
-        return weak.guided(Fit.of(k, weak.problem.nuisance_guess))
+        return weak.guided(Fit.of(k, weak.problem.parameters.guess))
 
     @cached_property
     def sketch(self) -> Quadratic | None:
@@ -79,12 +79,13 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
 
     def optimise(fit: Fit) -> Fit:
         unknowns = shooting.unknowns(fit)
-        unit = unknowns.unit[:m] = objective.unit[fit.rows]
-        unknowns.lower[:m], unknowns.upper[:m] = SMALLEST * unit, LARGEST * unit
-        unknowns.price[:m] = objective.price[fit.rows]
-        return shooting.minimise(fit, unknowns, options, barrier_bfgs)
+        unit = unknowns.limits[UNIT, :m] = objective.unit[fit.rows]
+        unknowns.limits[LOWER, :m], unknowns.limits[UPPER, :m] = SMALLEST * unit, LARGEST * unit
+        unknowns.limits[PRICE, :m] = objective.price[fit.rows]
+        point, *outcome = barrier_bfgs(shooting.likelihood, *shooting.acting(fit), m, unknowns, options)
+        return Fit(fit.rows, point[:m], point[m:], *outcome)
 
-    return slowed_until_stable(optimise, start)
+    return slowed_until_stable(shooting.problem, optimise, start)
 
 
 def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
@@ -104,20 +105,22 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
             guess = sparse_minimum(
                 objective.sketch, guess, price, unit, rounded, 2, objective.n_kept + working
             )
-        fit = Fit.of(guess, start.nuisance)
+        fit = Fit.of(guess, start.theta)
     for shift, factor in stages:
         penalty = objective.penalty._replace(shift=shift)
         price = objective.price * (factor * rng.lognormal(0.0, 0.5, len(unit)) if shift else 1.0)
         options = Options(objective.log_scale, 25 if shift else 100, 1e-3 if shift else 1e-7, penalty=penalty)
-        fit = slowed_until_stable(partial(residual.refine, options=options, unit=unit, price=price), fit)
+        fit = slowed_until_stable(
+            residual.problem, partial(residual.refine, options=options, unit=unit, price=price), fit
+        )
         iterations += fit.iterations
         if fit.status == FAILED or not shift:
             break
         k = fit.dense(len(unit))
         k[k < 1e-6 * unit] = 0.0
-        room = min(2 * len(fit.rows), int(np.count_nonzero(k)) + working) + _WORKING_SET
-        wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, room)
-        fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.nuisance)
+        most = min(2 * len(fit.rows), int(np.count_nonzero(k)) + working) + _WORKING_SET
+        wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, most)
+        fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.theta)
     return replace(fit, iterations=iterations)
 
 
@@ -136,7 +139,7 @@ def penalised_fits(
         raise InputError(
             f"On the weak form, a penalised fit takes {MAX_WEAK:,} candidates; leave it to the search."
         )
-    rows, given = np.flatnonzero(~problem.fixed), problem.network.table.k
+    rows, given = np.flatnonzero(~problem.fixed), problem.table.k
 
     def run(index: int) -> Fit:
         rng = generator(seed, index)
@@ -145,6 +148,6 @@ def penalised_fits(
             k = np.where(
                 np.isnan(given), k, np.clip(given, 1e-6 * objective.unit, 0.9 * LARGEST * objective.unit)
             )
-        return OPTIMISERS[optimiser](objective, Fit(rows, k[rows], problem.nuisance_guess), rng)
+        return OPTIMISERS[optimiser](objective, Fit(rows, k[rows], problem.parameters.guess), rng)
 
     return workers.map(run, range(n_starts), "Penalised fits")

@@ -74,7 +74,7 @@ def infer_by_cutoff(
     k = best.dense(len(objective.unit))
     chosen = np.append(np.ones(n_kept, bool), CUTOFFS[cutoff]((k / objective.unit)[n_kept:], threshold))
     rows = np.flatnonzero(chosen & ~residual.problem.fixed)
-    fit = residual.refine(Fit(rows, k[rows], best.nuisance), Options())
+    fit = residual.refine(Fit(rows, k[rows], best.theta), Options())
     if fit.status == FAILED:
         raise ComputationError("The network above the cutoff blows up; try another penalty, or the search.")
     fit = fit.select((fit.k > 0) | (fit.rows < n_kept))

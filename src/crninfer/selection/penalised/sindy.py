@@ -33,7 +33,7 @@ def reactive_sindy(
 
     triangles, entries, target = _least_squares(weak)
     free = ~weak.problem.fixed
-    k = np.where(free, 0.0, weak.problem.network.table.k)
+    k = np.where(free, 0.0, weak.problem.table.k)
     target = target - triangles @ (entries @ k)
     size = np.linalg.norm(target) or 1.0
     triangles, entries, target = (

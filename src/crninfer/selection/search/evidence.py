@@ -19,10 +19,14 @@ _MOST = 600  # networks
 
 
 def _occam(shooting: Shooting, fit: Fit) -> float:
-    """−2 ln of the share of the prior's volume that the data leave, with the nuisance profiled out."""
+    """−2 ln of the share of the prior's volume that the data leave, with θ profiled out."""
     median, m = _MEDIAN * shooting.problem.natural_k[fit.rows], len(fit.rows)
-    width = np.append((median + fit.k) ** 2 / median, shooting.problem.nuisance_unit)
-    scaled = shooting.information(fit) * width * width[:, None] / (2 * np.pi) + np.eye(len(width))
+    found = shooting.evaluate(fit)
+    information = shooting.reduced(found).hessian if found.blocks.size else found.hessian
+    width = np.append((median + fit.k) ** 2 / median, 1e3 * shooting.problem.parameters.size)[
+        : len(information)
+    ]
+    scaled = information * width * width[:, None] / (2 * np.pi) + np.eye(len(width))
     return float(np.linalg.slogdet(scaled)[1] - np.linalg.slogdet(scaled[m:, m:])[1])
 
 

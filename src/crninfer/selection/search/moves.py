@@ -48,21 +48,21 @@ def _offer(
     for slot in range(len(moves.change)):
         if moves.change[slot] > moves.change[worst]:
             worst = slot
-    pull_a = pull_b = 0.0
+    force_a = force_b = 0.0
     if b >= 0:
         left_a, left_b = fitted[a] - amount * overlap[a], fitted[b] - amount * overlap[b]
         determinant = inverse[a, a] * inverse[b, b] - inverse[a, b] ** 2
-        pull_a = (inverse[b, b] * left_a - inverse[a, b] * left_b) / determinant
-        pull_b = (inverse[a, a] * left_b - inverse[a, b] * left_a) / determinant
+        force_a = (inverse[b, b] * left_a - inverse[a, b] * left_b) / determinant
+        force_b = (inverse[a, a] * left_b - inverse[a, b] * left_a) / determinant
     elif a >= 0:
-        pull_a = (fitted[a] - amount * overlap[a]) / inverse[a, a]
+        force_a = (fitted[a] - amount * overlap[a]) / inverse[a, a]
     for record in range(2):
         for i in range(m):
             k = (
                 fitted[i]
                 - amount * overlap[i]
-                - inverse[max(a, 0), i] * pull_a
-                - inverse[max(b, 0), i] * pull_b
+                - inverse[max(a, 0), i] * force_a
+                - inverse[max(b, 0), i] * force_b
             )
             if record:
                 moves.k[worst, i] = 0.0 if i == a or i == b else max(k, 1e-3 * abs(fitted[i]))  # noqa: SIM109
@@ -81,7 +81,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
     m, gram = len(rows), gram_rows(q, rows)
     moves = Moves(np.empty(count), np.empty(count, np.int64), np.empty((count, m + 1)))
     factor, inverse, fitted, overlap = np.empty((m, m)), np.zeros((m, m)), np.empty(m), np.zeros(m)
-    inside, partners, strength = np.zeros(len(q.pull)), np.empty(_PARTNERS, np.int64), np.empty(_PARTNERS)
+    inside, partners, strength = np.zeros(len(q.linear)), np.empty(_PARTNERS, np.int64), np.empty(_PARTNERS)
     size, none, bar = 0, whole(-1), np.inf
     for slot in range(count):
         moves.change[slot] = np.inf
@@ -90,7 +90,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
             factor[i, j] = gram[i, rows[j]]
         factor[i, i] = factor[i, i] * (1 + 1e-11) + 1e-100
         fitted[i], inverse[i, i], inside[rows[i]], size = (
-            q.pull[rows[i]],
+            q.linear[rows[i]],
             1.0,
             1.0,
             size + (rows[i] >= rules.n_kept),
@@ -108,38 +108,40 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
             bar = _offer(moves, change, fitted, inverse, overlap, none, 0.0, a, none)
     if count == 1 and bar < -0.1:  # a walk prunes first, which is far cheaper than what follows
         return moves, fitted
-    for r in range(rules.n_kept, len(q.pull)):
+    for r in range(rules.n_kept, len(q.linear)):
         if inside[r] or not q.diagonal[r] > 0:
             continue
-        pull, room, least = q.pull[r], q.diagonal[r], 1e-9 * q.diagonal[r]
+        linear, curvature, least = q.linear[r], q.diagonal[r], 1e-9 * q.diagonal[r]
         for i in range(m):
             overlap[i] = 0.0
         for j in range(m):
             entry = gram[j, r]
             if entry:
-                pull -= entry * fitted[j]
+                linear -= entry * fitted[j]
                 for i in range(m):
                     overlap[i] += entry * inverse[j, i]
         for i in range(m):
-            room -= overlap[i] * gram[i, r]
-        room = max(room, 0.0)
-        if pull > 0 and room > least and grow + rules.price[r] - pull**2 / room < bar:
-            change = grow + rules.price[r] - pull**2 / room
-            bar = _offer(moves, change, fitted, inverse, overlap, whole(r), pull / room, none, none)
+            curvature -= overlap[i] * gram[i, r]
+        curvature = max(curvature, 0.0)
+        if linear > 0 and curvature > least and grow + rules.price[r] - linear**2 / curvature < bar:
+            change = grow + rules.price[r] - linear**2 / curvature
+            bar = _offer(moves, change, fitted, inverse, overlap, whole(r), linear / curvature, none, none)
         found = 0
         for a in range(m):
             if rows[a] < rules.n_kept:
                 continue
             shared = overlap[a] ** 2 / inverse[a, a]
-            new_pull, new_room = pull + overlap[a] * fitted[a] / inverse[a, a], room + shared
+            new_linear, new_curvature = linear + overlap[a] * fitted[a] / inverse[a, a], curvature + shared
             change = (
                 fitted[a] ** 2 / inverse[a, a]
-                - new_pull**2 / new_room
+                - new_linear**2 / new_curvature
                 + rules.price[r]
                 - rules.price[rows[a]]
             )
-            if new_pull > 0 and new_room > least and change < bar:
-                bar = _offer(moves, change, fitted, inverse, overlap, whole(r), new_pull / new_room, a, none)
+            if new_linear > 0 and new_curvature > least and change < bar:
+                bar = _offer(
+                    moves, change, fitted, inverse, overlap, whole(r), new_linear / new_curvature, a, none
+                )
             slot, found = found, min(found + 1, _PARTNERS)
             while slot and strength[slot - 1] < shared:
                 if slot < _PARTNERS:
@@ -153,12 +155,16 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                 tilt = inverse[a, b] / inverse[a, a]
                 rest, k_b = inverse[b, b] - tilt * inverse[a, b], fitted[b] - tilt * fitted[a]
                 overlap_b = overlap[b] - tilt * overlap[a]
-                new_pull = pull + overlap[a] * fitted[a] / inverse[a, a] + overlap_b * k_b / rest
-                new_room = room + strength[first] + overlap_b**2 / rest
-                change = fitted[a] ** 2 / inverse[a, a] + k_b**2 / rest - new_pull**2 / new_room + shrink
+                new_linear = linear + overlap[a] * fitted[a] / inverse[a, a] + overlap_b * k_b / rest
+                new_curvature = curvature + strength[first] + overlap_b**2 / rest
+                change = (
+                    fitted[a] ** 2 / inverse[a, a] + k_b**2 / rest - new_linear**2 / new_curvature + shrink
+                )
                 change += rules.price[r] - rules.price[rows[a]] - rules.price[rows[b]]
-                if new_pull > 0 and new_room > least and rest > 1e-9 * inverse[b, b] and change < bar:
-                    bar = _offer(moves, change, fitted, inverse, overlap, whole(r), new_pull / new_room, a, b)
+                if new_linear > 0 and new_curvature > least and rest > 1e-9 * inverse[b, b] and change < bar:
+                    bar = _offer(
+                        moves, change, fitted, inverse, overlap, whole(r), new_linear / new_curvature, a, b
+                    )
     return moves, fitted
 
 

@@ -24,6 +24,8 @@ from crninfer.selection.search.proposals import Proposal, Proposer
 WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 of its probability
 _BREADTH = 2  # networks expanded in a round
 _NEIGHBOURS = 24
+_FIXED_EFFORT = 5e3  # a species, for the work that does not grow with the data
+_MOST_IDLE = 12  # fruitless rounds of restarts, however small the problem
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
 _RUGGED = 4.0  # the odds against the best network, plus one
 _REFIT = Options(iterations=30, tolerance=0.01)
@@ -45,7 +47,7 @@ class Search:
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     visits: int = 0
     restarts: int = 0
-    scattered: int = 0
+    drawn: int = 0
     timed_out: bool = False
 
     def ranked(self) -> list[Scored]:
@@ -97,10 +99,10 @@ class Search:
             if fit is not None:
                 self.tried[key] = self.tried[key][0], self.admit(fit)
 
-    def sow(self, count: int) -> None:
+    def seed_pool(self, count: int) -> None:
         """Start from sparse fits of the weak form, or from random networks where species are unmeasured."""
         problem, proposer = self.residual.problem, self.proposer
-        guess = problem.nuisance_guess
+        guess = problem.parameters.guess
         self.refit([(-np.inf, proposer.start(np.zeros(len(problem.network)), guess))])
         weak = self.residual if isinstance(self.residual, WeakForm) else WeakForm.of(problem)
         if weak is not None:
@@ -127,14 +129,14 @@ class Search:
             singles = proposer.near(self.residual.linearise(empty), empty, score, _NEIGHBOURS)
             self.refit(detour for _, single in singles for detour in proposer.detours(single))
         if weak is None or len(proposer.kept):
-            self.scatter(6 * count if weak is None else 1)
+            self.add_random(6 * count if weak is None else 1)
 
-    def scatter(self, count: int) -> None:
+    def add_random(self, count: int) -> None:
         shooting, problem = self.residual, self.residual.problem
         if not isinstance(shooting, Shooting):
             return
         others = np.arange(self.proposer.rules.n_kept, len(problem.network))
-        first, self.scattered = self.scattered, self.scattered + count
+        first, self.drawn = self.drawn, self.drawn + count
 
         def run(i: int) -> Fit | None:
             rng = generator(self.seed, _RANDOM_SEEDS, i)
@@ -162,9 +164,7 @@ class Search:
 
         def leap(i: int) -> Proposal | None:
             rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
-            return (
-                None if self.late() else proposer.jump(looks[which][0], chosen[which][1].nuisance, rng, 1.0)
-            )
+            return None if self.late() else proposer.jump(looks[which][0], chosen[which][1].theta, rng, 1.0)
 
         looks = self.workers.map(look, chosen)
         leaps = [
@@ -191,11 +191,11 @@ class Search:
             idle = 0 if self.best[0] < record - 0.5 else idle + len(waiting)
             record = min(record, self.best[0]) if idle == 0 else record
 
-    def untangle(self) -> None:
+    def fit_in_segments(self) -> None:
         """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""
         shooting = self.residual
         if isinstance(shooting, Shooting) and self.seeds and is_poor(shooting, self.best[1]):
-            segments = segments_of(shooting.noise, Workers())
+            segments = segments_of(shooting.problem, shooting.noise, Workers())
 
             def run(seed: Fit) -> Fit | None:
                 return (
@@ -209,17 +209,21 @@ class Search:
             ):
                 self.admit(fit)
 
-    def persist(self) -> None:
+    def restart_while_useful(self) -> None:
         """Where many networks fit about equally, or values are scarce, search afresh until that stops paying.
 
         The effort is bounded by the problem's size, not by the clock, so that results stay reproducible.
         """
         problem, idle = self.residual.problem, 0
         budget = int(
-            min(_EFFORT / (problem.data.n_values * len(problem.network) + 5e3 * len(problem.scale)), 12)
+            min(
+                _EFFORT / (problem.data.n_values * len(problem.network) + _FIXED_EFFORT * len(problem.scale)),
+                _MOST_IDLE,
+            )
         )
         while idle < budget and self.restarts < 4 * budget and not self.late():
             scores = np.array([score for score, _ in self.pool.values()])
+            # With under ten values a constant, or hundreds of near misses, the best optimum is easily missed.
             scarce = problem.data.n_values < 10 * len(self.best[1].rows) and len(self.best[1].rows) > 3
             if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400 and not scarce:
                 return
@@ -235,18 +239,20 @@ class Search:
         """A short search of its own, from random networks, that the present best cannot draw in."""
         seed = int(generator(self.seed, _RESTARTS, index).integers(2**62))
         other = Search(self.residual, self.proposer, Workers(), seed, self.deadline)
-        other.scatter(3)
+        other.add_random(3)
         if other.pool:
             other.explore(2)
         return other
 
-    def change_residual(self, residual: Residual, keep: int = 24) -> None:
-        """Go on under another noise model, from the best networks so far and the best of each size."""
+    def change_residual(self, residual: Residual, first: Iterable[Fit] = (), keep: int = 24) -> None:
+        """Go on under another noise model, from the fits `first`, the best networks so far, and the best of each size."""
         ranked = self.ranked()
         smaller = {
             len(fit.rows): fit for _, fit in reversed(ranked) if len(fit.rows) < len(ranked[0][1].rows)
         }
+        old, new = self.residual.problem.parameters, residual.problem.parameters
         starts = [*(fit for _, fit in ranked[:keep]), *list(smaller.values())[-keep:]]
+        starts = [*first, *(replace(fit, theta=new.carried(fit.theta, old)) for fit in starts)]
         self.proposer = replace(self.proposer, prior=replace(self.proposer.prior, n_values=residual.n_values))
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()
         self.refit((-np.inf, start) for start in starts[:1])

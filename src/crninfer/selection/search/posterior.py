@@ -1,7 +1,7 @@
 """From scored networks to probabilities: of each network, of each reaction, and of what replaces what."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -78,18 +78,28 @@ def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[li
 def alternatives(network: Network, rival: Rival, fixed: np.ndarray) -> tuple[tuple[str, ...], ...]:
     constant = [format_reaction(network.reactions[row]) for row in np.flatnonzero(fixed)]
     return tuple(
-        (*constant, *(format_reaction(network.reactions[row].with_k(k)) for row, k in zip(fit.rows, fit.k)))
+        (
+            *constant,
+            *(
+                format_reaction(replace(network.reactions[row], k=float(k)))
+                for row, k in zip(fit.rows, fit.k)
+            ),
+        )
         for fit in rival.fits[1:]
     )
 
 
 def inclusions(network: Network, rivals: Sequence[Rival], fixed: np.ndarray) -> tuple[Inclusion, ...]:
-    """Each reaction's probability, most probable first, with the reactions that appear in its place."""
+    """Each reaction's probability whatever its law, most probable first, with those that appear in its place."""
+    held = [
+        [network.reactions[row].equation for row in (*np.flatnonzero(fixed), *rival.fit.rows)]
+        for rival in rivals
+    ]
     rows = np.unique(np.concatenate([np.flatnonzero(fixed), *(rival.fit.rows for rival in rivals)]))
-    present = np.zeros((len(rivals), len(rows)))
-    present[:, fixed[rows]] = 1.0
-    for position, rival in enumerate(rivals):
-        present[position, np.searchsorted(rows, rival.fit.rows)] = 1.0
+    place = {text: i for i, text in enumerate(dict.fromkeys(network.reactions[row].equation for row in rows))}
+    present, equations = np.zeros((len(rivals), len(place))), list(place)
+    for position, own in enumerate(held):
+        present[position, [place[text] for text in own]] = 1.0
     weights = np.array([rival.probability for rival in rivals])
     probability = np.minimum(weights @ present, 1.0)
     together = (present.T * weights) @ present
@@ -97,7 +107,6 @@ def inclusions(network: Network, rivals: Sequence[Rival], fixed: np.ndarray) -> 
     exclusive = together < 0.1 * np.minimum(probability, probability[:, None])
     filling = (probability - together > 0.2 * (1 - probability[:, None])) & (probability > 0.01)
     stands_in = exclusive & filling & (probability[:, None] > 0.01)
-    equations = [network.reactions[row].equation for row in rows]
     return tuple(
         Inclusion(equations[a], float(probability[a]), tuple(equations[b] for b in stands_in[a].nonzero()[0]))
         for a in np.argsort(-probability.round(9), kind="stable")

@@ -61,7 +61,7 @@ class Prior:
         masses = np.zeros((0, n))
         if len(direct) == n == len(problem.data.columns):
             columns, coefficients = np.array([direct[i] for i in range(n)]).T
-            noise = np.maximum(problem.roughness, RESOLUTION * problem.data.scale)
+            noise = np.maximum(problem.samples.roughness, RESOLUTION * problem.data.scale)
             masses = apparent_masses(problem.data, noise)[:, columns.astype(int)] * coefficients
         return cls(candidates, n_values, masses)
 

@@ -35,33 +35,42 @@ class Proposer:
     def kept(self) -> np.ndarray:
         return np.flatnonzero(~self.problem.fixed[: self.rules.n_kept])
 
+    @cached_property
+    def _largest_k(self) -> np.ndarray:
+        """[reaction] A quadratic model that asks for more, far beyond what the samples resolve, has broken down."""
+        return 1e7 * max(self.problem.samples.resolution, 100.0) * self.problem.natural_k
+
     def cost(self, rows: np.ndarray) -> float:
         """What the score adds to the deviance, for rows that include the kept ones."""
         return self.prior.cost(rows, len(rows) - len(self.kept))
 
-    def start(self, k: np.ndarray, nuisance: np.ndarray) -> Fit:
+    def start(self, k: np.ndarray, theta: np.ndarray) -> Fit:
         """The kept reactions, and the others whose constant in k [reaction] is positive."""
         chosen = k > 0
         chosen[self.kept] = True
         rows = chosen.nonzero()[0]
-        return Fit(rows, k[rows], nuisance)
+        return Fit(rows, k[rows], theta)
 
     def near(self, q: Quadratic, fit: Fit, score: float, count: int) -> list[Proposal]:
         """The best single moves from a fit, best first."""
         active = fit.rows[fit.k > 0]
         moves, _ = neighbours(q, active, self.rules, count)
-        proposals, k = [], np.zeros(len(q.pull) + 1)  # the last entry takes the amount when nothing is added
+        proposals, k = (
+            [],
+            np.zeros(len(q.linear) + 1),
+        )  # the last entry takes the amount when nothing is added
         for slot in np.argsort(moves.change)[: np.isfinite(moves.change).sum()].tolist():
             added = moves.added[slot]
             k[active], k[added] = moves.k[slot, :-1], moves.k[slot, -1]
-            proposals.append((score + moves.change[slot], self.start(k[:-1], fit.nuisance)))
+            proposals.append((score + moves.change[slot], self.start(k[:-1], fit.theta)))
             k[added] = 0.0
         return proposals
 
-    def jump(self, q: Quadratic, nuisance: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
+    def jump(self, q: Quadratic, theta: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
         """A sparse fit of the quadratic from scratch, with randomly weighted reactions, then walked downhill."""
         n = len(self.problem.scale)
-        # How far the prior is heeded varies too, since it can both show the way and mislead.
+        # How far the prior is heeded varies too, from not at all to well past its odds (an exponent of 0.5),
+        # since it can both show the way and mislead.
         price = np.exp(rng.uniform(0, 0.8) * (self.rules.price - self.rules.price.min()))
         if n > _STEPWISE:
             k = stepwise(
@@ -73,6 +82,8 @@ class Proposer:
             )
             price[self.kept] = 0.0
             unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
+            # A reaction must gain about 4 in deviance, and counts as present from an effect of about 20 sds.
+            # Each varies over two decades between jumps, so that they land on networks of different sizes.
             strength, shift = (
                 4 * 10 ** (spread * rng.uniform(-0.5, 1.5)),
                 20 * 10 ** (spread * rng.uniform(-1, 1)),
@@ -82,19 +93,19 @@ class Proposer:
                 q, np.zeros(len(price)), price, unit, Penalty(_LOG_L1, strength, shift), 4, most
             )
         walk_downhill(q, k, self.rules, 150)
-        fit = self.start(np.where(k < self.problem.largest_k, k, 0.0), nuisance)
-        deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.pull[fit.rows])
+        fit = self.start(np.where(k < self._largest_k, k, 0.0), theta)
+        deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.linear[fit.rows])
         return deviance + self.cost(fit.rows), fit
 
     def guide(self, weak: WeakForm, rng: np.random.Generator) -> WeakForm:
         """The weak form, whitened by a first sparse fit of its own."""
-        _, start = self.jump(weak.quadratic, self.problem.nuisance_guess, rng, 0.0)
+        _, start = self.jump(weak.quadratic, self.problem.parameters.guess, rng, 0.0)
         return weak.guided(weak.refine(start, Options()))
 
     @cached_property
     def _unmeasured(self) -> list[str]:
         species = self.problem.network.species
-        return [name for i, name in enumerate(species) if i not in self.problem.observation.species]
+        return [name for name in species if name not in self.problem.observation.names]
 
     @cached_property
     def _by_sides(self) -> dict[tuple, int]:
@@ -114,7 +125,7 @@ class Proposer:
                     dense = fit.dense(len(network))
                     dense[row], dense[into] = 0.0, dense[into] + 1.5 * k
                     dense[out] += 20 / self.problem.span
-                    proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
+                    proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.theta)))
         return proposals
 
     def merges(self, fit: Fit) -> list[Proposal]:
@@ -137,5 +148,5 @@ class Proposer:
                 speeds = dense[making[0][0]], dense[ends].sum()
                 dense[[making[0][0], *ends]] = 0.0
                 dense[[into, out]] = speeds
-                proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.nuisance)))
+                proposals.append((-np.inf, self.start(dense * ~self.problem.fixed, fit.theta)))
         return proposals

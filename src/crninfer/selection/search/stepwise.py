@@ -14,7 +14,7 @@ _ROUNDS = 40
 def _refit(q: Quadratic, rows: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Refit k [reaction] in place over `rows`. Returns those that stay positive, and their inverse Cholesky factor."""
     gram, ridge = gram_block(q, rows), 1e-10 * q.diagonal[rows] + 1e-100
-    k[rows] += box_qp(gram, ridge, gram @ k[rows] - q.pull[rows], -k[rows], np.full(len(rows), np.inf))
+    k[rows] += box_qp(gram, ridge, gram @ k[rows] - q.linear[rows], -k[rows], np.full(len(rows), np.inf))
     stay = k[rows] > 0
     factor = np.linalg.cholesky((gram + np.diag(ridge))[np.ix_(stay, stay)])
     return rows[stay], solve_triangular(factor, np.eye(len(factor)), lower=True)
@@ -22,14 +22,14 @@ def _refit(q: Quadratic, rows: np.ndarray, k: np.ndarray) -> tuple[np.ndarray, n
 
 def stepwise(q: Quadratic, kept: np.ndarray, rules: Rules, favour: np.ndarray) -> np.ndarray:
     """Constants [reaction] of a sparse fit. Each round admits the reactions that gain most, times `favour`."""
-    k, seen = np.zeros(len(q.pull)), set()
+    k, seen = np.zeros(len(q.linear)), set()
     rows, inverse = _refit(q, kept, k)
     for _ in range(_ROUNDS):
         size = int((rows >= rules.n_kept).sum())
         price = rules.size_price[size + 1] - rules.size_price[size] + rules.price
         gram = gram_rows(q, rows)
-        pull, room = q.pull - k[rows] @ gram, q.diagonal - ((inverse @ gram) ** 2).sum(axis=0)
-        gain = np.maximum(pull, 0.0) ** 2 / np.where(room > 1e-8 * q.diagonal, room, np.inf)
+        linear, curvature = q.linear - k[rows] @ gram, q.diagonal - ((inverse @ gram) ** 2).sum(axis=0)
+        gain = np.maximum(linear, 0.0) ** 2 / np.where(curvature > 1e-8 * q.diagonal, curvature, np.inf)
         gain[: rules.n_kept] = gain[rows] = 0.0
         best = np.argsort(-gain * favour)[: min(16 + size // 2, max(MAX_SELECTED - size, 0))]
         rows, inverse = _refit(

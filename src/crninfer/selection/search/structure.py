@@ -6,18 +6,19 @@ from typing import cast
 
 import numpy as np
 
-from crninfer.fitting.assessment.intervals import profile_intervals
+from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.flaw_sizes import FlawModel, Sizes, flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
+from crninfer.fitting.likelihood.noise_shape import differs
 from crninfer.fitting.long_records import conclude_weak
-from crninfer.fitting.mechanism import MAX_PROFILED, settle
-from crninfer.fitting.models import curvature_of, model_of
-from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.mechanism import conclude
+from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.residuals.residual import Residual
+from crninfer.fitting.residuals.residual import Fit, Residual
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import MISFIT, WeakForm
+from crninfer.fitting.settling import settle
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.penalised.cutoffs import ratio_cutoff
@@ -27,69 +28,100 @@ from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.search.prior import Prior
 from crninfer.selection.search.proposals import Proposer
-from crninfer.selection.search.verdict import FEATURES, judge
+from crninfer.selection.search.ranking import FEATURES, final_ranking
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
 _WEAK_DOUBT = 1.5  # the weak form ignores the noise that species share, which makes its deviance too sure
+_HOPELESS = 30.0  # in score; a network this far behind has lost a real reaction, and smaller ones will too
 _WITH_SPREAD = 20  # networks whose constants' uncertainty is saved, for bands
 
-Findings = tuple[Outcome, list[Rival], float]
+Ranking = tuple[Outcome, list[Rival], float]
 """The models, in the order of their rivals, and the share of the probability that those hold."""
 
 
-def _relearnt(search: Search, shooting: Shooting) -> Shooting | None:
-    """The residual under the noise that the best network implies; None if the present one can stand."""
-    predicted = shooting.evaluate(search.best[1], derivatives=False).predicted
-    noise = estimate_shape(shooting.noise, predicted, try_share=True)
-    errors = (predicted - shooting.design.value) / shooting.problem.data.scale[shooting.design.column]
+def _with_best_flaws(search: Search, shooting: Shooting) -> tuple[Shooting, Fit]:
+    """The flaws and the network that explain the data best together.
+
+    A network that has bought reactions to imitate a flaw shows too little of it, so smaller ones are tried too.
+    """
+    best, model = search.best[1], FlawModel(shooting)
+    if not shooting.noise.flaws:
+        return shooting, best
+    by_size = {
+        len(fit.rows): fit for _, fit in reversed(search.ranked()) if 0 < len(fit.rows) < len(best.rows)
+    }
+    found: list[tuple[float, Sizes]] = []
+    for fit in (best, *(by_size[size] for size in sorted(by_size, reverse=True))):
+        sizes = model.sizes(fit)
+        found.append((sizes.score + search.proposer.cost(fit.rows), sizes))
+        if found[-1][0] > min(score for score, _ in found) + _HOPELESS or search.late():
+            break
+    sizes = min(found, key=lambda entry: entry[0])[1]
+    return model.applied(sizes) if flaws_differ(shooting.problem.flaws, sizes.flaws) else (shooting, best)
+
+
+def _relearnt(search: Search, shooting: Shooting) -> tuple[Shooting, Fit] | None:
+    """The errors that the best explanation so far implies, and its fit; None if the present ones can stand."""
+    learnt, fit = settle(*_with_best_flaws(search, shooting), tolerance=1e-2, flaws_known=True)
+    predicted, samples = learnt.predicted(fit), shooting.problem.samples
+    errors = (predicted - samples.value) / samples.data.scale[samples.column] * (learnt.noise.counts > 0)
     rtol = 1e-5 if np.mean(errors**2) > 2e-3**2 else 1e-7  # integration error must stay well under the noise
-    if rtol >= shooting.rtol and not differs(shooting.noise, noise, predicted):
+    same = learnt.problem.flaws == shooting.problem.flaws and np.all(
+        learnt.noise.dropped == shooting.noise.dropped
+    )
+    if same and rtol >= shooting.rtol and not differs(shooting.noise, learnt.noise, predicted):
         return None
-    return replace(shooting, noise=noise, rtol=min(rtol, shooting.rtol))
+    return replace(learnt, rtol=min(rtol, shooting.rtol)), fit
 
 
-def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> Findings:
+def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> Ranking:
     patience = 4 + len(shooting.problem.scale) // 2
-    search.sow(patience)
+    search.seed_pool(patience)
     search.explore(1)
-    search.untangle()
+    search.fit_in_segments()
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
-        if attempt == 0 and learnt and (learnt.noise.correlated_share or learnt.noise.share):
+        if attempt == 0 and learnt and (learnt[0].noise.correlated_share or learnt[0].noise.share):
             # Such noise would excuse a wrong network, so before it is believed the search tries much harder.
-            search.scatter(3 * patience)
+            search.add_random(3 * patience)
             search.explore(patience)
             learnt = _relearnt(search, shooting)
+        shooting, reference = learnt or (shooting, search.best[1])
         if learnt:
-            shooting = settle(learnt, search.best[1], try_share=True, tolerance=1e-2)[0]
-            search.change_residual(shooting)
-        before = search.best[1]
+            search.change_residual(shooting, [reference])
         search.explore(patience)
-        search.persist()
-        if search.best[1] is before:
+        search.restart_while_useful()
+        if np.array_equal(search.best[1].rows, reference.rows):
             break
-    shooting, ranked, problems = judge(search, shooting, patience)
-    ranked = ranked if problems else refined(shooting, ranked, search.workers)
+    ranker, ranked, fits = final_ranking(search, shooting, patience)
+    ranked = refined(ranker, ranked, search.workers) if fits else ranked
     rivals, share = rivals_of(candidates.network, ranked, _MOST_LISTED)
-    models, noise = [], shooting.noise
-    for rank, rival in enumerate(rivals):
-        fit = rival.fit if rank else shooting.refine(rival.fit, Options(tolerance=1e-6))
-        found = shooting.evaluate(fit)
-        curvature, intervals = curvature_of(noise, fit, found.hessian), None
-        if rank == 0:
-            summary = noise.summary(found.predicted)
-            if len(fit.rows) <= MAX_PROFILED and not search.timed_out:
-                intervals = profile_intervals(shooting, fit, curvature, search.workers)
-        spread = rank < _WITH_SPREAD
+    start = ranker.with_noise(shooting.noise), rivals[0].fit
+    outcome = conclude(
+        *start, search.workers, candidates.equivalents, settled=fits, profile=not search.timed_out
+    )
+    models = list(outcome.networks)
+    for rank, rival in enumerate(rivals[1:], start=1):
+        found, report = ranker.evaluate(rival.fit), Report(ranker.problem, rival.fit)
+        intervals = report.wald(Curvature.at(ranker, rival.fit.point, found))
         models.append(
-            model_of(noise, fit, found.predicted, curvature, intervals, candidates.equivalents, spread)
+            report.model(
+                ranker.noise, found.predicted, intervals, candidates.equivalents, rank < _WITH_SPREAD
+            )
         )
-    return Outcome(tuple(models), summary, tuple(problems)), rivals, share
+    which = "network tried so far" if search.timed_out else "candidate network"
+    findings = [
+        replace(each, message=f"No {which} fits the data, so the ranking is only a hint. {each.message}")
+        if each.serious and each.kind == "misfit"
+        else each
+        for each in outcome.findings
+    ]
+    return replace(outcome, networks=tuple(models), findings=tuple(findings)), rivals, share
 
 
-def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Findings:
+def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Ranking:
     search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
-    search.sow(2)
+    search.seed_pool(2)
     weak = replace(weak.guided(search.best[1]), temperature=_WEAK_DOUBT)
     if (
         misfit := weak.dispersion > MISFIT
@@ -98,7 +130,7 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
         weak = replace(weak, temperature=_WEAK_DOUBT * weak.dispersion * max(windows / FEATURES, 1.0))
     search.change_residual(weak)
     if misfit:
-        search.sow(1)
+        search.seed_pool(1)
     search.explore(2, jumps=False)
     rivals, share = rivals_of(candidates.network, search.ranked(), _MOST_LISTED_WEAK)
     outcomes = [
@@ -130,9 +162,7 @@ def infer_by_search(
     )
     for fit in fits:
         k = fit.dense(len(network))
-        search.refit(
-            [(-np.inf, proposer.start(k * ratio_cutoff(k / residual.problem.natural_k), fit.nuisance))]
-        )
+        search.refit([(-np.inf, proposer.start(k * ratio_cutoff(k / residual.problem.natural_k), fit.theta))])
     if isinstance(residual, WeakForm):
         outcome, rivals, share = _by_weak_form(search, residual, noise, candidates)
     else:

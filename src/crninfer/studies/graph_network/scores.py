@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, side
 from crninfer.neural.graph_dynamics import Dynamics
 from crninfer.ode.simulate import simulate
 from crninfer.results.record import Record

@@ -7,7 +7,7 @@ import numpy as np
 
 from crninfer.compiled.jit import kernel
 from crninfer.network.table import Table
-from crninfer.ode.rates import PHI, evaluate_term
+from crninfer.ode.rates import PHI, VALUE_ROWS, evaluate_term
 
 
 @kernel
@@ -23,7 +23,7 @@ def euler(
     """[frame, species]. With `limit`, a reaction slows until no substrate is overdrawn within a step."""
     n = len(x0)
     x, demand = np.empty((frames, n)), np.empty(n)
-    value = np.empty((6, max(len(table.kind), len(table.factor_species))))
+    value = np.empty((VALUE_ROWS, max(len(table.kind), len(table.factor_species))))
     for i in range(n):
         x[0, i] = x0[i]
     for t in range(frames - 1):

@@ -11,12 +11,13 @@ import pandas as pd
 
 from crninfer.errors import ComputationError
 from crninfer.fitting.homeostasis import with_homeostasis
+from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.preparation import Measurements
 from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.model import Network
 from crninfer.parallel import team
+from crninfer.problem.pose import Measurements
 from crninfer.studies.metabolic import PRESETS, PUBLISHED_RANKS, Metabolism, generate
 from crninfer.studies.metabolism.scores import constants_r2, graph_of, stoichiometry_scores
 
@@ -50,7 +51,8 @@ def cells_of(presets: Sequence[str], axes: Mapping[str, Any]) -> Iterator[Cell]:
 
 def _fit(method: Callable[..., Outcome], measured: Measurements, network: Network, seed: int) -> Outcome:
     with team(1) as workers:
-        return method(measured.pose(with_homeostasis(network, measured.species)), None, seed, workers)
+        problem = measured.pose(with_homeostasis(network, measured.species))
+        return method(problem, Noise.of(problem.samples), None, seed, workers)
 
 
 def _recover(made: Metabolism, seed: int) -> tuple[dict[str, Any], np.ndarray]:

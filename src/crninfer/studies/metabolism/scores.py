@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from crninfer.network.model import Network, Reaction, side
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction, side
 from crninfer.studies.metabolic import r_squared
 
 

@@ -13,8 +13,8 @@ from crninfer.studies.metrics import Judge, curves
 def trajectories(cell: Path, estimates: pd.DataFrame) -> pd.DataFrame:
     """The cell's first run: its `data`, the `truth`, and each method's estimate before any cutoff."""
     judge = Judge(Question.read(cell), read_truth(cell)[0])
-    problem, species = judge.question.noise.problem, judge.library.species
-    run, start = problem.data.runs[0], problem.initial_state(problem.nuisance_guess)[0]
+    problem, species = judge.question.problem, judge.library.species
+    run, start = problem.data.runs[0], problem.initial_state(problem.parameters.guess)[0]
     own = (
         estimates[estimates["cell"] == cell.name].drop_duplicates(["method", "candidate"]).dropna(subset="k")
     )

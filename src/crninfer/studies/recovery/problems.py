@@ -9,7 +9,8 @@ import pandas as pd
 
 from crninfer.files import PathLike
 from crninfer.network.libraries.candidates import library
-from crninfer.network.model import Network, Reaction
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction
 from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.studies.cells import write_cell

@@ -6,6 +6,7 @@ import numpy as np
 
 from crninfer.fitting.assessment.adequacy import lack_of_fit
 from crninfer.fitting.assessment.runs import MARGIN, SeparateRuns, separate_runs
+from crninfer.fitting.assessment.verdict import judge, unexcused, without_shape
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
@@ -54,34 +55,28 @@ def _by_separate_constants(search: Search, runs: SeparateRuns) -> list[Scored] |
     return [(value, search.residual.refine(fit, Options(tolerance=1e-3))) for value, fit in ranked]
 
 
-def judge(search: Search, shooting: Shooting, patience: int) -> tuple[Shooting, list[Scored], list[str]]:
-    """The final ranking, and any reasons not to trust it."""
+def final_ranking(search: Search, shooting: Shooting, patience: int) -> tuple[Shooting, list[Scored], bool]:
+    """The networks in order, the residual that ranked them, and whether the best explains the data."""
     best, problem = search.best[1], shooting.problem
-    predicted = shooting.evaluate(best, derivatives=False).predicted
-    reason = lack_of_fit(shooting.noise, predicted, len(best.rows) + len(best.nuisance))
+    verdict = judge(shooting, best, held_out=False)
+    missed = verdict.has("misfit")
     if len(problem.data.runs) > 1 and len(best.rows):
-        runs = separate_runs(shooting, best, white=reason is not None)
+        runs = separate_runs(without_shape(shooting) if missed else shooting, best)
         ranked = _by_separate_constants(search, runs)
         if ranked and not (
-            reason and lack_of_fit(shooting.noise, runs.predicted(ranked[0][1]), len(best.rows))
+            missed and lack_of_fit(shooting.noise, runs.predicted(ranked[0][1]), len(best.rows))
         ):
-            advice = (
-                " Networks are ranked with separate constants for each run; those shown are a compromise."
-            )
-            return shooting, ranked, [runs.describe(ranked[0][1]) + advice]
-    if reason is None:
-        return shooting, search.ranked(), []
+            return shooting, ranked, False
+    if not missed:
+        return shooting, search.ranked(), True
     # A smooth misfit is a few errors, not many independent ones, so it should not buy reactions as if it were.
+    bare, best = unexcused(shooting, best)
+    noise = replace(bare.noise, correlated_share=0.0, correlation_time=0.0)
     series = len(problem.data.runs) * len(problem.data.columns)
-    noise = replace(shooting.noise, correlated_share=0.0, correlation_time=0.0)
-    excess = np.mean(noise.standardised(predicted) ** 2) if noise.known.all() else 1.0
-    shooting = shooting.with_noise(
+    excess = np.mean(noise.standardised(bare.predicted(best)) ** 2) if noise.known.all() else 1.0
+    shooting = bare.with_noise(
         noise.tempered(max(1.0, excess) * max(1.0, noise.n_values / (FEATURES * series)))
     )
     search.change_residual(shooting)
     search.explore(patience)
-    message = (
-        f"No {'network tried so far' if search.timed_out else 'candidate network'} fits the data. "
-        f"For the closest one, {reason}. The ranking below is only a hint."
-    )
-    return shooting, search.ranked(), [message]
+    return shooting, search.ranked(), False

@@ -1,0 +1,176 @@
+"""How large each of a laboratory's errors is, by restricted maximum likelihood on a Gauss-Newton model.
+
+Each is absent, or has a size from a broad prior. One that the data do not call for is left out.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from crninfer.compiled.jit import kernel
+from crninfer.compiled.linalg import cholesky, cholesky_solve
+from crninfer.fitting.likelihood.blocks import eliminate
+from crninfer.fitting.likelihood.evaluate import Evaluation, evaluate
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.problem.flaws import Flaws, kind_of
+
+# What careful work usually shows. The delay is in units of the geometric mean of the first sample and the last.
+_USUAL = Flaws(weighed=0.02, speed=0.05, delay=0.05, gain=0.03, offset=0.015)
+_LEVELS = 2.0 ** np.arange(-5, 5.5)  # of the usual size
+_ABSENT = 1e-4  # a level that changes nothing
+_ANY_FLAW = 2 * np.log(5)  # odds against the first; once there is one, others are about as likely as not
+_EACH_FLAW = 2 * np.log(1.3)
+_GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are too large for a linear model
+
+
+def _prior(levels: np.ndarray) -> np.ndarray:
+    """−2 ln of each level's weight: Student's t in its logarithm, with a scale of e and 4 degrees of freedom."""
+    return 5 * np.log1p(np.log(levels) ** 2 / 4) - 2 * np.log(0.375 * np.log(2))
+
+
+@kernel
+def _marginals(
+    found: Evaluation,
+    values: np.ndarray,
+    ridge: np.ndarray,
+    kind: np.ndarray,
+    sizes: np.ndarray,
+    levels: np.ndarray,
+) -> np.ndarray:
+    """For each row of `levels` [·, kind]: the least change in the penalised squares, and the log-determinant.
+
+    The unknowns are at `values`. Those of a kind have a prior sd of level · size, and the rest only a `ridge`.
+    """
+    out, precision, gradient = np.zeros((len(levels), 2)), np.empty(len(kind)), np.empty(len(kind))
+    for row in range(len(levels)):
+        for i in range(len(kind)):
+            precision[i], gradient[i] = ridge[i], found.gradient[i]
+            if kind[i] >= 0:
+                precision[i] = (levels[row, kind[i]] * sizes[i]) ** -2
+                gradient[i] += precision[i] * values[i]
+                out[row, 0] += precision[i] * values[i] ** 2
+                out[row, 1] -= np.log(precision[i])
+        hessian, slope, gain, factors, _ = eliminate(found, precision, gradient)
+        for i in range(len(slope)):
+            hessian[i, i] = hessian[i, i] * (1 + 1e-10) + precision[i]
+            gradient[i] = slope[i]
+        cholesky(hessian, len(slope))
+        cholesky_solve(hessian, gradient, len(slope))
+        out[row, 0] -= gain
+        for i in range(len(slope)):
+            out[row, 0] -= slope[i] * gradient[i]
+            out[row, 1] += 2 * np.log(hessian[i, i])
+        for run in range(len(factors)):
+            for a in range(factors.shape[1]):
+                out[row, 1] += 2 * np.log(factors[run, a, a])
+    return out
+
+
+class Sizes(NamedTuple):
+    flaws: Flaws  # widened, so that normal intervals allow for not knowing them well
+    score: float  # −2 ln of the evidence with all sizes integrated out, comparable among fits under one noise
+    fit: Fit  # with θ as `FlawModel.full` lays it out
+
+
+@dataclass(frozen=True, eq=False)
+class FlawModel:
+    """One problem and one noise, with every error that they allow."""
+
+    shooting: Shooting
+
+    @cached_property
+    def _usual(self) -> np.ndarray:
+        samples = self.shooting.problem.samples
+        usual = _USUAL._replace(delay=_USUAL.delay * samples.span / np.sqrt(samples.resolution))
+        return np.array(usual) * [kind in self.shooting.noise.flaws for kind in Flaws._fields]
+
+    @cached_property
+    def full(self) -> Shooting:
+        return replace(
+            self.shooting, problem=self.shooting.problem.with_flaws(Flaws(*_GENEROUS * self._usual))
+        )
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        return np.array(
+            [kind_of(slot.name) if slot.role == "flaw" else -1 for slot in self.full.problem.parameters.slots]
+        )
+
+    def sizes(self, fit: Fit) -> Sizes:
+        problem, full, m = self.shooting.problem, self.full, len(fit.rows)
+        theta = full.problem.parameters
+        fit = replace(fit, theta=theta.carried(fit.theta, problem.parameters))
+        if not any(problem.flaws):
+            fit = (
+                moved
+                if (moved := full.refine(fit, Options(iterations=8, tolerance=0.05))).status != FAILED
+                else fit
+            )
+        prior = full.problem.binding.prior * (self._kinds < 0)[:, None]
+        model = full.likelihood._replace(binding=full.problem.binding._replace(prior=prior))
+        found = evaluate(model, *full.acting(fit), m, fit.theta)
+        if not np.isfinite(found.deviance + found.hessian.sum()):
+            return Sizes(problem.flaws, np.inf, fit)
+        kind, size = (
+            np.append(np.full(m, -1), self._kinds),
+            np.append(problem.natural_k[fit.rows], theta.size),
+        )
+        ridge, point = 1e-4 / (size + np.abs(fit.point)) ** 2, fit.point
+        count = max(full.noise.weights.counted.sum() / full.noise.temperature, 1.0)
+
+        def scores(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """The noise is profiled out as a whole, and the levels move with it."""
+            change, volume = _marginals(found, point, ridge, kind, size / _GENEROUS, levels).T
+            shrunk = np.maximum(1 + change / count, 1e-6)
+            return count * np.log(shrunk) + volume, np.sqrt(shrunk)
+
+        levels, present = np.full(len(Flaws._fields), _ABSENT), np.unique(kind[kind >= 0])
+        levels[present] = np.maximum(np.array(problem.flaws)[present] / self._usual[present], _ABSENT)
+        if not any(problem.flaws):
+            levels[present] = 1.0
+        widened, charges, total = np.zeros_like(levels), np.zeros_like(levels), np.inf
+        (without,), (shrink,) = scores(np.full((1, len(levels)), _ABSENT))
+        for _ in range(4):
+            before = levels.copy()
+            for j in present:
+                tried = np.tile(levels, (len(_LEVELS) + 1, 1))
+                tried[:, j] = np.append(_LEVELS, _ABSENT)
+                score, shrunk = scores(tried)
+                actual = _LEVELS * shrunk[:-1]
+                costs = score[:-1] + _prior(actual) + _EACH_FLAW
+                weights = np.exp((costs.min() - costs) / 2)
+                marginal, best = costs.min() - 2 * np.log(weights.sum()), costs.argmin()
+                best = best if marginal < score[-1] else -1
+                levels[j], total = tried[best, j], score[best]
+                charges[j], widened[j] = (
+                    (marginal - total, _widened(actual, weights)) if best >= 0 else (0.0, 0.0)
+                )
+            if (levels == before).all() or (levels == _ABSENT).all():
+                break
+        with_flaws = total + charges.sum() + _ANY_FLAW
+        flaws = Flaws(*(widened * self._usual).tolist()) if with_flaws < without else Flaws()
+        # The volume of the other unknowns is left to the network's own score.
+        common = _marginals(found, point, ridge, kind, size, np.full((1, len(levels)), _ABSENT))[0, 1]
+        return Sizes(flaws, found.deviance - 2 * np.logaddexp(-with_flaws / 2, -without / 2) - common, fit)
+
+    def applied(self, sizes: Sizes) -> tuple[Shooting, Fit]:
+        problem = self.shooting.problem.with_flaws(sizes.flaws)
+        theta = problem.parameters.carried(sizes.fit.theta, self.full.problem.parameters)
+        return replace(self.shooting, problem=problem), replace(sizes.fit, theta=theta)
+
+
+def _widened(levels: np.ndarray, weights: np.ndarray) -> float:
+    """The sd of a normal distribution with the same 95% limits as the mixture over levels."""
+    tried = np.geomspace(levels.min(), levels.max(), 41)
+    outside = ndtr(-1.96 * tried[:, None] / levels) @ weights / weights.sum()
+    return float(np.interp(-0.025, -outside, tried))
+
+
+def flaws_differ(old: Flaws, new: Flaws) -> bool:
+    """By enough to move a fit: a prior's width matters little."""
+    return any(not (0.7 * a <= b <= a / 0.7) for a, b in zip(old, new))

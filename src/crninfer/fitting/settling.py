@@ -1,0 +1,53 @@
+"""Alternate between a fit and its errors until neither moves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from crninfer.errors import ComputationError
+from crninfer.fitting.flaw_sizes import FlawModel, flaws_differ
+from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
+from crninfer.fitting.likelihood.outliers import find_outliers
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.problem.flaws import Flaws
+
+_ROUNDS = 14
+
+
+def with_flaws(shooting: Shooting, fit: Fit, flaws: Flaws) -> tuple[Shooting, Fit]:
+    problem = shooting.problem.with_flaws(flaws)
+    theta = problem.parameters.carried(fit.theta, shooting.problem.parameters)
+    return replace(shooting, problem=problem), replace(fit, theta=theta)
+
+
+def _relearnt(shooting: Shooting, fit: Fit, by: float, flaws_known: bool) -> tuple[Shooting, Fit, bool]:
+    """One change to the errors, and whether it calls for a refit.
+
+    The plainest causes come first, since a stray point feeds the flaws, and a flaw would pass for correlation.
+    """
+    noise, predicted = shooting.noise, shooting.predicted(fit)
+    if noise.robust and ((dropped := find_outliers(noise, predicted)) != noise.dropped).any():
+        return shooting.with_noise(replace(noise, dropped=dropped)), fit, True
+    if noise.flaws and not flaws_known:
+        sizes = (model := FlawModel(shooting)).sizes(fit)
+        if flaws_differ(shooting.problem.flaws, sizes.flaws):
+            return *model.applied(sizes), True
+    shaped = estimate_shape(noise, predicted)
+    return shooting.with_noise(shaped), fit, differs(noise, shaped, predicted, by)
+
+
+def settle(
+    shooting: Shooting, fit: Fit, tolerance: float = 1e-9, by: float = 0.05, flaws_known: bool = False
+) -> tuple[Shooting, Fit]:
+    """Until no value's weight changes `by` that share. With `flaws_known`, they were just learnt at this fit."""
+    options, moved = Options(iterations=200, tolerance=tolerance), True
+    for count in range(_ROUNDS + 1):
+        fit = shooting.refine(fit, options)
+        if fit.status == FAILED or not np.isfinite(fit.deviance):
+            raise ComputationError("The fitted model could not be integrated accurately.")
+        if not moved or count == _ROUNDS:
+            break
+        shooting, fit, moved = _relearnt(shooting, fit, by, flaws_known and count == 0)
+    return shooting, fit

@@ -1,0 +1,216 @@
+"""A network's rates in the form that the kernels take: own constant · multiplier(run) · φ(x, inputs(run)).
+
+A multiplier and an input are formulas of parameters and conditions, so each is computed once a run.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from crninfer.errors import InputError
+from crninfer.network.expressions import (
+    TEMPERATURE,
+    TIME,
+    Apply,
+    Expression,
+    apply,
+    as_power,
+    factors,
+    names,
+    negative,
+    nodes,
+    product,
+)
+from crninfer.network.model import Network
+from crninfer.network.parameters import RESERVED
+from crninfer.network.reaction import Reaction
+from crninfer.network.table import Table, Term, tabulate
+from crninfer.network.tape import LeafIndex, Symbols
+from crninfer.network.temperature import arrhenius
+
+TRACE = f"{RESERVED}trace "
+"""With a species' name, the amount at which it counts as used up. Whoever runs the network gives its value."""
+
+
+def _is_positive(exponent: Expression) -> bool:
+    return isinstance(exponent, int | float) and exponent > 0
+
+
+def _vanishes(law: Expression, species: str) -> bool:
+    """Whether it is plain from its form that the law is zero without this species."""
+    if not isinstance(law, Apply):
+        return law == species
+    inner = [_vanishes(arg, species) for arg in law.args]
+    if law.op in ("+", "-", "max"):
+        return all(inner)
+    if law.op == "^":
+        return inner[0] and _is_positive(law.args[1])
+    return any(inner) if law.op in ("*", "min") else inner[0] and law.op in ("/", "neg", "sqrt", "abs")
+
+
+def _guarded(parts: Sequence[Expression], reaction: Reaction, species: Collection[str]) -> Expression:
+    """Their product, kept finite where an order is negative, and stopped as a reactant runs out."""
+
+    def finite(part: Expression) -> Expression:
+        base, exponent = as_power(part)
+        if base not in species or _is_positive(exponent):
+            return part
+        return apply("^", apply("max", base, negative(apply("*", exponent, f"{TRACE}{base}"))), exponent)
+
+    law, bare = product(map(finite, parts)), product(parts)
+    spent = [name for name, count in reaction.change.items() if count < 0 and not _vanishes(bare, name)]
+    if not spent:
+        return law
+    left = product(apply("ramp", name, TRACE + name) for name in spent)
+    if any(isinstance(node, Apply) and node.op == "-" for node in nodes(bare)):  # it may run backwards
+        return apply("+", apply("min", law, 0.0), apply("*", apply("max", law, 0.0), left))
+    return product([law, left])
+
+
+def power_law(parts: Sequence[Expression], species: Collection[str]) -> dict[str, float] | None:
+    """The orders, if each part is a species to some positive power."""
+    orders: dict[str, float] = {}
+    for base, exponent in map(as_power, parts):
+        if not (
+            isinstance(base, str) and base in species and isinstance(exponent, int | float) and exponent > 0
+        ):
+            return None
+        orders[base] = orders.get(base, 0.0) + exponent
+    return orders
+
+
+def is_mass_action(network: Network, reaction: Reaction) -> bool:
+    """Whether the rate is a constant times each reactant to the power of its coefficient."""
+    if reaction.plain and not reaction.custom_orders:
+        return (
+            reaction.kinetics == "mass-action" or not reaction.reactants or reaction.formula in network.index
+        )
+    moving = [part for part in factors(reaction.formula) if {TIME, *network.index}.intersection(names(part))]
+    steady = (name for name in names(reaction.formula) if name in network.conditions and name != TEMPERATURE)
+    return power_law(moving, network.index) == dict(reaction.reactants) and not any(steady)
+
+
+def own_names(network: Network, elsewhere: Collection[str] = ()) -> dict[int, str]:
+    """By reaction, the name that is no more than its own constant: a factor that nothing else uses."""
+    if network.plain:
+        return {}
+    formulas = (each for r in network.reactions for each in (r.formula, r.activation) if each is not None)
+    uses = Counter(node for each in formulas for node in nodes(each) if isinstance(node, str))
+    found: dict[int, str] = {}
+    for row, reaction in enumerate(network.reactions):
+        for part in network.leading(reaction):
+            known = network.declared.get(part) if isinstance(part, str) else None
+            if (
+                isinstance(part, str)
+                and uses[part] == 1
+                and part not in elsewhere
+                and (not known or known.ordinary)
+            ):
+                found.setdefault(row, part)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    network: Network
+    table: Table  # its k is each reaction's own constant, or 1 where it has none
+    own: Mapping[int, str]  # the names of own constants, where they have any
+    multipliers: tuple[Expression, ...]
+    multiplier: np.ndarray  # [term]
+    varying: tuple[str, ...]  # the first inputs: time, and conditions that change during a run
+    inputs: tuple[Expression, ...]
+
+    @classmethod
+    def of(
+        cls, network: Network, own: Mapping[int, str] | None = None, varying: Sequence[str] = ()
+    ) -> "Rates":
+        """`varying` must start with `time`, if it is not empty. Time is added wherever a rate needs it."""
+        own = own or {}
+        if network.plain:
+            return cls(
+                network,
+                network.table,
+                own,
+                (1.0,),
+                np.zeros(len(network.table.kind), int),
+                (*varying,),
+                (*varying,),
+            )
+        varying = varying or [TIME] * any(TIME in reaction.names for reaction in network.reactions)
+        multipliers, inputs = Symbols(), Symbols({name: i for i, name in enumerate(varying)})
+        terms, k = [], []
+        for row, reaction in enumerate(network.reactions):
+            term, multiplier = _split(network, reaction, own.get(row), {*network.index, *varying})
+            terms.append(term._replace(multiplier=multipliers[multiplier]))
+            if row in own:
+                k.append(known.value if (known := network.declared.get(own[row])) else None)
+            else:
+                k.append(reaction.k if reaction.constant is None and reaction.rate is None else 1.0)
+        changes = [reaction.change for reaction in network.reactions]
+        table = tabulate(network.index, terms, changes, k, leaves_of(network, varying, inputs))
+        multiplier = np.array([term.multiplier for term in dict.fromkeys(terms)], int)
+        return cls(network, table, own, tuple(multipliers), multiplier, (*varying,), tuple(inputs))
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        return held_reactions(self.network, self.own)
+
+
+def held_reactions(network: Network, own: Collection[int]) -> np.ndarray:
+    """[reaction] Whether it has no constant of its own to fit."""
+    held = np.array(
+        [r.fixed or r.constant is not None or r.rate is not None for r in network.reactions], bool
+    )
+    held[list(own)] = False
+    return held
+
+
+def leaves_of(network: Network, varying: Collection[str], inputs: Symbols) -> LeafIndex:
+    """A tape's leaves: the species, and as inputs the largest parts that stay the same during a run."""
+
+    def leaf_index(node: Expression) -> int | None:
+        if isinstance(node, str) and node in network.index:
+            return network.index[node]
+        moves = (name in network.index or name in varying or name.startswith(TRACE) for name in names(node))
+        return None if isinstance(node, Apply) and any(moves) else len(network.index) + inputs[node]
+
+    return leaf_index
+
+
+def _split(
+    network: Network, reaction: Reaction, own: str | None, moving: set[str]
+) -> tuple[Term, Expression]:
+    """A rate as its term and its multiplier."""
+    native = reaction.native and reaction.powers.keys() <= network.index.keys()
+    native = native and moving.isdisjoint(names(reaction.constant))
+    extra = []
+    if reaction.activation is not None and network.reference is not None:
+        extra = [arrhenius(reaction.activation, network.reference)]
+    parts = [part for part in (*factors(reaction.formula), *extra) if part != own]
+    law = [part for part in parts if moving.intersection(names(part))]
+    multiplier = product(part for part in parts if part not in law)
+    if native and moving.isdisjoint(names(*extra)):
+        return reaction.term, multiplier
+    orders = power_law(law, network.index)
+    if orders is not None and all(name in orders for name, count in reaction.change.items() if count < 0):
+        return Term("mass-action", 0.0, tuple(sorted(orders.items()))), multiplier
+    return Term("formula", 0.0, (), _guarded(law, reaction, network.index)), multiplier
+
+
+def as_plain(network: Network, purpose: str) -> Network:
+    """With each named constant as a reaction's own, for a method that knows no formulas."""
+    own, reactions = own_names(network), []
+    for row, r in enumerate(network.reactions):
+        if row in own and r.constant == own[row]:
+            r = replace(
+                r, constant=None, k=known.value if (known := network.declared.get(own[row])) else None
+            )
+        if r.constant is not None or r.rate is not None or r.activation is not None or r.powers != r.orders:
+            raise InputError(
+                f"{purpose} needs a constant of its own for each reaction, and no formula; see {r.equation}."
+            )
+        reactions.append(r)
+    return replace(network, reactions=tuple(reactions), parameters=(), derived=())

@@ -1,0 +1,102 @@
+"""What a new run starts from: initial values, conditions and parameters, each as a number."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from crninfer.errors import InputError, nearest
+from crninfer.network.assignments import parse_assignments
+from crninfer.network.expressions import TEMPERATURE, TIME, Expression, names, product
+from crninfer.network.model import Network
+from crninfer.network.rates import TRACE, Rates
+from crninfer.network.table import Table
+from crninfer.network.temperature import Temperature
+from crninfer.ode.formulas import Formulas, value_of
+
+StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
+"""A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
+
+# A reactant counts as used up below this share of its start. It is the default tolerance, so it costs no accuracy.
+_TRACE = 1e-8
+
+
+def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | None]:
+    if initial is None or isinstance(initial, str) or hasattr(initial, "keys"):
+        return parse_assignments({} if initial is None else initial)  # type: ignore[arg-type]
+    if np.ndim(initial) != 1 or len(initial) != len(network.species):
+        raise InputError(f"initial: expected a value for each of {', '.join(network.species)}.")
+    return parse_assignments(dict(zip(network.species, initial)))
+
+
+def read_setting(
+    network: Network, initial: StartLike, defaults: Mapping[str, float] | None = None
+) -> dict[str, float]:
+    """A value for each species, and for each other name that the rates need.
+
+    `defaults` and then the network's own values fill in what is not given. `*` stands for species alone.
+    """
+    given, defaults = _by_name(network, initial), defaults or {}
+    rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
+    starts = dict(network.initial) | rest | defaults | given
+    others = [] if network.plain else [name for r in network.reactions for name in r.names]
+    others += [TEMPERATURE] * (network.reference is not None)
+    others += names(*(starts.get(name) for name in network.species))
+    needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]
+    known = {*network.species, *needed, *network.conditions, *network.declared, *defaults}
+    for name in given.keys() - known:
+        raise InputError(f"initial: {name!r} is not in the network.{nearest(name, known)}")
+    own = {p.name: p.value for p in network.parameters} | {
+        TEMPERATURE: network.reference and network.reference.value
+    }
+    setting: dict[str, float] = {}
+    for name in needed:
+        if not isinstance(value := (own | starts).get(name), int | float):
+            raise InputError(
+                f"{name} has no value. Give '{name}=1' among the initial values, or as a line of the model."
+            )
+        setting[name] = value
+    if network.reference and Temperature(setting[TEMPERATURE], network.reference.unit).kelvin <= 0:
+        raise InputError(
+            f"initial: the temperature, in {network.reference.unit}, must be above absolute zero."
+        )
+    for name in network.species:
+        if (start := starts.get(name)) is None or not set(names(start)) <= set(needed):
+            raise InputError(
+                f"initial: {name} needs a finite value of zero or more; add '*=0' to start the rest at zero."
+            )
+        setting[name] = value_of(start, setting)
+        if not 0 <= setting[name] < np.inf:
+            raise InputError(f"initial: {name} needs a finite value of zero or more, not {setting[name]:g}.")
+    return setting
+
+
+def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
+    """Where each species counts as used up, given a typical amount of it or else 0."""
+    floor = 1e-3 * (amounts.max(initial=0.0) or 1.0)  # intermediates are often this much scarcer
+    return {TRACE + name: share * (amount or floor) for name, amount in zip(species, amounts.tolist())}
+
+
+def prepare(
+    network: Network, setting: Mapping[str, float], start_time: float
+) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
+    """The table, the start and the course for `solve`, and the table's constants over the leading ones."""
+    x0 = np.array([setting[name] for name in network.species], float)
+    if network.plain:
+        return network.table, x0, np.empty((0, 0)), None
+    for reaction in network.reactions:
+        if reaction.activation is not None and network.reference is None:
+            raise InputError(
+                f"{reaction.equation} has an Ea, so add a line such as 'reference temperature = 25 °C'."
+            )
+    rates = Rates.of(network)
+    leading = [product(network.leading(reaction)) for reaction in network.reactions]
+    formulas = Formulas([*rates.inputs, *rates.multipliers, *leading])
+    found = formulas.values({**setting, **traces(network.species, x0), TIME: start_time})[0]
+    inputs, multipliers, leads = np.split(found, np.cumsum([len(rates.inputs), len(rates.multipliers)]))
+    per_k = multipliers[rates.multiplier[rates.table.term]]
+    if not np.isfinite(found).all():
+        raise InputError("A formula of the parameters has no finite value; look for a division by zero.")
+    course = np.full((len(rates.varying),) * 2, float(start_time))
+    table = rates.table._replace(k=rates.table.k * per_k)
+    return table, np.append(x0, inputs), course, per_k / np.where(leads != 0, leads, 1.0)

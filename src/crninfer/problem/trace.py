@@ -1,0 +1,158 @@
+"""Integrate each run, and give every wanted value with its slopes along the unknowns."""
+
+import numpy as np
+
+from crninfer.compiled.jit import kernel, loop, whole
+from crninfer.compiled.lanes import LANES, add, aligned, fill, load, padded, store, times
+from crninfer.network.table import Table
+from crninfer.network.tape import Tape
+from crninfer.ode.control import BAD_INPUT, DONE, Control
+from crninfer.ode.formulas import ADJOINT, INPUT, WORK_ROWS, evaluate_formula
+from crninfer.ode.rates import derivative, set_time
+from crninfer.ode.solve import solve
+from crninfer.problem.binding import Binding
+from crninfer.problem.samples import Timetable
+
+# The chain rule is a list of links. Each adds its weight times one entry of a raw row to one unknown's slope.
+_FROM, _TO = range(2)
+
+
+@loop
+def _outputs(
+    binding: Binding,
+    run: int,
+    theta: np.ndarray,
+    first_column: int,
+    work: np.ndarray,
+    found: np.ndarray,
+    slope_start: np.ndarray,
+    columns: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
+    """A run's outputs, and for each its slopes along θ, which has the columns from `first_column` on."""
+    tape, source, count = binding.tape, binding.source, 0
+    for s in range(source.shape[1]):
+        work[INPUT, s] = theta[source[run, s]] if source[run, s] >= 0 else binding.known[run, s]
+    for o in range(len(found)):
+        formula, slope_start[o] = binding.output[run, o], count
+        found[o] = evaluate_formula(tape, formula, work, whole(0), whole(0), work)
+        first = whole(tape.leaf_start[formula])
+        for i in range((tape.leaf_start[formula + 1] - first) * (first_column >= 0)):
+            place = source[run, tape.leaf[first + i]]
+            if place >= 0:
+                earlier = (
+                    binding.own_start[run] - binding.own_start[0] if place >= binding.own_start[0] else 0
+                )
+                columns[count], slopes[count] = first_column + place - earlier, work[ADJOINT, i]
+                count += 1
+    slope_start[len(found)] = count
+
+
+@loop
+def _add_signal(
+    tape: Tape, signal: int, sign: float, out: np.ndarray, row: int, n: int, width: int, work: np.ndarray,
+    drift: np.ndarray, raw: np.ndarray,
+) -> float:  # fmt: skip
+    """A signal at out[row]. Its slopes join `raw`: along the solver's columns, the inputs, and last the delay."""
+    value, first = evaluate_formula(tape, signal, out, row, n, work), whole(tape.leaf_start[signal])
+    for i in range((tape.leaf_start[signal + 1] - first) * (raw.size > 0)):
+        leaf, slope = whole(tape.leaf[first + i]), sign * work[ADJOINT, i]
+        if leaf >= n:
+            raw[0, width + 1 + leaf - n] += slope
+            continue
+        add(raw, 0, slope, out, row * out.shape[1] + padded(n) + leaf * width, width)
+        if len(drift):
+            raw[0, width] += slope * drift[row, leaf]
+    return sign * value
+
+
+@kernel
+def trace(
+    table: Table,
+    binding: Binding,
+    timetable: Timetable,
+    control: Control,
+    reactions: np.ndarray,
+    k: np.ndarray,
+    n_wrt: int,
+    theta: np.ndarray,
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """`reactions` at constants `k`, of which the first n_wrt vary. If n_wrt < 0, nothing is differentiated.
+
+    Returns the solver's status, the values, and [value, ·] their slopes: along the varied constants, the shared
+    parameters and the run's own. The last column is left free.
+    """
+    n, tape, derive = table.n_species, binding.tape, n_wrt >= 0
+    runs, n_outputs = binding.output.shape
+    delay, most_own, most_slopes = n + binding.n_inputs, 0, 0
+    for run in range(runs):
+        most_own = max(most_own, binding.own_start[run + 1] - binding.own_start[run])
+        leaves = 0
+        for formula in binding.output[run]:
+            leaves += tape.leaf_start[formula + 1] - whole(tape.leaf_start[formula])
+        most_slopes = max(most_slopes, leaves)
+    size = padded(n_wrt + binding.own_start[0] + most_own + 1) if derive else LANES
+    predicted, rows = np.zeros(len(timetable.row)), aligned(len(timetable.row), size)
+    work = np.empty((WORK_ROWS, binding.source.shape[1] + delay + len(tape.leaf) + len(tape.steps)))
+    found, slope_start = np.empty(n_outputs), np.empty(n_outputs + 1, np.int64)
+    columns, slopes = np.empty(most_slopes, np.int64), np.empty(most_slopes)
+    acting, gains, free = np.empty(len(k)), np.zeros((1, padded(len(k)))), np.empty(delay, np.int64)
+    for run in range(runs):
+        _outputs(binding, run, theta, n_wrt, work, found, slope_start, columns, slopes)
+        n_constants, n_free, n_links, sound = max(n_wrt, 0), 0, 2 * slope_start[delay + 1], True
+        for p in range(len(k)):
+            o = delay + 1 + binding.multiplier[table.term[reactions[p]]]
+            acting[p], gains[0, p] = k[p] * found[o], found[o] if p < n_wrt else 0.0
+            if k[p] != 0 and slope_start[o + 1] > slope_start[o]:
+                n_constants, n_links = max(n_constants, p + 1), n_links + slope_start[o + 1] - slope_start[o]
+        for o in range(n + binding.n_law_inputs):
+            sound = sound and (o >= n or found[o] >= 0)
+            if slope_start[o + 1] > slope_start[o]:
+                free[n_free] = o
+                n_free += 1
+        if not sound:
+            return BAD_INPUT, predicted, rows
+        elapsed = np.empty(timetable.time_start[run + 1] - timetable.time_start[run])
+        for t in range(len(elapsed)):
+            elapsed[t] = timetable.times[timetable.time_start[run] + t] + found[delay]
+        course = binding.course[binding.course_start[run] : binding.course_start[run + 1]]
+        out, system, end = solve(
+            table, reactions, acting, n_constants, found[:delay], free[:n_free], course, elapsed, control
+        )
+        if end.status != DONE:
+            return end.status, predicted, rows
+
+        width, links, weights, count = system.width, np.empty((2, n_links), np.int64), np.empty(n_links), 0
+        for entry in range(n_constants + n_free + 1 + binding.n_inputs):
+            if entry < n_constants:
+                o, at, factor = delay + 1 + binding.multiplier[table.term[reactions[entry]]], entry, k[entry]
+            elif entry < n_constants + n_free:
+                o, at, factor = free[entry - n_constants], entry, 1.0
+            else:
+                after = entry - n_constants - n_free
+                o, at, factor = n + after - 1 if after else delay, width + after, 1.0
+            for s in range(slope_start[o], slope_start[o + 1] if factor else 0):
+                links[_FROM, count], links[_TO, count], weights[count] = at, columns[s], factor * slopes[s]
+                count += 1
+        drift = np.zeros((len(elapsed) * (slope_start[delay + 1] > slope_start[delay]), n))
+        for t in range(len(drift)):
+            if elapsed[t] >= 0:
+                derivative(system, elapsed[t], out, t, drift, t, whole(0))
+        raw, direct = aligned(whole(derive), padded(width + 1 + binding.n_inputs)), padded(max(n_wrt, 0))
+        for j in range(binding.n_inputs):
+            work[INPUT, j] = found[n + j]
+        for v in range(timetable.value_start[run], timetable.value_start[run + 1]):
+            fill(raw, 0, raw.size, 0.0)
+            value, row, sign = 0.0, timetable.row[v], 1.0
+            while row >= 0:
+                if len(course):
+                    set_time(course, elapsed[row] - found[delay], work)
+                value += _add_signal(tape, timetable.signal[v], sign, out, row, n, width, work, drift, raw)
+                row, sign = timetable.since[v] if sign > 0 else -1, -1.0
+            predicted[v] = value
+            for p in range(0, direct, LANES):
+                store(rows, v * size + p, times(load(raw, p), load(gains, p)))
+            fill(rows, v * size + direct, size - direct, 0.0)
+            for link in range(count):
+                rows[v, links[_TO, link]] += weights[link] * raw[0, links[_FROM, link]]
+    return DONE, predicted, rows
