@@ -65,14 +65,21 @@ def test_a_command_says_what_it_read_and_saves_the_whole_folder(folder, tmp_path
         ("fit data.csv --reactions data.csv --out kept", 2, "data.csv, line 1"),
         ("infer data.csv --penalty l2 --out kept", 2, "penalty must be one of"),
         ("infer data.csv --out model.txt", 2, "must be a folder"),
-        ("simulate model.txt --initial A=1,*=0 --times 0:10 --out kept/result.json", 2, "START:STOP:COUNT"),
-        ("simulate boom.txt --initial A=1 --times 0:10:5 --out kept/result.json", 1, "blows up"),
+        ("simulate model.txt --initial A=1,*=0 --times 0:10 --out kept/new.csv", 2, "START:STOP:COUNT"),
+        ("simulate model.txt --initial A=1,*=0 --times 0:9:5 --noise 1e300 --out kept/a.csv", 2, "--noise"),
+        ("simulate model.txt --initial A=1e308,*=0 --times 0:9:5 --out kept/a.csv", 2, "a larger unit"),
+        ("generate rank-50 --reactions 1000000000 --out kept", 2, "reactions, and the limit is 20,000"),
+        ("generate pure --metabolites 1000000 --frames 2 --out kept", 2, "the limit is 5,000"),
+        ("generate pure --runs 20000 --frames 2 --out kept", 2, "the limit is 10,000"),
+        ("generate pure --frames 1000000 --out kept", 2, "the limit is 20,000,000"),
+        ("generate pure --noise 1e308 --out kept", 2, "noise is a share"),
+        ("simulate boom.txt --initial A=1 --times 0:10:5 --out kept/boom.csv", 1, "blows up"),
     ],
 )
 def test_a_failure_is_one_line_and_loses_nothing(folder, line, status, message):
     (folder / "boom.txt").write_text("2 A -> 3 A; 1\n")
     (folder / "kept").mkdir(exist_ok=True)
-    (folder / "kept" / "result.json").write_text("earlier")
+    (folder / "kept" / "notes.txt").write_text("earlier")
     done = run(line, folder)
     assert done.returncode == status
     assert message in done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
@@ -80,7 +87,8 @@ def test_a_failure_is_one_line_and_loses_nothing(folder, line, status, message):
 
 
 def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_result(folder, tmp_path):
-    (tmp_path / "result.json").write_text("earlier")
+    assert run(f"fit data.csv --reactions model.txt --out {tmp_path}", folder).returncode == 0
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     line = f"infer data.csv --optimiser bfgs --starts 100000 --out {tmp_path}"
     with subprocess.Popen(
         [PROGRAM, *line.split()], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -90,7 +98,7 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_result(folder, tmp_path):
         job.send_signal(signal.SIGINT)
         assert b"Traceback" not in job.communicate(timeout=60)[1]
     assert job.returncode == 130
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_help_loads_no_numerics():

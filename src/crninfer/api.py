@@ -18,6 +18,7 @@ from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, team
 from crninfer.problem.initial import InitialLike
 from crninfer.problem.observe import ObserveLike
+from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates
 from crninfer.selection.inference import Selection
@@ -41,6 +42,7 @@ def _check_counts(seed: int, starts: int | None) -> None:
         raise InputError("seed must be a whole number of zero or more, and starts at least 1.")
 
 
+@notes_inputs
 def fit(
     data: DataLike,
     reactions: NetworkLike,
@@ -85,6 +87,7 @@ def fit(
     return Result(**vars(measured.record("fit", model.problem, outcome, seed, settings)))
 
 
+@notes_inputs
 def infer(
     data: DataLike,
     candidates: NetworkLike | None = None,
@@ -135,6 +138,7 @@ def infer(
     return Result(**vars(measured.record("infer", model.problem, outcome, seed, settings)))
 
 
+@notes_inputs
 def sir(
     data: DataLike,
     population: float,

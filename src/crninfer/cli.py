@@ -12,7 +12,7 @@ from importlib import import_module
 import typer
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.files import abandon_output
+from crninfer.saving.atomic import finish_saving
 from crninfer.version import VERSION
 
 COMMANDS = ("infer", "fit", "simulate", "generate", "sir", "suggest", "design")
@@ -42,7 +42,7 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
-        abandon_output()
+        finish_saving()
         os.write(
             2, b"\x1b[?25h" * sys.stderr.isatty() + b"\nInterrupted.\n"
         )  # the progress bar hid the cursor

@@ -1,20 +1,14 @@
-"""Bytes in and out: text in any encoding, and output that appears whole or not at all."""
+"""A user's files: which arguments name one, where it is, and its text in any encoding."""
 
 import math
 import os
-import shutil
-import tempfile
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeGuard
 
 from crninfer.errors import InputError
 
 PathLike = str | os.PathLike[str]
-
-_moving = threading.Lock()
-_unfinished: set[str] = set()
 
 
 def read_text(path: PathLike) -> str:
@@ -34,37 +28,22 @@ def read_text(path: PathLike) -> str:
     return str(match).removeprefix("\ufeff")
 
 
-@contextmanager
-def staged(folder: PathLike, stale: Iterable[str] = ()) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written.
-
-    Files named in `stale` are removed from `folder` unless they are written anew.
-    """
-    target = Path(folder)
-    try:
-        target.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target, prefix=".partial-") as scratch:
-            _unfinished.add(scratch)
-            yield Path(scratch)
-            with _moving:
-                _unfinished.discard(scratch)
-                for name in stale:
-                    if not (Path(scratch) / name).exists():
-                        (target / name).unlink(missing_ok=True)
-                for file in sorted(Path(scratch).iterdir()):
-                    file.replace(target / file.name)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write there ({error.strerror}).") from None
+def is_inline(given: object, mark: str) -> TypeGuard[str]:
+    """Whether an argument is the text itself, not a path: it holds its syntax's `mark`, and names no file."""
+    return isinstance(given, str) and mark in given and not os.path.exists(given)
 
 
-def write_text(path: PathLike, text: str) -> None:
-    """Replace one file atomically."""
-    with staged(Path(path).parent) as scratch:
-        (scratch / Path(path).name).write_text(text, encoding="utf-8", newline="")
+def located(paths: Iterable[PathLike | None]) -> list[Path]:
+    """The files among these, as paths that hold in any working folder. A link keeps its own name."""
+    return [Path(path).parent.resolve() / Path(path).name for path in paths if path and os.path.isfile(path)]
 
 
-def abandon_output() -> None:
-    """Before the process is cut short: let files that are moving arrive, and remove those that are not ready."""
-    _moving.acquire()
-    for scratch in list(_unfinished):
-        shutil.rmtree(scratch, ignore_errors=True)
+def split_paths(joined: str) -> list[str]:
+    """The paths in a list that was joined by commas, which a name may hold too."""
+    pieces, paths = joined.split(", "), []
+    while pieces:
+        ends = range(1, len(pieces) + 1)
+        end = next((n for n in ends if os.path.isfile(", ".join(pieces[:n]))), 1)
+        paths.append(", ".join(pieces[:end]))
+        del pieces[:end]
+    return paths

@@ -9,6 +9,7 @@ import pytest
 
 import crninfer
 from crninfer import ComputationError, InputError
+from crninfer.saving.guard import Output
 
 jax = pytest.importorskip("jax")
 
@@ -55,7 +56,7 @@ def test_it_learns_saturation_and_leaves_out_needless_homeostasis(saturated):
 
 
 def test_a_loaded_result_rolls_forward_with_the_learned_function(saturated, tmp_path):
-    (tmp_path / "model.xml").write_text("from an earlier fit")
+    Output("a result", [tmp_path / "model.xml"]).write({tmp_path / "model.xml": "from an earlier fit"})
     saturated.save(tmp_path)
     assert not list(tmp_path.glob("model.*"))
     loaded, times = crninfer.load(tmp_path), np.linspace(0, 10, 6)

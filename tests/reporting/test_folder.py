@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def test_every_file_shows_the_same_model_and_loads_whole(make, tmp_path):
     result = make(runs=2, rival=RIVAL, extras={"R0": 2.5}, conservation=("A + B + 2 C",))
     result.save(first := tmp_path / "first")
     names = {"result.json", "reactions.csv", "model.txt", "model.xml", "fit.png", "report.html"}
-    assert contents(first).keys() == names
+    assert contents(first).keys() == {*names, ".crninfer.json"}
     assert json.loads((first / "result.json").read_text("utf-8")) == result.to_dict()
     for name in ("model.txt", "model.xml"):
         assert crninfer.read_network(first / name).reactions == result.network.reactions
@@ -42,22 +43,58 @@ def test_a_failed_save_leaves_the_earlier_result_whole(make, tmp_path, monkeypat
     make().save(tmp_path)
     before = contents(tmp_path)
 
-    def full_disk(comparison):
+    def full_disk(path, content):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(folder.FILES, "report.html", full_disk)
+    monkeypatch.setattr(Path, "write_bytes", full_disk)
     with pytest.raises(crninfer.InputError, match="No space left"):
         make(RIVAL).save(tmp_path)
     assert contents(tmp_path) == before
 
 
 def test_a_file_that_is_left_out_does_not_linger(make, tmp_path):
-    for name in ("model.xml", "notes.txt"):
-        (tmp_path / name).write_text("earlier")
+    (tmp_path / "notes.txt").write_text("earlier")
     result = make()
+    result.save(tmp_path)
     folder.write_folder(Comparison(result, result.roll), tmp_path, skip=["model.xml"])
     assert not (tmp_path / "model.xml").exists()
     assert (tmp_path / "notes.txt").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name", folder.FILES)
+def test_an_edited_file_is_neither_replaced_nor_removed(make, tmp_path, name):
+    result = make()
+    result.save(tmp_path)
+    with (tmp_path / name).open("ab") as file:
+        file.write(b"# mine\n")
+    before = contents(tmp_path)
+    for skip in ([], [name]):
+        with pytest.raises(crninfer.InputError, match=f"{name} has been changed"):
+            folder.write_folder(Comparison(result, result.roll), tmp_path, skip)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("model.txt", b"0.5", b"0.6"),
+        ("model.xml", b'value="0.5"', b'value="0.6"'),
+        ("reactions.csv", b",0.5,", b",0.6,"),
+        ("report.html", b"</html>", b"</html>Mine"),
+        ("fit.png", b"Matplotlib", b"Paintbrush"),
+        ("result.json", b"{", b"{\n"),
+    ],
+)
+def test_a_result_with_no_manifest_is_replaced_only_if_untouched(make, tmp_path, name, old, new):
+    make().save(tmp_path)
+    (tmp_path / ".crninfer.json").unlink()
+    untouched = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(untouched.replace(old, new))
+    with pytest.raises(crninfer.InputError, match=name):
+        make(RIVAL).save(tmp_path)
+    (tmp_path / name).write_bytes(untouched)
+    make(RIVAL).save(tmp_path)
+    assert "B -> C" in (tmp_path / "model.txt").read_text().splitlines()[1][:6]
 
 
 def test_a_fit_of_real_data_saves_and_predicts_its_own_residuals(shared, tmp_path):

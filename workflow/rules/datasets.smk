@@ -41,6 +41,11 @@ rule analyse_dataset:
             category="Data sets",
             labels={"data set": "{dataset}"},
         ),
+        # Snakemake clears these too, so that a rerun never meets half of an earlier result.
+        others=expand(
+            f"{RESULTS}/datasets/{{{{dataset}}}}/{{file}}",
+            file=["reactions.csv", "model.xml", "fit.png", "report.html"],
+        ),
     log:
         f"{RESULTS}/logs/analyse_dataset/{{dataset}}.log",
     wildcard_constraints:

@@ -67,10 +67,12 @@ def analyse(
 ) -> None:
     """Say what was read, run a method on it, save the result and show it."""
     from crninfer.data.read import describe, read_data
+    from crninfer.files import located
+    from crninfer.reporting.folder import result_output
+    from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
 
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: --out must be a folder, but this is a file.")
+    result_output(out, located(paths_among([files, *options.values()]))).check()
     data = read_data(files, listed(ignore))
     print(describe(data), flush=True)
     with progress_bar() as progress:

@@ -1,5 +1,6 @@
 """`crninfer design`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,18 +33,20 @@ def command(
     seed: common.Seed = 0,
 ) -> None:
     """Plan the runs that best tell the credible networks apart."""
+    from crninfer.files import located
     from crninfer.planning.kinetics.design import design
-    from crninfer.planning.kinetics.sheet import follow_up, sources
-    from crninfer.reporting.design_output import DesignFiles, describe_design, save_design
+    from crninfer.planning.kinetics.sheet import follow_up, lost_files
+    from crninfer.reporting.design_output import DesignFiles, describe_design, design_contents
     from crninfer.reporting.result import load
+    from crninfer.saving.manifest import inputs_of
 
     if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"{out}: --out must be a file that ends in .csv.")
-    result = load(folder)
-    inputs = {Path(path).resolve() for path in (*sources(result), prices) if path}
-    for path in DesignFiles.beside(out):
-        if path.resolve() in inputs:
-            raise InputError(f"{path}: --out would overwrite an input.")
+    saved = folder if folder.is_file() else folder / "result.json"
+    result = replace(load(saved), inputs=tuple(inputs_of(saved)))
+    files = DesignFiles.beside(out, result)
+    output = files.output(located([saved, prices, *result.inputs]))
+    output.check()
     plan = design(
         result,
         prices,
@@ -57,7 +60,12 @@ def command(
         sample_cost=sample_cost,
         owned=common.listed(owned),
     )
-    files = save_design(plan, out)
+    output.write(design_contents(plan, files))
     typer.echo(describe_design(plan))
     typer.echo(f"\nThe rivals' predictions are in {files.figure}. Fill in {files.sheet}, then run")
-    typer.echo(f"  {follow_up(result, files.sheet, files.initial, out.with_name(f'{out.stem}_result'))}")
+    after = out.with_name(f"{out.stem}_result")
+    typer.echo(f"  {follow_up(result, files.sheet, files.initial, after, files.earlier)}")
+    if files.earlier:
+        typer.echo(f"The earlier files were not found, so {files.earlier} holds the result's data.")
+    if lost := lost_files(result):
+        typer.echo(f"Not found from here: {', '.join(lost)}. Add the folder to each in that command.")

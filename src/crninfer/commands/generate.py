@@ -26,8 +26,9 @@ def command(
 ) -> None:
     """Simulate a random metabolic network, and write its data and its true model."""
     from crninfer.studies.metabolic import generate
-    from crninfer.studies.metabolism.files import save
+    from crninfer.studies.metabolism.files import generated_output, save
 
+    generated_output(out).check()
     made = generate(
         preset,
         noise,

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from crninfer.commands import common
-from crninfer.errors import InputError
+from crninfer.errors import ComputationError, InputError
 
 _MAX_TIMES = 1_000_000
+_LARGEST = 1e100  # far above any amount in any unit, and its cube, a third-order rate, is still finite
 
 
 def command(
@@ -27,17 +28,30 @@ def command(
     """Integrate a network and write its concentrations."""
     import numpy as np
 
-    from crninfer.files import write_text
-    from crninfer.ode.simulate import simulate
+    from crninfer.files import located
+    from crninfer.network.read import read_network
+    from crninfer.ode.simulate import initial_state, simulate
     from crninfer.reporting.csv import csv_text
+    from crninfer.saving.guard import Output
 
     try:
         start, stop, count = map(float, times.split(":"))
     except ValueError:
         start = stop = count = math.nan
-    if not (count.is_integer() and 1 <= count <= _MAX_TIMES and math.isfinite(start + stop + noise)):
+    if not (count.is_integer() and 1 <= count <= _MAX_TIMES and math.isfinite(start + stop)):
         raise InputError(f"--times is START:STOP:COUNT, with up to {_MAX_TIMES:,} times, not {times!r}.")
-    solution = simulate(file, initial, np.linspace(start, stop, int(count)), rtol, atol)
+    if not noise <= _LARGEST:
+        raise InputError(f"--noise must be a standard deviation from 0 to {_LARGEST:g}, not {noise:g}.")
+    output = Output("simulated data", [out], located([file]))
+    output.check()
+    network = read_network(file)
+    values = initial_state(network, initial)
+    for name, value in zip(network.species, values):
+        if value > _LARGEST:
+            raise InputError(f"initial: {name} = {value:g} is over {_LARGEST:g}; give it in a larger unit.")
+    solution = simulate(network, values, np.linspace(start, stop, int(count)), rtol, atol)
+    if not np.isfinite(solution.values).all():
+        raise ComputationError("The solution overflows; check the rate constants and their units.")
     solution.values += noise * np.random.default_rng(seed).standard_normal(solution.values.shape)
-    write_text(out, csv_text(solution.to_frame()))
+    output.write({out: csv_text(solution.to_frame())})
     print(f"Wrote {out}: {len(solution.species)} species at {int(count)} times.")

@@ -43,15 +43,17 @@ def command(
     """Choose the next batch of experiments: the best yield for the money."""
     import warnings
 
-    from crninfer.files import write_text
+    from crninfer.files import located
     from crninfer.planning.yields.suggest import suggest
     from crninfer.reporting.csv import csv_text
+    from crninfer.saving.guard import Output
 
-    if out.resolve() in [source.resolve() for source in (table, prices) if source]:
-        raise InputError(f"{out}: --out would overwrite an input.")
     if report and report.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{report}: --report must end in .png, .svg or .pdf.")
+    output = Output("a plan", [out, report] if report else [out], located([table, prices]))
+    output.check()
     with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
         rows = suggest(
             table,
             target,
@@ -74,16 +76,18 @@ def command(
         )
     for warning in caught:
         typer.echo(f"warning: {warning.message}", err=True)
+    sheet = rows.drop(columns="row", errors="ignore")
+    sheet.insert(0, "row", rows.index + 1)
+    contents: dict[Path, str | bytes] = {out: csv_text(sheet)}
     if report:
         import pandas as pd
 
-        from crninfer.reporting.plots.style import save
+        from crninfer.reporting.plots.style import render
         from crninfer.studies.planning.figures import regression_figure
 
-        save(regression_figure(pd.DataFrame(rows.attrs["held_out"]), target), report)
-    sheet = rows.drop(columns="row", errors="ignore")
-    sheet.insert(0, "row", rows.index + 1)
-    write_text(out, csv_text(sheet))
+        figure = regression_figure(pd.DataFrame(rows.attrs["held_out"]), target)
+        contents[report] = render(figure, report.suffix[1:].lower())
+    output.write(contents)
     typer.echo(_summary(sheet.drop(columns=[target, "to_buy"]), rows.attrs, batch))
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from crninfer.files import PathLike, read_text
+from crninfer.files import PathLike, is_inline, read_text
 from crninfer.network.model import Network
 from crninfer.network.text import parse_network
 
@@ -16,7 +16,7 @@ def read_network(source: NetworkLike) -> Network:
         return source
     if not isinstance(source, str | os.PathLike):
         return parse_network(source)
-    if isinstance(source, str) and "->" in source and not os.path.exists(source):
+    if is_inline(source, "->"):
         return parse_network(source.splitlines())
     text = read_text(source)
     if text.lstrip().startswith("<"):

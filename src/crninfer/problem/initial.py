@@ -1,7 +1,6 @@
 """Where and when each run starts: which initial values are held, and which are estimated."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ import pandas as pd
 
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError, nearest
+from crninfer.files import is_inline
 from crninfer.network.assignments import parse_assignments
 from crninfer.problem.initial_table import read_initial_table
 from crninfer.problem.observe import KNOWN, Observation
@@ -30,7 +30,7 @@ class InitialValues:
 
 
 def _by_run(initial: InitialLike, data: Dataset) -> list[Mapping[str, Any]]:
-    if isinstance(initial, str) and "=" in initial and not os.path.exists(initial):
+    if is_inline(initial, "="):
         initial = parse_assignments(initial)
     if isinstance(initial, pd.Series):
         initial = initial.to_dict()

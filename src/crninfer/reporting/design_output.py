@@ -1,13 +1,17 @@
 """A design as files, and as a summary for the terminal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crninfer.files import PathLike, staged
+from crninfer.data.tables import to_frame
 from crninfer.planning.kinetics.design import Design
+from crninfer.planning.kinetics.sheet import find_inputs
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.plots import style
 from crninfer.reporting.plots.design import design_figure, difference
+from crninfer.results.record import Record
+from crninfer.saving.guard import Output
 
 _LISTED = 6  # rivals
 
@@ -16,21 +20,28 @@ class DesignFiles(NamedTuple):
     sheet: Path
     initial: Path
     figure: Path
+    earlier: Path | None  # a copy of the result's data, if their own files cannot be found
 
     @classmethod
-    def beside(cls, sheet: PathLike) -> "DesignFiles":
-        path = Path(sheet)
-        return cls(path, path.with_name(f"{path.stem}_initial.csv"), path.with_name(f"{path.stem}.png"))
+    def beside(cls, sheet: Path, record: Record) -> "DesignFiles":
+        initial, figure, earlier = (
+            sheet.with_name(sheet.stem + end) for end in ("_initial.csv", ".png", "_earlier.csv")
+        )
+        return cls(sheet, initial, figure, None if find_inputs(record)[0] else earlier)
+
+    def output(self, inputs: Sequence[Path]) -> Output:
+        return Output("a plan", [path for path in self if path], inputs)
 
 
-def save_design(plan: Design, sheet: PathLike) -> DesignFiles:
-    """Write the sheet, with the initial values and the figure beside it."""
-    files = DesignFiles.beside(sheet)
-    with staged(files.sheet.parent) as scratch:
-        for path, table in ((files.sheet, plan.sheet), (files.initial, plan.initial)):
-            (scratch / path.name).write_text(csv_text(table), encoding="utf-8", newline="")
-        (scratch / files.figure.name).write_bytes(style.render(design_figure(plan)))
-    return files
+def design_contents(plan: Design, files: DesignFiles) -> dict[Path, str | bytes]:
+    contents: dict[Path, str | bytes] = {
+        files.sheet: csv_text(plan.sheet),
+        files.initial: csv_text(plan.initial),
+        files.figure: style.render(design_figure(plan)),
+    }
+    if files.earlier:
+        contents[files.earlier] = csv_text(to_frame(plan.rivals.record.data))
+    return contents
 
 
 def describe_design(plan: Design) -> str:

@@ -1,9 +1,10 @@
 """The files of a result folder."""
 
 import json
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
+from pathlib import Path
 
-from crninfer.files import PathLike, staged
+from crninfer.files import PathLike
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.html.report import report_html
@@ -11,8 +12,10 @@ from crninfer.reporting.plots.figures import fit_figure
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.style import render
 from crninfer.reporting.summary import reaction_table
+from crninfer.reporting.unlisted import is_untouched
 from crninfer.results.record import Record
 from crninfer.results.serial import to_dict
+from crninfer.saving.guard import Output
 
 
 def _sbml(record: Record) -> str:
@@ -32,10 +35,11 @@ FILES: dict[str, Callable[[Comparison], str | bytes]] = {
 }
 
 
+def result_output(folder: PathLike, inputs: Sequence[Path]) -> Output:
+    return Output("a result", [Path(folder) / name for name in FILES], inputs, is_untouched)
+
+
 def write_folder(comparison: Comparison, folder: PathLike, skip: Container[str] = ()) -> None:
     """A file in `skip` is left out, and an earlier result's copy of it is removed."""
-    with staged(folder, stale=FILES) as scratch:
-        for name, make in FILES.items():
-            if name not in skip:
-                content = make(comparison)
-                (scratch / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    output = result_output(folder, comparison.record.inputs)
+    output.write({path: FILES[path.name](comparison) for path in output.paths if path.name not in skip})

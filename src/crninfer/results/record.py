@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -94,6 +95,7 @@ class Record:
     seed: int = 0
     version: str = ""
     extras: Mapping[str, Any] = field(default_factory=dict)  # further top-level keys of result.json
+    inputs: tuple[Path, ...] = ()  # the files that were read, which a save spares; not in result.json
 
     @property
     def best(self) -> Model:

@@ -1,12 +1,12 @@
 """From what the user knows to a library."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from crninfer.data.tables import read_table
 from crninfer.errors import InputError, nearest
+from crninfer.files import is_inline
 from crninfer.network.assignments import parse_pairs
 from crninfer.network.libraries.balance import Balance
 from crninfer.network.libraries.candidates import Candidates, homeostasis, library
@@ -20,7 +20,7 @@ FormulasLike = Any
 def _formulas(given: FormulasLike) -> Mapping[str, str | float]:
     if isinstance(given, Mapping):
         return given
-    if isinstance(given, str) and "=" in given and not os.path.exists(given):
+    if is_inline(given, "="):
         return parse_pairs(given, "formulas")
     table = read_table(given)
     if table.shape[1] != 2:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crninfer.files import PathLike, write_text
+from crninfer.files import PathLike
+from crninfer.saving.atomic import write_file
 
 Parameters = dict[str, Any]
 """What defines a simulated cell: its `problem`, and one value from each list of its grid."""
@@ -100,7 +101,7 @@ class Plan:
                 self._ledger[f"{problem}-{digest([cell_name(cell) for cell in chunk])}"] = chunk
 
     def save(self) -> None:
-        write_text(self._path, json.dumps(self._ledger))
+        write_file(self._path, json.dumps(self._ledger))
 
     @property
     def wanted(self) -> dict[str, list[str]]:

@@ -4,10 +4,10 @@ import time
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crninfer.files import PathLike, staged
+from crninfer.files import PathLike
+from crninfer.saving.atomic import write_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,5 +40,4 @@ def write_tables(tables: Mapping[str, "pd.DataFrame"], paths: Mapping[str, PathL
 
 
 def write_table(table: "pd.DataFrame", path: PathLike) -> None:
-    with staged(Path(path).parent) as scratch:
-        table.to_parquet(scratch / Path(path).name, index=False)
+    write_file(path, table.to_parquet(index=False))

@@ -9,16 +9,20 @@ import numpy as np
 import pandas as pd
 
 from crninfer.data.dataset import Dataset, Run
+from crninfer.data.parsing.limits import MAX_CELLS, MAX_RUNS
 from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.network.libraries.candidates import homeostasis
 from crninfer.network.libraries.metabolic import balanced_network, cycle_network
 from crninfer.network.model import Kinetics, Network, Reaction, side
-from crninfer.ode.simulate import MAX_OUTPUT, simulate
+from crninfer.ode.simulate import simulate
 from crninfer.studies.metabolism.euler import euler
 
 FRAMES = 2880  # of a data set; by default its runs share them
 _FEWEST_FRAMES = 32  # of a run, by default
 _DIVERGED = 1e3  # times a run's total mass, which reactions conserve and only clamping can raise so far
+# About the size of the largest genome-scale models; the time to integrate grows steeply beyond it.
+_MAX_METABOLITES, _MAX_REACTIONS = 5_000, 20_000
+_MAX_NOISE = 1e6  # times the data's sd; the signal is lost long before, and far more would overflow
 _TOPOLOGIES = {"random": balanced_network, "cycles": cycle_network}
 
 
@@ -187,8 +191,17 @@ def generate(
     if not 0 <= noise < math.inf or runs < 1 or seed < 0 or (frames is not None and frames < 2):
         raise InputError("noise and seed must be zero or more, runs at least 1, and frames at least 2.")
     n, frames = chosen.n_metabolites, frames or max(FRAMES // runs, _FEWEST_FRAMES)
-    if runs * frames * n > MAX_OUTPUT:
-        raise InputError(f"The data would hold over {MAX_OUTPUT:,} numbers; ask for fewer runs or frames.")
+    for what, size, limit in (
+        ("metabolites", n, _MAX_METABOLITES),
+        ("reactions", chosen.n_reactions, _MAX_REACTIONS),
+        # Beyond these two, the reader would refuse the data.
+        ("runs", runs, MAX_RUNS),
+        ("cells of data (runs × frames × columns)", runs * frames * (n + 2), MAX_CELLS),
+    ):
+        if size > limit:
+            raise InputError(f"That is {size:,} {what}, and the limit is {limit:,}; ask for fewer.")
+    if noise > _MAX_NOISE:
+        raise InputError(f"noise is a share of the data's sd, up to {_MAX_NOISE:,.0f}, not {noise:g}.")
     for_network, for_starts, for_noise = np.random.default_rng(seed).spawn(3)
     reactions, kinds = _draw_reactions(chosen, for_network), np.array(chosen.types or [(0, 0)], float)
     types = for_network.permutation(n) % len(kinds)

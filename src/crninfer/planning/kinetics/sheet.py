@@ -1,5 +1,6 @@
 """Planned runs as the tables and the command that take them back to `infer`."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from crninfer.data.parsing.headings import parse_heading, time_rank
-from crninfer.files import PathLike
+from crninfer.files import PathLike, is_inline
 from crninfer.network.names import quote
 from crninfer.planning.kinetics.space import estimated_initial, observation
 from crninfer.results.record import Record
@@ -22,6 +23,7 @@ _CARRIED = {
     "observe": None, "formulas": None, "reservoirs": None, "basis": "molar", "hidden": None,
     "homeostasis": False, "residual": "auto", "time_limit": None,
 }  # fmt: skip
+_FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +36,35 @@ class PlannedRun:
 
 
 def sources(record: Record) -> list[str]:
-    """The earlier files; none if the data came as a frame."""
+    """The names of the earlier files; none if the data came as a frame."""
     source = record.data.source
-    return [] if source == "data" else [source] if Path(source[:250]).is_file() else source.split(", ")
+    return [] if source == "data" else re.findall(r"(.+?\.\w+|.+)(?:, |$)", source)
+
+
+def find_inputs(record: Record) -> tuple[list[str], dict[str, str]]:
+    """Paths from the working folder: to the earlier data, if all are still there, and to each option's file."""
+    left = list(record.inputs)
+
+    def find(name: object) -> str:
+        path = next((path for path in left if path.name == name and path.is_file()), None)
+        if path is None:
+            return ""
+        left.remove(path)  # the next of this name is another file
+        return os.path.relpath(path) if path.drive == Path.cwd().drive else str(path)
+
+    data = [find(name) for name in sources(record)]
+    options = {option: path for option in _FILE_OPTIONS if (path := find(record.settings.get(option)))}
+    return data if all(data) else [], options
+
+
+def lost_files(record: Record) -> list[str]:
+    """The files that the follow-up command names although they are not where it says."""
+    settings = {**record.settings, **find_inputs(record)[1]}
+    given = [settings.get(option) for option in _FILE_OPTIONS]
+    named = [text for text in given if isinstance(text, str) and text != "table"]
+    return [
+        text for text in named if not (is_inline(text, "->") or is_inline(text, "=") or os.path.exists(text))
+    ]
 
 
 def run_names(record: Record, wanted: int) -> list[str]:
@@ -91,22 +119,19 @@ def _option(name: str, value: object) -> list[str]:
     return [flag, (";" if name == "observe" else ",").join(map(quote if name == "hidden" else str, value))]
 
 
-def follow_up(record: Record, sheet: PathLike, initial: PathLike, out: PathLike) -> str:
-    """The command that infers from the earlier files and the filled sheet."""
-    words = [
-        "crninfer",
-        "infer",
-        *(sources(record) or ["EARLIER_DATA"]),
-        str(sheet),
-        "--initial",
-        str(initial),
-    ]
+def follow_up(
+    record: Record, sheet: PathLike, initial: PathLike, out: PathLike, copy: PathLike | None = None
+) -> str:
+    """The command that infers from the filled sheet and the earlier files, or a `copy` of what they held."""
+    data, options = find_inputs(record)
+    settings = {**record.settings, **options}
+    words = ["crninfer", "infer", *([str(copy)] if copy else data), str(sheet), "--initial", str(initial)]
     for name, usual in _CARRIED.items():
-        if (value := record.settings.get(name)) not in (usual, None, []):
+        if (value := settings.get(name)) not in (usual, None, []):
             words += _option(name, value)
-    if (candidates := record.settings.get("candidates")) is not None:
+    if (candidates := settings.get("candidates")) is not None:
         words += ["--candidates", candidates if isinstance(candidates, str) else "CANDIDATES_FILE"]
-    for note in record.data.notes:
+    for note in () if copy else record.data.notes:
         if ignored := re.fullmatch(r"Ignored ['\"](.*)['\"]\.", note):
             words += ["--ignore", quote(ignored[1])]
     return shlex.join([*words, "--out", str(out)])

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crninfer.files import PathLike, staged
+from crninfer.files import PathLike
+from crninfer.saving.atomic import write_file
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -93,7 +94,5 @@ def render(made: "Figure", suffix: str = "png") -> bytes:
 
 
 def save(made: "Figure", path: PathLike) -> None:
-    """Write a figure atomically, in the format that its suffix names."""
-    target = Path(path)
-    with staged(target.parent) as scratch:
-        (scratch / target.name).write_bytes(render(made, target.suffix.lstrip(".") or "png"))
+    """Write a figure of the workflow atomically, in the format that its suffix names."""
+    write_file(path, render(made, Path(path).suffix.lstrip(".") or "png"))

@@ -2,13 +2,21 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from crninfer.files import PathLike, staged
+from crninfer.files import PathLike
 from crninfer.network.libraries.candidates import MAX_CANDIDATES, autocatalytic
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
+from crninfer.saving.guard import Output
 from crninfer.studies.metabolic import Metabolism
+
+_FILES = ("data.csv", "initial.csv", "truth.txt", "reactions.txt", "summary.json", "candidates.txt")
+
+
+def generated_output(folder: PathLike) -> Output:
+    return Output("simulated data", [Path(folder) / name for name in _FILES])
 
 
 def summary(made: Metabolism) -> dict[str, Any]:
@@ -40,7 +48,5 @@ def save(made: Metabolism, folder: PathLike, **recorded: Any) -> list[str]:
     }
     if len(made.species) * (len(made.species) - 1) <= MAX_CANDIDATES:
         texts["candidates.txt"] = format_network(autocatalytic(made.species))
-    with staged(folder, stale=["candidates.txt"]) as scratch:
-        for name, text in texts.items():
-            (scratch / name).write_text(text, encoding="utf-8", newline="")
+    generated_output(folder).write({Path(folder) / name: text for name, text in texts.items()})
     return list(texts)

@@ -1,0 +1,47 @@
+"""Tell an untouched file in a result folder that has no manifest, by holding it against result.json."""
+
+import csv
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+_ONE_SAVE = 120  # seconds; drawing the largest report takes less, so a file dated later was edited
+_COLUMNS = ["equation", "rate_law", "k", "k_low", "k_high", "unit", "probability", "status"]
+
+
+def is_untouched(path: Path) -> bool:
+    record = path.with_name("result.json")
+    try:
+        saved = json.loads(record.read_bytes())
+        later = path.stat().st_mtime - record.stat().st_mtime
+        return {"format", "input_hash"} <= saved.keys() and later < _ONE_SAVE and _agrees(path, saved)
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error):
+        return False
+
+
+def _agrees(path: Path, saved: dict[str, Any]) -> bool:
+    reactions, raw = saved["networks"][0]["reactions"], path.read_bytes()
+    match path.name:
+        case "result.json":
+            return raw.decode() == json.dumps(saved)
+        case "model.txt":
+            return raw.decode() == "".join(f"{reaction['text']}\n" for reaction in reactions)
+        case "reactions.csv":
+            header, *rows = csv.reader(raw.decode("utf-8-sig").replace("\u200b", "").splitlines())
+            found = {(row[0], *(float(x) if x else None for x in row[2:5]), *row[7:]) for row in rows}
+            keys = ("equation", "k", "k_low", "k_high", "status")
+            return header == _COLUMNS and found == {tuple(map(reaction.get, keys)) for reaction in reactions}
+        case "model.xml":
+            constants = [float(k) for k in re.findall(rb'id="k_\d+"[^>]* value="([^"]+)"', raw)]
+            plain = b"<!--" not in raw and b"<notes" not in raw and raw.rstrip().endswith(b"</sbml>")
+            amounts = [float(x) for x in re.findall(rb' initialConcentration="([^"]+)"', raw)]
+            start = next(iter(saved["networks"][0]["initial"].values()))
+            same = constants == [r["k"] for r in reactions] and amounts == [max(x, 0) for x in start.values()]
+            return plain and same
+        case "fit.png":
+            return b"Software\0Matplotlib" in raw[:100]  # in the chunk after the header
+        case "report.html":
+            footer = rf"input hash {saved['input_hash'][:12]}\.</footer>\s*</main>\s*</body>\s*</html>\s*\Z"
+            return re.search(footer, raw.decode()) is not None
+    return False
