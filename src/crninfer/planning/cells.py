@@ -1,15 +1,22 @@
 """The cells of a user's table, and messages that say where a bad one is."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from crninfer.data.tables import TableLike, read_table
+from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.numbers import scan
+from crninfer.data.tables import TableLike, read_block, read_table
 from crninfer.errors import InputError, nearest
+from crninfer.planning.money import plain_amounts, split_currency
 from crninfer.planning.prices import Floats, Rows
+
+_LISTED = 8  # names in a message
 
 
 def spelling(cell: object) -> str:
@@ -30,15 +37,23 @@ def number(text: str) -> float:
     return value if math.isfinite(value) else math.nan
 
 
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(names[:_LISTED]) + (
+        f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Sheet:
     frame: pd.DataFrame
     name: str
+    file: TableLike | None = None  # that the frame was read from
 
     @classmethod
     def read(cls, source: TableLike, role: str) -> "Sheet":
         """`role` stands in for the file's name when the table comes from Python."""
-        sheet = cls(read_table(source), role if isinstance(source, pd.DataFrame) else str(source))
+        frame = read_table(source)
+        sheet = cls(frame, role) if isinstance(source, pd.DataFrame) else cls(frame, str(source), source)
         if len(twice := sheet.frame.columns[sheet.frame.columns.duplicated()]):
             raise sheet.error(f"two columns are named {twice[0]!r}.")
         return sheet
@@ -61,20 +76,56 @@ class Sheet:
         codes, cells = pd.factorize(self.column(name), use_na_sentinel=False)
         return merge_levels(codes, [spelling(cell) for cell in cells])
 
-    def numbers(self, name: str, advice: str = "") -> Floats:
-        """NaN where the cell is empty."""
-        codes, labels = self.levels(name)
-        values = np.array([number(label) for label in labels])
-        for level in np.flatnonzero(np.isnan(values)):
-            if labels[level]:
-                raise self.error(
-                    f"{labels[level]!r} is not a number.{advice}", name, (codes == level).argmax()
-                )
-        return values[codes]
+    @cached_property
+    def _block(self) -> Block:
+        return read_block(self.frame if self.file is None else self.file)
+
+    def _place(self, name: str) -> int:
+        """In the block. The frame calls a column with no heading `column 3`."""
+        self.column(name)
+        headings = [heading or f"column {j + 1}" for j, heading in enumerate(self._block.headings)]
+        if self.file is None:  # a named index comes first in the block
+            return len(headings) - self.frame.shape[1] + list(self.frame.columns).index(name)
+        return headings.index(name)
+
+    def cells(self, name: str) -> list[str]:
+        """As they were written, with the words such as `nd` that the frame shows as missing."""
+        place = self._place(name)
+        return [
+            "" if gap and self.file is None else cell
+            for cell, gap in zip(self._block.text(place), self.column(name).isna())
+        ]
+
+    def numbers(self, name: str, advice: str = "", cells: list[str] | None = None) -> Floats:
+        """NaN where the cell is empty. `cells` stands in for the column's own, and is read in the same way."""
+        column = self.column(name)
+        if (
+            column.dtype.kind in "fiu"
+            and not np.isinf(values := column.to_numpy(float, na_value=np.nan)).any()
+        ):
+            return values
+        own = self.cells(name)
+        cells = own if cells is None else cells
+        read = scan(self._block, self._place(name), cells)
+        wrong = ~np.isfinite(read.values) & np.array(list(map(bool, cells)), bool)
+        if len(rows := np.flatnonzero(wrong if read.censored is None else wrong | read.censored)):
+            raise self.error(f"{own[rows[0]]!r} is not a number.{advice}", name, rows[0])
+        return read.values
 
     def amounts(self, name: str) -> Floats:
-        """Sums of money."""
-        values = self.numbers(name, " Write it without a currency sign.")
+        """Sums of money, in one currency."""
+        cells = self.cells(name)
+        signs = {sign: row for row, cell in enumerate(cells) if (sign := split_currency(cell)[1])}
+        if len(signs) > 1:
+            cause = f"the prices are in {' and '.join(signs)}. Convert them to one currency."
+            raise self.error(cause, name, max(signs.values()))
+        plain = plain_amounts(cells)
+        if None in plain:
+            row = plain.index(None)
+            cause = f"the mark in {cells[row]!r} may be decimal or set thousands apart."
+            raise self.error(f"{cause} Write it with two decimals, or with no mark.", name, row)
+        advice = " Write one sum, such as 30 or $30, with 0 for what is free."
+        values = self.numbers(name, advice, [amount or "" for amount in plain])
         if len(bad := np.flatnonzero(~(values >= 0))):
             raise self.error("this needs a price of zero or more.", name, bad[0])
         return values

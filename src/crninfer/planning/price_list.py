@@ -6,8 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from crninfer.data.tables import TableLike
-from crninfer.errors import InputError
-from crninfer.planning.cells import Sheet, number, spelling
+from crninfer.planning.cells import Sheet, spelling
 
 PricesLike: TypeAlias = Mapping | pd.Series | TableLike | None
 
@@ -16,10 +15,7 @@ def read_prices(source: PricesLike) -> dict[str, float]:
     if source is None:
         return {}
     if isinstance(source, Mapping | pd.Series):
-        for item, price in source.items():
-            if not number(spelling(price)) >= 0:
-                raise InputError(f"prices: {item!r} needs a finite price of zero or more, not {price!r}.")
-        return {spelling(item): float(price) for item, price in source.items()}
+        source = pd.DataFrame(list(source.items()), columns=["item", "price"], dtype=object)
     sheet = Sheet.read(source, "prices")
     items, amounts = _columns(sheet)
     prices: dict[str, float] = {}

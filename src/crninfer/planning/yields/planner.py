@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crninfer.errors import require_choice
 from crninfer.planning.prices import Batch, Floats, Rows
@@ -27,10 +28,18 @@ class Experiments:
     values: Floats  # [row], NaN where not run
     span: tuple[float, float] | None = None  # the values that the target can take, if known
     minimise: bool = False
+    failed: tuple[int, ...] = ()  # rows that were run but gave no number
 
     @property
     def known(self) -> Rows:
         return np.flatnonzero(~np.isnan(self.values))
+
+    @property
+    def run(self) -> NDArray[np.bool_]:
+        """[row] Whether it has been run, with a result or without."""
+        run = ~np.isnan(self.values)
+        run[list(self.failed)] = True
+        return run
 
     def showing(self, rows: Rows) -> "Experiments":
         """The same table with only these rows measured."""

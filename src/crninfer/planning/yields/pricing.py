@@ -1,15 +1,21 @@
 """Match a price list to the cells of a table."""
 
+import difflib
+import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from crninfer.errors import InputError, nearest
-from crninfer.planning.cells import number, spelling
+from crninfer.planning.cells import listing, number, spelling
 from crninfer.planning.prices import NOTHING, Costs, Floats, Rows
 from crninfer.planning.yields.factors import Factor, blocks
 from crninfer.planning.yields.molecules import parse_smiles
+
+_ALIKE = 0.65  # difflib's ratio; one wrong letter in three, as in DBU and DBN, gives 0.67
+_COMPARISONS = 1_000_000  # of names, which takes a few seconds
 
 
 def price_table(
@@ -37,8 +43,7 @@ def price_table(
             items = list(factor.labels)
         listed |= {item: prices.get(item, 1.0) for item in items if item}
         columns[factor] = items
-    if prices and not listed.keys() & prices.keys():
-        warnings.warn(f"{source}: no item is a cell of the table, so nothing has a price.", stacklevel=3)
+    _check_unused(columns, prices, source)
 
     place = {item: i for i, item in enumerate(listed)} | {"": NOTHING}
     levels = {factor: np.array([place[item] for item in items]) for factor, items in columns.items()}
@@ -86,6 +91,44 @@ def _require_all(factor: Factor, items: list[str], prices: Mapping[str, float], 
             f"but {unpriced[0]!r}{more} has none. Price them all, with 0 for what is free."
             f"{nearest(unpriced[0], prices.keys() - set(items))}"
         )
+
+
+def _check_unused(columns: Mapping[Factor, list[str]], prices: Mapping[str, float], source: str) -> None:
+    """An item that is in no cell may be spare stock, or a misspelling that would leave a cell free."""
+    used = {item for items in columns.values() for item in items}
+    cells = {
+        factor: {_identity(factor, label) for label in factor.labels}
+        for factor in columns
+        if any(columns[factor])
+    }
+    unused = [i for i in prices if i not in used and not any(_identity(f, i) in cells[f] for f in cells)]
+    named = [factor for factor in columns if factor.kind == "category"]
+    free = [factor for factor, items in columns.items() if factor.kind != "number" and not any(items)]
+    looks = {_look(label): (factor, label) for factor in named for label in factor.labels if label}
+    for item in unused[: _COMPARISONS // len(looks)] if free and looks else ():
+        for look in difflib.get_close_matches(_look(item), looks, 1, _ALIKE):
+            factor, label = looks[look]
+            if factor in free:
+                others = listing([repr(other) for other in factor.labels if other and other != label])
+                rest = f" and price the column's other values too ({others}), with 0 for what is free"
+                raise InputError(
+                    f"{source}: {item!r} is in no cell of the table. Did you mean {label!r}, in column "
+                    f"{factor.name!r}? If so, spell them alike{rest * bool(others)}. If not, remove its price."
+                )
+    if prices and used.isdisjoint(prices):
+        warnings.warn(f"{source}: no item is a cell of the table, so nothing has a price.", stacklevel=4)
+    elif unused and free:
+        warnings.warn(
+            f"{source}: no cell of the table holds {listing(list(map(repr, unused)))}, "
+            f"and everything in {listing([repr(factor.name) for factor in free])} is taken as free.",
+            stacklevel=4,
+        )
+
+
+def _look(name: str) -> str:
+    """A name without what people type in several ways: case, spacing, subscripts, and 0 or 1 for O or l."""
+    plain = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+    return plain.replace("0", "o").replace("1", "l")
 
 
 def _remoteness(columns: Mapping[Factor, Rows], count: int) -> Callable[[int], Floats]:

@@ -46,30 +46,35 @@ def suggest(
     They keep their index and gain `predicted`, `uncertainty` (one standard deviation), `to_buy` and
     `spend`. `attrs` holds the `total`, the `purchases` by item and, with `validate`, `held_out` predictions.
 
-    An item in `prices` is a cell value, paid once; it is in hand if a measured row uses it or `owned`
+    An item in `prices` is a cell value, paid once; it is in hand if a row that was run uses it or `owned`
     names it. `row_cost`, a number or a column, is paid for every row. Compounds in the columns `made`
     cost less the more they resemble one in hand. `span` is the range that the target can take.
+    A word such as `nd` in the target marks a row as run. Such rows and skipped columns are named in warnings.
     """
     planner = Planner(policy, surrogate, kernel, acquisition)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number of zero or more, not {seed!r}.")
     sheet = Sheet.read(table, "table")
     fixed, cost_column = _row_costs(sheet, row_cost)
+    listed = read_prices(prices)
     experiments = read_experiments(
-        sheet, target, [*_names(ignore), *cost_column], _names(categories), span, minimise
+        sheet, target, [*_names(ignore), *cost_column], _names(categories), span, minimise, listed
     )
     costs = price_table(
         experiments.factors,
-        read_prices(prices),
+        listed,
         fixed,
         _names(made),
         [spelling(item) for item in _names(owned)],
         str(prices) if isinstance(prices, str | os.PathLike) else "prices",
     )
-    empty = Batch(costs.after(experiments.known), batch, budget)
+    empty = Batch(costs.after(np.flatnonzero(experiments.run)), batch, budget)
     candidates = open_rows(experiments)
     if not len(candidates):
-        raise sheet.error("every experiment has been measured; add rows with this cell empty.", target)
+        raise sheet.error(
+            "every experiment has been measured or tried; leave this cell empty in those still to run.",
+            target,
+        )
     if not empty.allowed[candidates].any():
         cheapest = empty.costs.marginal[candidates].min()
         raise sheet.error(f"a budget of {budget:g} buys no experiment; the cheapest costs {cheapest:g}.")

@@ -1,21 +1,21 @@
 """A user's table of possible experiments, as factors and results."""
 
-import re
+import warnings
 from collections.abc import Collection
 
 import numpy as np
 
-from crninfer.errors import InputError
-from crninfer.planning.cells import Sheet, merge_levels, number
-from crninfer.planning.prices import Floats, Rows
+from crninfer.planning.cells import Sheet, listing, merge_levels, number
+from crninfer.planning.prices import Rows
 from crninfer.planning.yields.factors import Factor
 from crninfer.planning.yields.molecules import BITS, parse_smiles
 from crninfer.planning.yields.planner import Experiments
+from crninfer.planning.yields.remarks import noted_failures, remarks, untried
+from crninfer.planning.yields.target import read_target
 
 OUTPUT_COLUMNS = ("row", "predicted", "uncertainty", "to_buy", "spend")
 """What `suggest` adds. They never describe an experiment, so its rows can be pasted back."""
 
-_PERCENTAGE = re.compile("yield|conversion|selectivity|purity|%", re.IGNORECASE)
 _AS_CATEGORY = " If the column holds plain labels, name it in --categories."
 
 
@@ -26,38 +26,53 @@ def read_experiments(
     categories: Collection[str] = (),
     span: tuple[float, float] | None = None,
     minimise: bool = False,
+    priced: Collection[str] = (),
 ) -> Experiments:
-    values = sheet.numbers(target, " Leave the cell empty if the experiment has not been run.")
-    for name in (*ignore, *categories):
+    """A column that holds one of the items `priced` describes the experiments, whatever it looks like."""
+    for name in (target, *ignore, *categories):
         sheet.column(name)
-    if span is not None and not -np.inf < span[0] < span[1] < np.inf:
-        raise InputError(f"span must be a low and a higher finite value, not {span}.")
-    if not len(values):
+    if not len(sheet.frame):
         raise sheet.error("there are no rows; list every possible experiment, one a row.")
+    values, failed, span = read_target(sheet, target, span)
     left_out = {target, *ignore, *OUTPUT_COLUMNS}
     names = [name for name in sheet.frame.columns if name not in left_out]
-    factors = [_factor(sheet, name, name in categories) for name in names]
+    kept = [name for name in names if name in categories or _holds_compounds(sheet, name, priced)]
+    skipped = remarks(sheet, names, failed | ~np.isnan(values), kept)
+    for name, reason in skipped.items():
+        warnings.warn(
+            f"{sheet.name}: skipped column {name!r}, which {reason}. "
+            "If it describes the experiments, name it in --categories.",
+            stacklevel=3,
+        )
+        if len(rows := np.flatnonzero(noted_failures(sheet, name) & np.isnan(values) & ~failed)):
+            failed[rows] = True
+            warnings.warn(
+                f"{sheet.name}: not suggested again, since column {name!r} says that they failed: "
+                f"data rows {listing([str(row + 1) for row in rows])}.",
+                stacklevel=3,
+            )
+    factors = [_factor(sheet, name, name in categories) for name in names if name not in skipped]
     if not factors:
         raise sheet.error(f"no column besides {target!r} describes the experiments.")
-    return Experiments(factors, values, span or _usual_span(target, values), minimise)
+    return Experiments(factors, values, span, minimise, tuple(np.flatnonzero(failed).tolist()))
 
 
 def open_rows(experiments: Experiments) -> Rows:
-    """Rows not yet run, leaving out any that repeats the conditions of a measured or an earlier row."""
-    conditions = np.zeros(len(experiments.values), dtype=np.intp)
-    for factor in experiments.factors:
-        conditions = np.unique(conditions * len(factor.labels) + factor.codes, return_inverse=True)[1]
-    first = np.unique(conditions, return_index=True)[1]
-    return np.sort(np.delete(first, conditions[experiments.known]))
+    """Rows not yet run, leaving out any that repeats the conditions of one that was, or of an earlier row."""
+    return untried((factor.codes for factor in experiments.factors), experiments.run)
 
 
-def _usual_span(target: str, values: Floats) -> tuple[float, float] | None:
-    """A yield or the like runs from 0 to 100, or to 1 if it has been written as a fraction so far."""
-    measured = values[~np.isnan(values)]
-    if not _PERCENTAGE.search(str(target)) or (measured < -10).any() or (measured > 120).any():
-        return None
-    fraction = "%" not in str(target) and 0 < measured.max(initial=0) <= 1
-    return (0.0, 1.0 if fraction else 100.0)
+def _holds_compounds(sheet: Sheet, name: str, priced: Collection[str]) -> bool:
+    if sheet.column(name).dtype.kind in "fiu":
+        return False
+    labels = [label for label in sheet.levels(name)[1] if label]
+    return any(label in priced for label in labels) or _is_smiles_column(name, labels)
+
+
+def _is_smiles_column(name: str, filled: list[str]) -> bool:
+    return bool(filled) and (
+        "smiles" in str(name).casefold() or 2 * sum(map(_is_plainly_smiles, filled)) > len(filled)
+    )
 
 
 def _factor(sheet: Sheet, name: str, is_category: bool) -> Factor:
@@ -66,7 +81,7 @@ def _factor(sheet: Sheet, name: str, is_category: bool) -> Factor:
     if not is_category and filled:
         if 2 * sum(not np.isnan(number(label)) for label in filled) > len(filled):
             return _numbers(sheet, name, codes, labels)
-        if "smiles" in str(name).casefold() or 2 * sum(map(_is_plainly_smiles, filled)) > len(filled):
+        if _is_smiles_column(name, filled):
             return _molecules(sheet, name, codes, labels)
     return Factor(name, "category", codes, labels, np.empty((len(labels), 0)))
 
