@@ -52,6 +52,10 @@ def test_a_filler_in_every_open_row_means_not_run(table, saved, word):
     assert quietly(saved(table, na_rep=word)).index.equals(suggest(table).index)
 
 
+def test_the_default_target_is_found_in_any_case(table):
+    assert suggest(table.rename(columns=str.upper)).index.equals(suggest(table).index)
+
+
 def test_a_failure_in_the_notes_counts(table):
     notes = with_cells(table.assign(Notes=""), [9], "Failed, black tar", "Notes")
     with pytest.warns(UserWarning) as caught:

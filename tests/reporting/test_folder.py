@@ -69,7 +69,7 @@ def test_an_edited_file_is_neither_replaced_nor_removed(make, tmp_path, name):
         file.write(b"# mine\n")
     before = contents(tmp_path)
     for skip in ([], [name]):
-        with pytest.raises(crninfer.InputError, match=f"{name} has been changed"):
+        with pytest.raises(crninfer.InputError, match=f"{name}: changed"):
             folder.write_folder(Comparison(result, result.roll), tmp_path, skip)
     assert contents(tmp_path) == before
 

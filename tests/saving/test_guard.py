@@ -75,7 +75,7 @@ def test_a_sheet_is_replaced_until_it_is_filled_in(refused, command):
     run(f"{command} --out next.csv")
     run(f"{command} --seed 1 --out next.csv")
     pd.read_csv("next.csv").fillna(0.3).to_csv("next.csv", index=False)
-    refused(f"{command} --out next.csv", "next.csv has been changed.*move it away")
+    refused(f"{command} --out next.csv", "next.csv: changed.*move it away")
     os.rename("next.csv", "filled.csv")
     run(f"{command} --out next.csv")
 
@@ -91,17 +91,17 @@ def test_running_again_works(lab, command):
 def test_the_data_behind_a_result_are_spared_from_another_folder(lab, refused, monkeypatch):
     (lab / "sub").mkdir()
     monkeypatch.chdir("sub")
-    refused("design ../before --out ../runs.csv", "runs.csv is an input")
+    refused("design ../before --out ../runs.csv", "runs.csv: given as input")
     (lab / "before" / ".crninfer.json").unlink()
-    refused("design ../before --out ../runs.csv", "runs.csv holds simulated data")
+    refused("design ../before --out ../runs.csv", "runs.csv: in use for simulated data")
     (lab / ".crninfer.json").write_text("damaged")
-    refused("design ../before --out ../runs.csv", "runs.csv exists")
+    refused("design ../before --out ../runs.csv", "runs.csv: already there")
 
 
 def test_a_result_does_not_land_on_the_users_files(refused):
     shutil.copy("runs.csv", "reactions.csv")
     Path("report.html").write_text("mine")
-    message = "reactions.csv is an input; model.txt is an input; report.html exists"
+    message = "reactions.csv, model.txt: given as input; report.html: already there"
     refused("fit reactions.csv --reactions model.txt --out .", message)
 
 
@@ -111,32 +111,32 @@ def test_an_input_is_spared_though_crninfer_wrote_it(lab, refused, option, link)
     if link:
         link(lab / "before" / "model.txt", "alias.txt")
     given = "alias.txt" if link else "before/../before/model.txt"
-    refused(f"infer runs.csv {option} {given} --out before", "model.txt is an input")
+    refused(f"infer runs.csv {option} {given} --out before", "model.txt: given as input")
 
 
 def test_single_files(refused):
     os.symlink("runs.csv", "link.csv")
     Path("mine.png").write_text("mine")
-    refused(f"{SIMULATE} --out model.txt", "model.txt is an input")
-    refused(f"{SIMULATE} --out link.csv", "link.csv is a link")
-    refused(f"{SIMULATE} --out before", "before is a folder")
+    refused(f"{SIMULATE} --out model.txt", "model.txt: given as input")
+    refused(f"{SIMULATE} --out link.csv", "link.csv: a link")
+    refused(f"{SIMULATE} --out before", "before: a folder")
     refused(f"{SIMULATE} --out model.txt/a.csv", "must be a folder")
-    refused(f"{SUGGEST} --prices runs.csv --out runs.csv", "runs.csv is an input")
-    refused(f"{SUGGEST} --out next.csv --report mine.png", "mine.png exists")
+    refused(f"{SUGGEST} --prices runs.csv --out runs.csv", "runs.csv: given as input")
+    refused(f"{SUGGEST} --out next.csv --report mine.png", "mine.png: already there")
     refused(f"{SUGGEST} --out a.png --report a.png", "one file")
-    refused("design before --out mine.csv", "mine.png exists")
+    refused("design before --out mine.csv", "mine.png: already there")
 
 
 @pytest.mark.parametrize("name", ["data.csv", "candidates.txt"])
 def test_generate_spares_what_it_did_not_write(refused, name):
     Path(name).write_text("mine")
-    refused(f"{GENERATE} --out .", f"{name} exists")
+    refused(f"{GENERATE} --out .", f"{name}: already there")
 
 
 def test_python_spares_its_inputs_after_a_change_of_folder(lab, monkeypatch):
     result = crninfer.fit("runs.csv", "before/model.txt", starts=1, workers=1)
     monkeypatch.chdir("before")
-    with pytest.raises(InputError, match="model.txt is an input"):
+    with pytest.raises(InputError, match="model.txt: given as input"):
         result.save(".")
     crninfer.load(".").save(".")
 

@@ -38,7 +38,7 @@ def command(
         start, stop, count = map(float, times.split(":"))
     except ValueError:
         start = stop = count = math.nan
-    if not (count.is_integer() and 1 <= count <= _MAX_TIMES and math.isfinite(start + stop)):
+    if not (count.is_integer() and 1 <= count <= _MAX_TIMES and math.isfinite(stop - start)):
         raise InputError(f"--times is START:STOP:COUNT, with up to {_MAX_TIMES:,} times, not {times!r}.")
     if not noise <= _LARGEST:
         raise InputError(f"--noise must be a standard deviation from 0 to {_LARGEST:g}, not {noise:g}.")

@@ -74,6 +74,7 @@ def command(
             categories=_columns(categories),
             validate=report is not None,
         )
+    target = rows.attrs["target"]
     for warning in caught:
         typer.echo(f"warning: {warning.message}", err=True)
     sheet = rows.drop(columns="row", errors="ignore")

@@ -32,7 +32,8 @@ class Output:
         except OSError as error:
             raise InputError(f"{error.filename}: cannot write there ({error.strerror}).") from None
         if causes:
-            found = "; ".join(f"{path} {cause}" for path, cause in causes.items())
+            groups = {cause: [str(p) for p in causes if causes[p] == cause] for cause in causes.values()}
+            found = "; ".join(f"{', '.join(paths)}: {cause}" for cause, paths in groups.items())
             move = f", or move {'them' if len(causes) > 1 else 'it'} away"
             raise InputError(
                 f"{found}. Nothing was overwritten. Choose another name for the output"
@@ -64,22 +65,22 @@ class Output:
 
     def _objection(self, path: Path) -> str | None:
         if self._is_input(path):
-            return "is an input"
+            return "given as input"
         if path.is_symlink():
-            return "is a link"
+            return "a link"
         if not path.exists():
             return None
         if not path.is_file():
-            return "is a folder" if path.is_dir() else "is not an ordinary file"
+            return "a folder" if path.is_dir() else "not an ordinary file"
         if not path.stat().st_size:  # nothing to lose, and how scripts reserve a name
             return None
         if (entry := read_manifest(path.parent).get(path.name)) is None:
             return (
-                None if self.is_own(path) else "exists, and is not known as crninfer's own untouched output"
+                None if self.is_own(path) else "already there, and not known as crninfer's untouched output"
             )
         if not entry.describes(path):
-            return "has been changed since crninfer wrote it"
-        return None if entry.kind == self.kind else f"holds {entry.kind}"
+            return "changed since crninfer wrote it"
+        return None if entry.kind == self.kind else f"in use for {entry.kind}"
 
 
 def _require_folder(folder: Path) -> None:

@@ -44,7 +44,7 @@ def suggest(
     """Choose up to `batch` rows of `table` whose `target` is empty, for at most `budget` in all.
 
     They keep their index and gain `predicted`, `uncertainty` (one standard deviation), `to_buy` and
-    `spend`. `attrs` holds the `total`, the `purchases` by item and, with `validate`, `held_out` predictions.
+    `spend`. `attrs` holds the `target`, `total`, `purchases` by item and, with `validate`, `held_out` predictions.
 
     An item in `prices` is a cell value, paid once; it is in hand if a row that was run uses it or `owned`
     names it. `row_cost`, a number or a column, is paid for every row. Compounds in the columns `made`
@@ -55,6 +55,8 @@ def suggest(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number of zero or more, not {seed!r}.")
     sheet = Sheet.read(table, "table")
+    if target == "Yield" and target not in sheet.frame.columns:  # the default, in whatever case
+        target = next((name for name in sheet.frame.columns if str(name).casefold() == "yield"), target)
     fixed, cost_column = _row_costs(sheet, row_cost)
     listed = read_prices(prices)
     experiments = read_experiments(
@@ -91,7 +93,7 @@ def suggest(
         spend=plan.batch.charges,
     )
     purchases = {item: price for items in plan.batch.purchases for item, price in items.items()}
-    rows.attrs = {"total": plan.batch.total, "purchases": purchases, **checks}
+    rows.attrs = {"target": target, "total": plan.batch.total, "purchases": purchases, **checks}
     return rows
 
 
