@@ -23,6 +23,7 @@ from crninfer.parallel import Progress, Workers, team
 from crninfer.problem.initial import InitialLike
 from crninfer.problem.observe import ObserveLike
 from crninfer.problem.pose import Measurements
+from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates
 from crninfer.selection.inference import Selection
@@ -63,6 +64,7 @@ def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
     return True
 
 
+@notes_inputs
 def fit(
     data: DataLike,
     reactions: NetworkLike,
@@ -123,6 +125,7 @@ def fit(
         return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
 
 
+@notes_inputs
 def infer(
     data: DataLike,
     candidates: NetworkLike | None = None,
@@ -177,6 +180,7 @@ def infer(
     return Result(**vars(record_of("infer", measured, problem, outcome, seed, settings)))
 
 
+@notes_inputs
 def sir(
     data: DataLike,
     population: float,

@@ -72,7 +72,7 @@ def advance_explicit(
             rates(system, t + h * _NODES[stage], work, _TRIAL, work, stage + 1)
             if system.width:
                 jacobian(system)
-                sensitivity_rates(system, t + h * _NODES[stage], work, _TRIAL, work, stage + 1)
+                sensitivity_rates(system, work, _TRIAL, work, stage + 1)
             if h == 0:
                 h = min(_first_step(system, control, work, end - t), end - t)
         first_stage = 1

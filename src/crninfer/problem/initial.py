@@ -1,7 +1,7 @@
 """Where and when each run starts: which initial values are given, which are formulas, and which are estimated."""
 
 import math
-import os
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError, nearest
+from crninfer.files import is_inline
 from crninfer.network.assignments import parse_assignments
 from crninfer.network.expressions import Expression, names
 from crninfer.network.model import Network
@@ -35,8 +36,8 @@ class InitialValues:
 def read_initial(initial: InitialLike, data: Dataset) -> Given:
     if isinstance(initial, list | tuple | np.ndarray):
         raise InputError("initial must name its species, as in {'A': 1, '*': 0}, or be a table.")
-    typed = isinstance(initial, str) and "=" in initial and not os.path.exists(initial)
-    if initial is None or typed or isinstance(initial, Mapping | pd.Series):
+
+    if initial is None or is_inline(initial, "=") or isinstance(initial, Mapping | pd.Series):
         return [parse_assignments({} if initial is None else initial)] * len(data.runs)
     table = read_initial_table(initial, data)
     return [table.get(run.name, {}) for run in data.runs]

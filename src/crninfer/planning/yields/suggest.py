@@ -44,32 +44,39 @@ def suggest(
     """Choose up to `batch` rows of `table` whose `target` is empty, for at most `budget` in all.
 
     They keep their index and gain `predicted`, `uncertainty` (one standard deviation), `to_buy` and
-    `spend`. `attrs` holds the `total`, the `purchases` by item and, with `validate`, `held_out` predictions.
+    `spend`. `attrs` holds the `target`, `total`, `purchases` by item and, with `validate`, `held_out` predictions.
 
-    An item in `prices` is a cell value, paid once; it is in hand if a measured row uses it or `owned`
+    An item in `prices` is a cell value, paid once; it is in hand if a row that was run uses it or `owned`
     names it. `row_cost`, a number or a column, is paid for every row. Compounds in the columns `made`
     cost less the more they resemble one in hand. `span` is the range that the target can take.
+    A word such as `nd` in the target marks a row as run. Such rows and skipped columns are named in warnings.
     """
     planner = Planner(policy, surrogate, kernel, acquisition)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number of zero or more, not {seed!r}.")
     sheet = Sheet.read(table, "table")
+    if target == "Yield" and target not in sheet.frame.columns:  # the default, in whatever case
+        target = next((name for name in sheet.frame.columns if str(name).casefold() == "yield"), target)
     fixed, cost_column = _row_costs(sheet, row_cost)
+    listed = read_prices(prices)
     experiments = read_experiments(
-        sheet, target, [*_names(ignore), *cost_column], _names(categories), span, minimise
+        sheet, target, [*_names(ignore), *cost_column], _names(categories), span, minimise, listed
     )
     costs = price_table(
         experiments.factors,
-        read_prices(prices),
+        listed,
         fixed,
         _names(made),
         [spelling(item) for item in _names(owned)],
         str(prices) if isinstance(prices, str | os.PathLike) else "prices",
     )
-    empty = Batch(costs.after(experiments.known), batch, budget)
+    empty = Batch(costs.after(np.flatnonzero(experiments.run)), batch, budget)
     candidates = open_rows(experiments)
     if not len(candidates):
-        raise sheet.error("every experiment has been measured; add rows with this cell empty.", target)
+        raise sheet.error(
+            "every experiment has been measured or tried; leave this cell empty in those still to run.",
+            target,
+        )
     if not empty.allowed[candidates].any():
         cheapest = empty.costs.marginal[candidates].min()
         raise sheet.error(f"a budget of {budget:g} buys no experiment; the cheapest costs {cheapest:g}.")
@@ -86,7 +93,7 @@ def suggest(
         spend=plan.batch.charges,
     )
     purchases = {item: price for items in plan.batch.purchases for item, price in items.items()}
-    rows.attrs = {"total": plan.batch.total, "purchases": purchases, **checks}
+    rows.attrs = {"target": target, "total": plan.batch.total, "purchases": purchases, **checks}
     return rows
 
 
