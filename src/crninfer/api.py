@@ -5,7 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from crninfer.data.read import DataLike
+from crninfer.data.read import DataLike, read_data
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.errors import InputError, require_choice, require_extra
@@ -32,7 +32,7 @@ def _settings(arguments: dict[str, Any], *inputs: str) -> dict[str, Any]:
     return {
         name: value
         for name, value in arguments.items()
-        if name not in ("data", "seed", "workers", "progress", *inputs)
+        if name not in ("data", "seed", "workers", "progress", "time", "run", "species", "condition", *inputs)
     }
 
 
@@ -54,6 +54,10 @@ def fit(
     start_time: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     homeostasis: bool = False,
     kinetics: str = "mass-action",
     aggregation: str = "product",
@@ -65,7 +69,8 @@ def fit(
     _check_counts(seed, starts)
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
-    measured, network = Measurements.of(data, ignore, observe), read_network(reactions)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    measured, network = Measurements.of(data, (), observe), read_network(reactions)
     if kinetics == "additive":
         network = Network(network.species, tuple(replace(r, kinetics="additive") for r in network.reactions))
     if homeostasis and kinetics != "neural":
@@ -99,6 +104,10 @@ def infer(
     start_time: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     formulas: FormulasLike = None,
     reservoirs: str | Sequence[str] | None = None,
     basis: str = "molar",
@@ -121,10 +130,11 @@ def infer(
     _check_counts(seed, starts)
     recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
-    measured = Measurements.of(data, ignore, observe, drop_sums=True)
-    species = [*measured.species, *_names(hidden)]
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    measured = Measurements.of(data, (), observe, drop_sums=True)
+    names = [*measured.species, *_names(hidden)]
     library, notes = build_candidates(
-        species, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
+        names, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
     )
     model = measured.pose(library.network, initial, start_time, noise, correlation)
     with team(workers, progress) as threads:
@@ -147,6 +157,10 @@ def sir(
     correlation: str = "auto",
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     steps: int = STEPS,
     learning_rate: float = LEARNING_RATE,
     progress: Progress | None = None,
@@ -154,7 +168,8 @@ def sir(
     """Estimate β, γ and R0, which are in the result's `extras`. docs/sir.md describes the arguments."""
     require_choice("method", method, ("ode", "pinn"))
     _check_counts(seed, None)
-    outbreak = Outbreak.of(data, population, gamma, ignore, observe)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    outbreak = Outbreak.of(data, population, gamma, (), observe)
     model = outbreak.pose(noise, correlation)
     settings: dict[str, Any] = {"method": method, "population": population, "gamma": gamma}
     settings |= {"noise": noise, "correlation": correlation, "observe": observe}

@@ -21,6 +21,14 @@ Data = Annotated[
 OutFolder = Annotated[Path, typer.Option("--out", help="Folder for the result.")]
 OutFile = Annotated[Path, typer.Option("--out", help="CSV file to write.")]
 Ignore = Annotated[list[str] | None, typer.Option(help="Columns to leave out; repeat it or use commas.")]
+Time = Annotated[str | None, typer.Option(help="The column of times, by heading or position from 1.")]
+Run = Annotated[str | None, typer.Option(help="The column that names the runs, or 'columns' if each is one.")]
+Species = Annotated[
+    str | None, typer.Option(help="The column of names in a long table, or 'columns' if each is a species.")
+]
+Condition = Annotated[
+    list[str] | None, typer.Option(help="Columns that are known inputs; repeat it or use commas.")
+]
 Observe = Annotated[
     list[str] | None, typer.Option(help="What a column measures: 'Total = A + B' or 'signal = ? * A'.")
 ]
@@ -71,7 +79,8 @@ def analyse(
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: --out must be a folder, but this is a file.")
-    data = read_data(files, listed(ignore))
+    columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
+    data = read_data(files, listed(ignore), condition=listed(options.pop("condition", None)), **columns)
     print(describe(data), flush=True)
     with progress_bar() as progress:
         result = method(data, progress=progress, **options)

@@ -18,6 +18,10 @@ def command(
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,
     ignore: common.Ignore = None,
+    time: common.Time = None,
+    run: common.Run = None,
+    species: common.Species = None,
+    condition: common.Condition = None,
     homeostasis: common.Homeostasis = False,
     kinetics: Annotated[
         str, typer.Option(help="mass-action (as each line says), additive, or neural to learn the rate law.")

@@ -23,6 +23,10 @@ def command(
     correlation: common.Correlation = "auto",
     observe: common.Observe = None,
     ignore: common.Ignore = None,
+    time: common.Time = None,
+    run: common.Run = None,
+    species: common.Species = None,
+    condition: common.Condition = None,
     formulas: Annotated[
         str | None,
         typer.Option(help="Allow only balanced reactions: 'A=C2H4,B=28.05', or a table of the same."),

@@ -9,35 +9,63 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from crninfer.data.dataset import Dataset, Run
+from crninfer.data.dataset import Dataset
 from crninfer.data.parsing.assemble import Part, assemble
 from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.choices import Choices
+from crninfer.data.parsing.conditions import Condition, Logged, settle
 from crninfer.data.parsing.course import read_course
-from crninfer.data.parsing.layout import find_courses, open_table
+from crninfer.data.parsing.headings import Heading
+from crninfer.data.parsing.layout import open_table
+from crninfer.data.parsing.search import find_blocks
+from crninfer.data.parsing.spread import spread
+from crninfer.data.parsing.workbooks import without_hidden
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike
 
 DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike | Sequence[PathLike | pd.DataFrame]
 
 
-def read_data(source: DataLike, ignore: Iterable[str] = ()) -> Dataset:
-    """Measurements from a file, several files or a frame, without the columns named in `ignore`."""
-    ignore = [ignore] if isinstance(ignore, str) else list(ignore)
+def read_data(
+    source: DataLike,
+    ignore: Iterable[str] = (),
+    *,
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
+) -> Dataset:
+    """Measurements from a file, several files or a frame, without the columns named in `ignore`.
+
+    `time`, `run`, `species` (the names in a long table) and `condition` give columns by heading, or by
+    position from 1. docs/input-formats.md describes the layouts.
+    """
+    given = {"ignore": ignore, "time": time, "run": run, "species": species, "condition": condition}
+    choices = Choices({option: _names(names) for option, names in given.items()})
     if isinstance(source, Dataset):
-        return _without(source, ignore)
+        if (time, run, species) != (None, None, None):
+            raise InputError(
+                f"{source.source} has been read already; give time, run and species to read_data."
+            )
+        return _without(_as_conditions(source, choices.names["condition"]), choices.names["ignore"])
     tables = [source] if isinstance(source, str | os.PathLike | pd.DataFrame) else list(source)
     paths = [str(table) for table in tables if not isinstance(table, pd.DataFrame)]
     label = ", ".join(paths) or "data"
     if len({os.path.realpath(path) for path in paths}) < len(paths):
         raise InputError(f"{label}: the same file is given twice.")
     notes: list[str] = []
-    parts = [part for table in tables for part in _parts(table, ignore, notes)]
-    for name in ignore:
-        if not any(name in part.course.ignored for part in parts):
-            known = [column.name for part in parts for column in part.course.measured]
-            raise InputError(f"{label}: there is no column {name!r} to ignore.{nearest(name, known)}")
-        notes.append(f"Ignored {name!r}.")
-    return assemble(parts, label, notes)
+    parts = [part for table in tables for part in _parts(table, choices, notes)]
+    choices.require_found(label)
+    return assemble(parts, label, notes + [f"Ignored {name!r}." for name in choices.names["ignore"]])
+
+
+def _names(names: Iterable[str] | int | None) -> list[str]:
+    if names is None:
+        return []
+    return [
+        str(name)
+        for name in ([names] if isinstance(names, str) or not isinstance(names, Iterable) else names)
+    ]
 
 
 def describe(dataset: Dataset) -> str:
@@ -58,6 +86,10 @@ def describe(dataset: Dataset) -> str:
         f"{len(runs):,} run{'s' * (len(runs) > 1)}: {listed([run.name for run in runs])}",
         f"{len(dataset.columns):,} species ({dataset.unit or 'no unit'}): {listed(dataset.columns)}",
         f"Time from {start:g} to {end:g} {dataset.time_unit or '(no unit)'}",
+        *(
+            [f"Conditions: {listed([_span(dataset, name) for name in dataset.conditions])}"]
+            * bool(dataset.conditions)
+        ),
         *dataset.notes[:20],
     ]
     if len(dataset.notes) > 20:
@@ -65,45 +97,81 @@ def describe(dataset: Dataset) -> str:
     return "\n  ".join(lines)
 
 
+def _span(dataset: Dataset, name: str) -> str:
+    values = np.concatenate([run.conditions[name] for run in dataset.runs])
+    unit = f" {dataset.temperature_unit}" if name == "temperature" else ""
+    return f"{name} {values.min():g}" + f" to {values.max():g}" * bool(np.ptp(values)) + unit
+
+
 def _without(dataset: Dataset, ignore: list[str]) -> Dataset:
-    keep = [j for j, name in enumerate(dataset.columns) if name not in ignore]
-    if len(keep) == len(dataset.columns):
-        return dataset
+    notes = [f"Ignored {name!r}." for name in ignore if name in (*dataset.columns, *dataset.conditions)]
+    return replace(_drop(dataset, ignore), notes=(*dataset.notes, *notes)) if notes else dataset
+
+
+def _drop(dataset: Dataset, names: list[str]) -> Dataset:
+    keep = [j for j, name in enumerate(dataset.columns) if name not in names]
     if not keep:
-        raise InputError(f"{dataset.source}: every column is ignored.")
+        raise InputError(f"{dataset.source}: no measured column is left.")
     runs = tuple(
-        Run(
-            run.name,
-            run.times,
-            run.values[:, keep],
-            *(x if x is None else x[:, keep] for x in (run.censored, run.sd)),
+        replace(
+            run,
+            values=run.values[:, keep],
+            censored=None if run.censored is None else run.censored[:, keep],
+            sd=None if run.sd is None else run.sd[:, keep],
+            conditions={name: values for name, values in run.conditions.items() if name not in names},
         )
         for run in dataset.runs
     )
-    notes = [f"Ignored {name!r}." for name in ignore if name in dataset.columns]
-    columns = tuple(dataset.columns[j] for j in keep)
-    return replace(dataset, columns=columns, runs=runs, notes=(*dataset.notes, *notes))
-
-
-def _parts(table: PathLike | pd.DataFrame, ignore: list[str], notes: list[str]) -> list[Part]:
-    opened = open_table(table)
-    file, source = ("", "data") if isinstance(table, pd.DataFrame) else (Path(table).stem, str(table))
-    sheets = (
-        [("", [opened])] if isinstance(opened, Block) else [(s.name, find_courses(s, notes)) for s in opened]
+    degrees = dataset.temperature_unit if "temperature" in runs[0].conditions else None
+    return replace(
+        dataset, columns=tuple(dataset.columns[j] for j in keep), runs=runs, temperature_unit=degrees
     )
-    parts, timed = [], False
-    for sheet, blocks in sheets:
-        courses = [(block, course) for block in blocks if (course := read_course(block, ignore, notes))]
-        timed |= bool(courses)
-        if sheet and not courses:
-            notes.append(f"Skipped the sheet {sheet!r}, which is hidden or holds no time course.")
-        titles = _titles([block for block, _ in courses])
-        parts += [Part(block, course, file, sheet, title) for (block, course), title in zip(courses, titles)]
-    if not timed:
-        raise InputError(
-            f"{source}: found no time course. It needs a heading such as 'time' or 'Time (min)' beside "
-            "those of the species, and rows of numbers under them."
+
+
+def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:
+    """The data with these measured columns as known inputs."""
+    names = [name for name in names if name not in dataset.conditions]
+    if not names:
+        return dataset
+    for name in names:
+        if name not in dataset.columns:
+            hint = nearest(name, dataset.columns)
+            raise InputError(f"{dataset.source}: there is no column {name!r} for --condition.{hint}")
+    heads = {dataset.columns.index(name): Heading("condition", name) for name in names}
+    logs = {
+        run.name: Logged(
+            run.times,
+            np.ones(len(run.times), bool),
+            [Condition(head, run.measured[:, j]) for j, head in heads.items()],
         )
+        for run in dataset.runs
+    }
+    notes, rest = list(dataset.notes), _drop(dataset, names)
+    added = settle(dataset.source, logs, None, notes)[0]
+    runs = tuple(replace(run, conditions={**run.conditions, **own}) for run, own in zip(rest.runs, added))
+    return replace(rest, runs=runs, notes=tuple(notes))
+
+
+def _parts(table: PathLike | pd.DataFrame, choices: Choices, notes: list[str]) -> list[Part]:
+    opened = open_table(table)
+    if not isinstance(opened, Block):
+        opened = [without_hidden(sheet, notes) for sheet in opened]
+    file = "" if isinstance(table, pd.DataFrame) else Path(table).name
+    parts = []
+    for sheet, blocks in find_blocks(opened, choices, notes):
+        if not blocks:
+            notes.append(f"Skipped the sheet {sheet!r}, which is hidden or holds no time course.")
+        for block, title in zip(blocks, _titles(blocks)):
+            if not block.times():
+                block.refuse("no column is left for the time. Name one with --time.")
+            for own in spread(block, choices, notes):
+                choices.mark(own, ["ignore", "condition"], positions=False)
+                if not choices.takes("ignore", own.name):
+                    parts.append(
+                        Part(
+                            own, read_course(own, choices, notes), file, sheet, f"{title} {own.name}".strip()
+                        )
+                    )
     return parts
 
 

@@ -9,9 +9,12 @@ import pandas as pd
 
 from crninfer.data.dataset import Dataset
 from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.conditions import MAYBE_TEMPERATURE
+from crninfer.data.parsing.counters import may_count
 from crninfer.data.parsing.headings import parse_heading, time_rank
 from crninfer.data.parsing.layout import find_table, open_table
 from crninfer.data.parsing.numbers import scan
+from crninfer.data.parsing.spread import may_be_run
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 
@@ -52,7 +55,7 @@ def read_table(source: TableLike) -> pd.DataFrame:
         if not heading:
             if j and np.isfinite(numbers.values).any():
                 row = int(np.isfinite(numbers.values).argmax())
-                block.refuse("a value with no heading. Is a decimal comma splitting a number?", j, row)
+                block.refuse_unheaded(j, row)
             if not any(cells) or (np.diff(numbers.values) == 1).all():
                 continue
         text = words or numbers.unread or numbers.censored is not None or numbers.sd is not None
@@ -60,8 +63,14 @@ def read_table(source: TableLike) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def _species_heading(name: str, suffix: str, unit: str | None) -> str:
+    readings = parse_heading(name), parse_heading(name + suffix)
+    plain = readings == (("species", name, None), ("species", name, unit)) and time_rank(name) < 2
+    return name if plain else f"[{name}]"
+
+
 def to_frame(dataset: Dataset) -> pd.DataFrame:
-    """The data in wide form, which `read_data` reads back the same."""
+    """The data in wide form, which `read_data` reads back the same if told the named conditions."""
     runs = dataset.runs
     unit = f" ({dataset.unit})" if dataset.unit else ""
     columns = {
@@ -70,15 +79,24 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
             [r.times for r in runs]
         ),
     }
+    sizes = [len(run.times) for run in runs]
+    for heading in dict.fromkeys(heading for run in runs for heading in run.labels):
+        columns.setdefault(heading, np.repeat([run.labels.get(heading, "") for run in runs], sizes))
+    for name in dataset.conditions:
+        degrees = (
+            f" ({dataset.temperature_unit})" if name == "temperature" and dataset.temperature_unit else ""
+        )
+        heading = name + degrees if name in ("temperature", "pH") else _species_heading(name, "", None)
+        columns[heading] = np.concatenate([run.conditions[name] for run in runs])
     values = np.concatenate([run.values for run in runs])
     censored = np.concatenate(
         [np.zeros(r.values.shape, bool) if r.censored is None else r.censored for r in runs]
     )
     sd = np.concatenate([np.full(run.values.shape, np.nan) if run.sd is None else run.sd for run in runs])
     for j, name in enumerate(dataset.columns):
-        readings = parse_heading(name), parse_heading(name + unit)
-        plain = readings == (("species", name, None), ("species", name, dataset.unit)) and time_rank(name) < 2
-        heading = name if plain else f"[{name}]"
+        heading = _species_heading(name, unit, dataset.unit)
+        if may_count(name, values[:, j]) or MAYBE_TEMPERATURE.fullmatch(name) or may_be_run(name):
+            heading = f"[{name}]"
         columns[heading + unit] = values[:, j]
         if censored[:, j].any():
             cells = columns[heading + unit] = values[:, j].astype(object)

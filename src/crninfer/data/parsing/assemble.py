@@ -1,6 +1,7 @@
 """Courses from any number of tables, as one data set."""
 
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from crninfer.data.dataset import Dataset, Run
 from crninfer.data.parsing import limits
 from crninfer.data.parsing.block import Block
-from crninfer.data.parsing.conditions import require_same
-from crninfer.data.parsing.course import Course
+from crninfer.data.parsing.conditions import Logged, settle
+from crninfer.data.parsing.measured import Course
 from crninfer.data.parsing.numbers import convert
 from crninfer.errors import InputError
 
@@ -19,7 +20,7 @@ class Part(NamedTuple):
 
     block: Block
     course: Course
-    file: str
+    file: str  # its name, without the folder
     sheet: str
     title: str
 
@@ -27,13 +28,10 @@ class Part(NamedTuple):
 def _run_names(runs: list[tuple[Part, str]], source: str, notes: list[str]) -> list[str]:
     """A run goes by its label, else its title, sheet or file; by more of them where names would clash."""
     files = {part.file for part, _ in runs}
+    stems = {file: Path(file).stem * (len(files) > 1) for file in files}
     sheets = Counter(file for file, _ in {(part.file, part.sheet) for part, _ in runs})
     paths = [
-        [
-            *filter(
-                None, [part.file * (len(files) > 1), part.sheet * (sheets[part.file] > 1), part.title, label]
-            )
-        ]
+        [*filter(None, [stems[part.file], part.sheet * (sheets[part.file] > 1), part.title, label])]
         for part, label in runs
     ]
     names = [path[-1] if path else f"run{i + 1}" for i, path in enumerate(paths)]
@@ -83,7 +81,7 @@ def assemble(parts: list[Part], source: str, notes: list[str]) -> Dataset:
     ]
     notes += [f"Took {c.name!r}, which has no unit, as written." for c in filled if first[1] and not c.unit]
 
-    runs, origins, conditions = [], [], []
+    runs, origins, logs, labels = [], [], [], []
     for part in parts:
         block, course = part.block, part.course
         times = _to_unit(course.times, "time", course.time_unit, first_time, block)
@@ -110,14 +108,20 @@ def assemble(parts: list[Part], source: str, notes: list[str]) -> Dataset:
             own_sd = sd[kept] if sd is not None and np.isfinite(sd[kept]).any() else None
             runs.append((times[kept], values[kept], own_censored, own_sd))
             origins.append((part, label))
-            conditions.append((rows, course.conditions))
+            logs.append(Logged(times[rows], given[rows], [own.at(rows) for own in course.conditions]))
+            labels.append({heading: own[course.runs[rows[0]]] for heading, own in course.labels.items()})
     if not runs:
         raise InputError(f"{source}: found no measured values. {' '.join(notes[:3])}".strip())
     limits.require_at_most(source, len(runs), limits.MAX_RUNS, "runs")
     names = _run_names(origins, source, notes)
-    require_same(source, ((name, *condition) for name, condition in zip(names, conditions)))
-    named = tuple(Run(name, *arrays) for name, arrays in zip(names, runs))
-    return Dataset(tuple(index), named, first_time[1], first[1], source, tuple(dict.fromkeys(notes)))
+    conditions, degrees = settle(source, dict(zip(names, logs)), first[1], notes)
+    if both := index.keys() & conditions[0].keys():
+        raise InputError(f"{source}: {min(both)!r} is both a species and a condition. Rename the species.")
+    named = tuple(
+        Run(name, *arrays, known, own, part.file)
+        for name, arrays, (part, _), known, own in zip(names, runs, origins, conditions, labels)
+    )
+    return Dataset(tuple(index), named, first_time[1], first[1], source, tuple(dict.fromkeys(notes)), degrees)
 
 
 def _arrays(
@@ -127,9 +131,7 @@ def _arrays(
     columns = [column for column in part.course.measured if column.name in index]
     if len({column.name for column in columns}) < len(columns):
         name = Counter(column.name for column in columns).most_common(1)[0][0]
-        part.block.refuse(
-            f"two columns are named {name!r}. Give replicates rows of their own, at the same time."
-        )
+        part.block.refuse(f"two columns are named {name!r}. Rename one, or drop it with --ignore.")
     shape = len(part.course.times), len(index)
     values = np.full(shape, np.nan)
     censored = np.zeros(shape, bool) if any(c.numbers.censored is not None for c in columns) else None

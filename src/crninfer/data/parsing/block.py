@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NoReturn
 
@@ -10,9 +10,16 @@ import numpy as np
 import pandas as pd
 
 from crninfer.data.parsing import limits
-from crninfer.data.parsing.headings import Heading, parse_heading
+from crninfer.data.parsing.headings import Heading, Role, parse_heading, time_columns, time_unit
 from crninfer.data.parsing.sheets import spell
 from crninfer.errors import InputError
+
+Roles = dict[int, Heading]
+"""The columns of a block that are still to be dealt with."""
+
+
+def having(roles: Roles, *wanted: Role) -> list[int]:
+    return [j for j, head in roles.items() if head.role in wanted]
 
 
 @dataclass(eq=False)
@@ -24,6 +31,9 @@ class Block:
     separator: str = ""  # of a text file
     units: dict[int, str] = field(default_factory=dict)  # from a row of their own
     titles: list[str] = field(default_factory=list)  # the lines above it, nearest first
+    above: list[list[str]] = field(default_factory=list)  # the cells of those lines
+    roles: dict[int, Role] = field(default_factory=dict)  # settled by the user, or by the layout
+    name: str = ""  # of the run, if it stood beside others
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -31,7 +41,43 @@ class Block:
     def heading(self, column: int) -> Heading:
         text = self.headings[column]
         with_unit = parse_heading(f"{text} ({self.units[column]})") if column in self.units else None
-        return with_unit if with_unit and with_unit.unit else parse_heading(text)
+        head = with_unit if with_unit and with_unit.unit else parse_heading(text)
+        role = self.roles.get(column, head.role)
+        if role == head.role or (role, head.role) == ("time", "date"):
+            return head
+        unit = time_unit(self.units.get(column, text)) if role == "time" else None
+        return Heading(role, head.name or text, head.unit or unit)
+
+    def times(self) -> list[int]:
+        """The columns with the best claim to be the time."""
+        chosen = [j for j, role in self.roles.items() if role == "time"]
+        return sorted(chosen) or time_columns(
+            ["" if j in self.roles else t for j, t in enumerate(self.headings)]
+        )
+
+    def select(self, columns: dict[int, str]) -> "Block":
+        """Some of the columns, under the headings given."""
+        return replace(
+            self,
+            headings=list(columns.values()),
+            columns=[self.columns[j] for j in columns],
+            units={i: self.units[j] for i, j in enumerate(columns) if j in self.units},
+            roles={i: self.roles[j] for i, j in enumerate(columns) if j in self.roles},
+            above=[[row[j] if j < len(row) else "" for j in columns] for row in self.above],
+        )
+
+    def rows(self, rows: np.ndarray) -> "Block":
+        lines = [self.lines[i] for i in rows.tolist()]
+        return replace(self, columns=[cells[rows] for cells in self.columns], lines=lines)
+
+    def without_blank_rows(self) -> "Block":
+        used = np.any([self.filled(j) for j in range(len(self.columns))], axis=0)
+        return self if used.all() else self.rows(np.flatnonzero(used))
+
+    def filled(self, column: int) -> np.ndarray:
+        """[row]; true where the cell is not empty."""
+        cells = self.columns[column]
+        return cells != "" if cells.dtype == object else ~np.isnan(cells)
 
     def refuse(self, cause: str, column: int | None = None, row: int | None = None) -> NoReturn:
         place = [self.source]
@@ -40,6 +86,10 @@ class Block:
         if column is not None:
             place.append(f"column {repr(self.headings[column]) if self.headings[column] else column + 1}")
         raise InputError(f"{', '.join(place)}: {cause}")
+
+    def refuse_unheaded(self, column: int, row: int) -> NoReturn:
+        advice = "Is a decimal comma splitting a number?" if self.separator == "," else "Give the column one."
+        self.refuse(f"a value with no heading. {advice}", column, row)
 
     def text(self, column: int) -> list[str]:
         cells = self.columns[column]

@@ -7,21 +7,23 @@ from typing import Literal, NamedTuple
 from crninfer.network.units import find_unit
 
 Role = Literal[
-    "time", "date", "run", "label", "remark", "temperature", "pH", "sd", "key", "unit", "value", "species"
-]
+    "time", "date", "run", "label", "remark", "temperature", "pH", "sd", "key", "unit", "value", "species",
+    "condition", "ignored",
+]  # fmt: skip
 
 _SD = r"(?:sd|s\.d\.|std|st\.?\s?dev\.?|std[ ._]*dev\.?|standard[ _]deviation|sigma|σ|err|error|sem|±|\+/-)"
 _NUMBERED = r"(?:[ _.-]*(?:id|no\.?|nr\.?|number|name|label|#))?"
 _ROLES: dict[Role, str] = {
     "time": r"(?:(?:elapsed|reaction|rxn|run|sampl(?:e|ing)|incubation|relative)[ _.]*)?times?"
-    r"(?:[ _]*(?:points?|elapsed))?|elapsed|duration|zeit|temps|tiempo|tempo",
+    r"(?:[ _]*(?:points?|elapsed))?|elapsed|duration|zeit|temps|tiempo|(?-i:[Tt]empo)",
     "date": r"date|date[ _/-]*(?:and |& )?time|time[ _]?stamp|clock(?:[ _]time)?|time[ _]of[ _]day|datum",
     "run": rf"(?:experiment|expt?\.?|run){_NUMBERED}",
     "label": rf"(?:sample|batch|trial|series|data[ _]?set|well|vial|flask|reactor|condition|group){_NUMBERED}"
     r"|id|label",
     "remark": rf"notes?|comments?|remarks?|operator|(?:rep|replicate|repeat|injection){_NUMBERED}"
     r"|index|row|entry|#|no\.|nr\.?|unnamed: \d+",
-    "temperature": r"(?:\w+[ _])?temp(?:\.|erature?)?(?:[ _]*(?:°|deg)?[ _]?[CKF])?|(?-i:T[ _](?:°|deg)[CF])",
+    "temperature": r"(?:.+[ _.:])?temp(?:[eé]ratur[ea]?)?(?:[ _]*(?:°|deg)?[ _]?[CKF]|[ _.\d].*)?"
+    r"|(?-i:T[ _]?(?:[°º]|deg).*)|(?:[°º]|deg ?)[CF]|celsius|kelvin",
     "pH": r"(?-i:pH|ph|PH)(?:[ _]value)?",
     "sd": _SD,
     "key": r"species|compound|analyte|component|substance|metabolite|observable|variable|name",
@@ -31,6 +33,15 @@ _ROLES: dict[Role, str] = {
 _ROLE = re.compile("|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items()), re.IGNORECASE)
 _SD_OF = re.compile(
     rf"{_SD}\s*\((.+)\)|{_SD}(?:[ _]of)?[ _](.+)|(.+?)(?:[ _.]+{_SD}|\s*\({_SD}\)|\s*±)", re.IGNORECASE
+)
+_MEAN = r"(?:mean|avg\.?|average)"
+_MEAN_OF = re.compile(
+    rf"{_MEAN}\s*\((.+)\)|{_MEAN}(?:[ _]of)?[ _](.+)|(.+?)(?:[ _.]+{_MEAN}|\s*\({_MEAN}\))", re.I
+)
+_GENERIC = re.compile(
+    rf"{_ROLES['value']}|{_MEAN}|(?:peak[ _])?(?:area|height)|signal|response|result|reading|intensity|integral"
+    r"|abs(?:orbance)?|level|quantity|residue|(?-i:y|val|DV)",
+    re.IGNORECASE,
 )
 _DEGREES = re.compile(r"(?:[°º]|deg(?:rees)?)\s*([CF])|(℃|[Cc]elsius)|([Kk]elvin)|([CKF])")
 _CLOCK = re.compile(r"h+:mm?(?::ss?)?|h:min|m+:ss?|min:s(?:ec)?", re.IGNORECASE)
@@ -57,6 +68,11 @@ def unit_of(text: str) -> str | None:
 
 def is_time_unit(text: str | None) -> bool:
     return text in ("h:mm", "mm:ss") or ((unit := find_unit(text)) is not None and unit.base == "s")
+
+
+def is_generic(name: str) -> bool:
+    """Whether a heading says what kind of number a column holds, but not of which species."""
+    return bool(_GENERIC.fullmatch(name) or (len(name) > 1 and find_unit(name)))
 
 
 def _role(name: str) -> Role:
@@ -110,7 +126,13 @@ def parse_heading(text: str) -> Heading:
     if role == "species" and (match := _SD_OF.fullmatch(name)):
         of = parse_heading(match[match.lastindex or 0])
         return Heading("sd", of.name, unit or of.unit)
-    if role == "species" and unit in ("°C", "°F", "K"):
+    if role == "species" and (match := _MEAN_OF.fullmatch(name)):
+        of = parse_heading(match[match.lastindex or 0])
+        return of._replace(unit=unit or of.unit)
+    if role == "temperature" and not unit:
+        letter = re.search(r"(?:[°º]|deg ?)[CF]$|celsius|kelvin|(?-i:(?<=[a-z_])[CKF]$)", name, re.IGNORECASE)
+        return Heading(role, name, letter and unit_of(letter[0]))
+    if role == "species" and unit in ("°C", "°F", "K") and not re.search(r"(?:^|\s)\d+$", name):
         return Heading("temperature", name, unit)
     if role == "species" and name in ("t", "T") and is_time_unit(unit):
         return Heading("time", name, unit)
@@ -130,6 +152,12 @@ def time_rank(text: str) -> int:
     if text == "t":
         return 4
     return 3 if is_time_unit(unit) or (is_time_unit(text) and text not in ("ms", "ns")) else 0
+
+
+def time_unit(text: str) -> str | None:
+    """The unit of time that ends a heading which is known to be the time's, as in `Age (s)`."""
+    last = re.search(r"[^\s()[\]/,_]+(?=[)\]]?$)", text)
+    return unit_of(last[0]) if last and is_time_unit(unit_of(last[0])) else None
 
 
 def time_columns(headings: list[str]) -> list[int]:

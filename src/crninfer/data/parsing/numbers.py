@@ -19,6 +19,7 @@ MISSING = re.compile(
 _PLAIN = re.compile(rf"[-+]?{NUMBER}")
 _NOT_PLAIN = re.compile(r"[^-+.\deE\n]")
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand and more, or one and a bit
+LARGEST = 1e100  # beyond any measurement, and a sum of such squares or cubes still fits in a float
 _OTHER = {".": ",", ",": "."}
 
 
@@ -113,8 +114,10 @@ def scan(block: Block, column: int, cells: list[str] | None = None) -> Numbers:
 
 
 def require_numbers(block: Block, column: int, numbers: Numbers, plain: bool = False) -> Numbers:
-    """Refuse text and infinities; if `plain`, limits and standard deviations too."""
-    bad = np.isinf(numbers.values)
+    """Refuse text and numbers near overflow; if `plain`, limits and standard deviations too."""
+    bad = np.abs(numbers.values) > LARGEST
+    if numbers.sd is not None:
+        bad |= numbers.sd > LARGEST
     bad[list(numbers.unread)] = True
     if plain and numbers.censored is not None:
         bad |= numbers.censored
@@ -123,8 +126,24 @@ def require_numbers(block: Block, column: int, numbers: Numbers, plain: bool = F
     if bad.any():
         row = int(bad.argmax())
         cause = f"{block.text(column)[row][:40]!r} is not a {'plain' if plain else 'finite'} number"
+        if LARGEST < abs(numbers.values[row]) < np.inf:
+            cause = f"{numbers.values[row]:g} is too large to compute with"
         block.refuse(f"{cause}. Correct the cell or leave it empty.", column, row)
     return numbers
+
+
+def lift_percent(block: Block) -> None:
+    """Where a column's numbers carry a percent sign, make that its unit."""
+    for j, cells in enumerate(block.columns):
+        if cells.dtype != object or "%" not in block.all_text or not any(cell[-1:] == "%" for cell in cells):
+            continue
+        bare = [cell.removesuffix("%").rstrip() for cell in cells]
+        numbers, headed = scan(block, j, bare), "%" in block.headings[j] + block.units.get(j, "")
+        unsigned = np.nan_to_num(numbers.values[cells == np.array(bare, object)]).any()
+        if not numbers.unread and (headed or not unsigned):
+            block.columns[j] = np.array(bare, object)
+            block.units |= {} if headed else {j: "%"}
+    vars(block).pop("all_text", None)
 
 
 def convert(values: np.ndarray, unit: str | None, target: str | None) -> np.ndarray | None:

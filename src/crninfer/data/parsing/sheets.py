@@ -1,14 +1,13 @@
-"""A text file or a workbook as rows of text cells, before any meaning is given to them."""
+"""A text file as rows of text cells, before any meaning is given to them."""
 
 import csv
 import datetime
 import io
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from crninfer.errors import InputError
 from crninfer.files import read_text
 from crninfer.network.units import find_unit
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-NUMERIC = re.compile(r"[-+−<]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+NUMERIC = re.compile(r"[-+−<]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?%)?")
 _TOKEN = re.compile(r'"([^"]*)"|(\([^()]*\)(?!\S)|\S+)')
 _INVISIBLE = re.compile("[\0\x1a\u200b\ufeff]|\x1b\\[[\\d;]*m")
 
@@ -28,20 +26,22 @@ class Sheet:
     source: str  # what messages call it
     name: str  # of a sheet in a workbook
     rows: list[list[str]]
-    lines: list[int]  # [row]; where the user finds it
+    lines: list[int | str]  # [row]; where the user finds it
     separator: str = ""  # none in a workbook, whose numbers are not text
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
 
     def place(self, row: int) -> str:
         return f"{self.source}, {'line' if self.separator else 'row'} {self.lines[row]}"
 
 
 def spell(cell: object) -> str:
-    """A typed cell as the text that a CSV file would hold."""
+    """A typed cell as the text that a CSV file would hold. A sign marks a duration as no time of day."""
     if isinstance(cell, float):
         return repr(float(cell)).removesuffix(".0")
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        return f"{minutes // 60:+.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     return _tidy(str(cell)).strip()
 
 
@@ -49,31 +49,7 @@ def _tidy(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
-def read_sheets(path: Path) -> list[Sheet]:
-    return _read_workbook(path) if path.suffix.lower() in WORKBOOKS else [_read_delimited(path)]
-
-
-def _read_workbook(path: Path) -> list[Sheet]:
-    """A hidden sheet comes back empty."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    sheets = []
-    try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())) as book, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # of a default for merged ranges, unused here
-            for about in book.sheets_metadata:
-                source, rows = f"{path}, sheet {about.name!r}", []
-                if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                    sheet = book.get_sheet_by_name(about.name)
-                    limits.require_size(source, sheet.total_height + 1, sheet.total_width + 1)
-                    rows = [list(map(spell, row)) for row in sheet.to_python(skip_empty_area=False)]
-                sheets.append(Sheet(source, spell(about.name), rows, list(range(1, len(rows) + 1))))
-    except (CalamineError, OSError) as error:
-        raise InputError(f"{path}: cannot read it as a workbook ({error}).") from None
-    return sheets
-
-
-def _read_delimited(path: Path) -> Sheet:
+def read_delimited(path: Path) -> Sheet:
     text = _tidy(read_text(path)).replace("\r\n", "\n").replace("\r", "\n")
     # Code fences and Excel's `sep=` line hold no cells, and a quote in a comment opens none.
     text = re.sub(r'(?m)^(?:```.*|"?sep=.?"?[,;\t]*)$', "", text)
@@ -81,7 +57,8 @@ def _read_delimited(path: Path) -> Sheet:
     separator = _separator(text)
     cells = text.count("\n") + (0 if separator == " " else text.count(separator))
     limits.require_at_most(str(path), cells, limits.MAX_CELLS, "cells")
-    rows, lines = [], [1]
+    rows = []
+    lines: list[int | str] = [1]
     try:
         for end, row in _split(text, separator, strict=True):
             rows.append(row)
@@ -136,4 +113,4 @@ def _separator(text: str) -> str:
         }
     )
     likely = [mark for mark, count in numeric.items() if 2 * count > max(numeric.values())]
-    return likely[0] if likely else max("\t;,", key=lambda mark: len(splits[mark]))
+    return likely[0] if likely else max("\t;, ", key=lambda mark: len(splits[mark]))

@@ -12,7 +12,8 @@ from crninfer.data.parsing.headings import is_time_unit, unit_of
 from crninfer.data.parsing.numbers import convert, require_numbers, scan
 
 _HOUR, _DAY = 3600, 86400
-_CLOCK = re.compile(r"(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))?\s*([ap]m)?$", re.IGNORECASE)
+_DAWN = 6 * _HOUR  # few runs begin earlier in the day, so a smaller first time may be a stopwatch's
+_CLOCK = re.compile(r"\+?(\d+):([0-5]\d(?:[.,]\d+)?)(?::([0-5]\d(?:[.,]\d+)?))?\s*([ap]m)?$", re.IGNORECASE)
 _DATE = re.compile(r"\d+([-/.])\d+\1\d+|[a-z]{3}.*\d{2}", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.*\d)\s*([a-zµ]+)", re.IGNORECASE)
 _DATE_FORMS = ["%Y %m %d"] + [
@@ -58,6 +59,12 @@ def read_times(
     times = convert(seconds, "s", unit)
     assert times is not None
     return times, unit
+
+
+def time_order(block: Block, column: int) -> np.ndarray:
+    """Numbers that are equal where the times are, and rise as those first appear: all that runs are found by."""
+    numbers = scan(block, column)
+    return pd.factorize(block.columns[column])[0].astype(float) if numbers.unread else numbers.values
 
 
 def _from_start(seconds: np.ndarray, runs: np.ndarray) -> np.ndarray:
@@ -106,7 +113,16 @@ def _clock_times(
     starts = pd.Series(seconds).groupby(series).first()
     name = block.headings[column].lower()
     elapsed = starts.min() < _HOUR or np.nanmax(seconds) >= _DAY or "elapsed" in name or "duration" in name
-    if elapsed and not any(clock and clock[4] for clock in clocks):
+    elapsed |= any(cell.startswith("+") for cell in cells)
+    of_day = any(clock and clock[4] for clock in clocks)
+    if not elapsed and not of_day and starts.min() < _DAWN and block.heading(column).role != "date":
+        elapsed = unit in ("h:mm", "h", "min")
+        if not elapsed:
+            row = int(np.nanargmin(seconds))
+            cause = f"{cells[row]!r} may be the time of day, or what a stopwatch showed"
+            heads = "'time (h:mm)' or 'time (mm:ss)'" if short.any() else "'elapsed time'"
+            block.refuse(f"{cause}. Head the column 'clock time', or else {heads}.", column, row)
+    if elapsed and not of_day:
         if short.any() and unit not in ("h:mm", "h"):
             row = int(short.argmax())
             cause = f"{cells[row]!r} may be hours and minutes, or minutes and seconds"
