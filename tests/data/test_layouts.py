@@ -28,6 +28,10 @@ def across(name, values):
     return ",".join([name, *map(str, values)]) + "\n"
 
 
+def turned(header, *rows):
+    return "".join(map(across, header.split(","), rows))
+
+
 def assert_runs(data, *runs, columns, names=None, times=T):
     assert data.columns == tuple(columns)
     assert len(data.runs) == len(runs)
@@ -92,6 +96,7 @@ TWO_RUNS = {
     "side by side, numbered": (table("t1,A1,B1,t2,A2,B2", T, A, B, T, SLOW, LATE), PLAIN),
     "side by side, from pandas": (table("time,A,B,time.1,A.1,B.1", T, A, B, T, SLOW, LATE), None),
     "side by side, prefixed": (table("x: Time (s),x: A,x: B,y: Time (s),y: A,y: B", T, A, B, T, SLOW, LATE), XY),
+    "counter beside groups": ("Messung,time,x,,y,\n" + table(",,A,B,A,B", COUNT, T, *FOUR), XY),
     "groups above": (",x,,y,\n" + table("time,A,B,A,B", T, *FOUR), XY),
     "groups beside the time": ("time,x,,y,\n" + table(",A,B,A,B", T, *FOUR), XY),
     "repeated headings": (table("time,A,B,A,B", T, *FOUR), PLAIN),
@@ -99,7 +104,7 @@ TWO_RUNS = {
     "doses in headings": (table("time,A (1 mM),B (1 mM),A (2 mM),B (2 mM)", T, *FOUR), ["1 mM", "2 mM"]),
     "runs under species": (",A,,B,\n" + table("time,Run 1,Run 2,Run 1,Run 2", T, A, SLOW, B, LATE), None),
     "across, stacked": (
-        "".join(f"{n}\n" + across("time", T) + across("A", a) + across("B", b) for n, a, b in [("x", A, B), ("y", SLOW, LATE)]),
+        "x\n" + turned("time,A,B", T, A, B) + "y\n" + turned("time,A,B", T, SLOW, LATE),
         XY,
     ),
     "across, labelled": (
@@ -132,6 +137,17 @@ def test_two_runs(read, form):
 )
 def test_a_column_for_each_run(read, header, species):
     assert_runs(read(table(header, T, A, SLOW)), [A], [SLOW], columns=[species])
+
+
+def test_replicates_of_one_species_do_not_multiply_another(read):
+    (run,) = read(table("Messung,time,A rep1,A rep2,B", COUNT, T, A, NEAR, B)).runs
+    assert np.isfinite(run.values).sum(axis=0).tolist() == [14, 7]
+
+
+def test_means_side_by_side(read):
+    data = read(table("time,mean,sd,n,time,mean,sd,n", T, A, 0.1, 3, T, SLOW, 0.2, 3))
+    assert_runs(data, [A], [SLOW], columns=["mean"])
+    assert [run.sd[0, 0] for run in data.runs] == [0.1, 0.2]
 
 
 def test_a_control_beside_doses_is_a_run_and_their_mean_is_not(read):
@@ -167,7 +183,7 @@ ONE_RUN = {
     "index": table(",A,B", T, A, B),
     "across": across("Time [s]", T) + across("A", A) + across("B", B),
     "across, with units": across("", [f"t={t}" for t in T]) + across("A", A) + across("B", B),
-    "across, from a reader": SETTINGS + "".join(map(across, ["Cycle Nr.", "Time [s]", "Temp. [°C]", "A", "B"], [COUNT, T, [25] * 7, A, B])),
+    "across, from a reader": SETTINGS + turned("Cycle Nr.,Time [s],Temp. [°C],A,B", COUNT, T, [25] * 7, A, B),
     "a time for each species": table("time,A,time,B", T, A, T, B),
     "species over their tables": "A,,B,\n" + table("time,conc,time,conc", T, A, T, B),
     "long": long("Observed,time,value"),

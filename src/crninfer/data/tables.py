@@ -9,12 +9,12 @@ import pandas as pd
 
 from crninfer.data.dataset import Dataset
 from crninfer.data.parsing.block import Block
+from crninfer.data.parsing.column_runs import may_be_run
 from crninfer.data.parsing.conditions import MAYBE_TEMPERATURE
 from crninfer.data.parsing.counters import may_count
 from crninfer.data.parsing.headings import parse_heading, time_rank
 from crninfer.data.parsing.layout import find_table, open_table
 from crninfer.data.parsing.numbers import scan
-from crninfer.data.parsing.spread import may_be_run
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 

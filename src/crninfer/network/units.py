@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -50,6 +51,7 @@ def _known() -> dict[str, Unit]:
 _UNITS = _known()
 
 
+@lru_cache(maxsize=1024)
 def find_unit(text: str | None) -> Unit | None:
     """The unit that `text` spells, such as mM for `mmol l⁻¹`. Case matters up to two letters."""
     text = unicodedata.normalize("NFKC", text or "").strip().replace("μ", "µ").replace("−", "-")

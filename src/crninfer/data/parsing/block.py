@@ -14,6 +14,8 @@ from crninfer.data.parsing.headings import Heading, Role, parse_heading, time_co
 from crninfer.data.parsing.sheets import spell
 from crninfer.errors import InputError
 
+_SMALL = 2000  # cells; up to here, one array of objects comes faster than a Series for each column
+
 Roles = dict[int, Heading]
 """The columns of a block that are still to be dealt with."""
 
@@ -115,16 +117,32 @@ def frame_block(frame: pd.DataFrame, source: str) -> Block:
     limits.require_size(source, *frame.shape)
     if frame.columns.nlevels > 1:
         raise InputError(f"{source}: the columns have several levels of headings; give each one name.")
-    named = [(spell(name), series) for name, series in frame.items()]
+    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    kinds = [dtype.kind for dtype in dtypes]
+    if (
+        frame.size <= _SMALL
+        and all(isinstance(dtype, np.dtype) or dtype.kind == "O" for dtype in dtypes)
+        and not {"m", "M"} & set(kinds)
+    ):
+        cells = list(frame.to_numpy(object).T)
+    else:
+        cells = [series for _, series in frame.items()]
+    headings, columns = list(map(spell, names)), list(map(_cells, cells, kinds))
     timed = frame.index.dtype.kind in "mM"
     for level, name in reversed(list(enumerate(frame.index.names))):
-        if (name is not None or timed) and name not in frame.columns:
-            named.insert(0, (spell(name or "time"), frame.index.get_level_values(level).to_series()))
-    return Block(source, [name for name, _ in named], [_cells(series) for _, series in named], frame.index)
+        if (name is not None or timed) and name not in names:
+            index = frame.index.get_level_values(level)
+            headings.insert(0, spell(name or "time"))
+            columns.insert(0, _cells(index, index.dtype.kind))
+    return Block(source, headings, columns, frame.index)
 
 
-def _cells(series: pd.Series) -> np.ndarray:
-    if series.dtype.kind in "fiu":
-        return series.to_numpy(float, na_value=np.nan)
-    codes, cells = pd.factorize(series.to_numpy(object))
+def _cells(values: np.ndarray | pd.Series | pd.Index, kind: str) -> np.ndarray:
+    if kind in "fiu":
+        return (
+            values.astype(float)
+            if isinstance(values, np.ndarray)
+            else values.to_numpy(float, na_value=np.nan)
+        )
+    codes, cells = pd.factorize(np.asarray(values, object))
     return np.array([*map(spell, cells), ""], object)[codes]

@@ -30,8 +30,8 @@ def may_count(name: str, values: np.ndarray) -> bool:
     return bool(_COUNTER.fullmatch(name) or _REPLICATES.fullmatch(name) or (np.diff(values) == 1).sum() > 1)
 
 
-def drop_counters(block: Block, roles: Roles, time: int, order: np.ndarray, notes: list[str]) -> None:
-    """Take them out of `roles`. `order` is the time, or its rank."""
+def drop_counters(block: Block, roles: Roles, time: int, order: np.ndarray, notes: list[str]) -> list[int]:
+    """Take them out of `roles`, and say which they were. `order` is the time, or its rank."""
     species = [j for j, head in roles.items() if head.role == "species"]
     for j in species:
         if block.headings[j].startswith("[") or roles[j].unit or not _starts_whole(block, j):
@@ -47,6 +47,7 @@ def drop_counters(block: Block, roles: Roles, time: int, order: np.ndarray, note
         else:
             continue
         del roles[j]
+    return [j for j in species if j not in roles]
 
 
 def _starts_whole(block: Block, column: int) -> bool:

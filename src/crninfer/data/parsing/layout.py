@@ -286,13 +286,17 @@ def _resume(
     """Samples go on after other rows, with no new header: begin a new run if need be. False if they are no table's."""
     draft, sheet = drafts[-1], drafts[-1].sheet
     texts = [i for i in between if any(sheet.rows[i]) and i not in comments]
+    setting = any(map(TIME.fullmatch, draft.headings))  # such as `Duration, 600`
+    if not draft.body and setting and not texts and _filled(draft.headings) < _filled(sheet.rows[row]):
+        drafts.pop()
+        return False
     if not draft.body and texts and _filled(last := sheet.rows[texts[-1]]) > 1 and sheet.separator != " ":
         cell = draft.time_in(texts[-1])
         if len(texts) == 1 and (not cell or unit_of(cell)) and _is_headings(last):
             draft.below = texts.pop()
         elif named and len(texts) == 1 and not _has_numbers(last):
             draft.headings = sheet.rows[texts.pop()]
-        elif not _has_numbers(last) and (len(texts) > 1 or any(map(TIME.fullmatch, draft.headings))):
+        elif setting or (len(texts) > 1 and not _has_numbers(last)):
             drafts.pop()  # a setting, and these samples are under a header that does not say `time`
             return False
         elif not _has_numbers(last):
@@ -328,11 +332,17 @@ def _is_headings(row: list[str]) -> bool:
 
 
 def _without_settings(drafts: list[_Draft], notes: list[str]) -> list[_Draft]:
-    """A lone row under other headings than the longest table's is the instrument's, such as when it started."""
+    """A row or two under none of the longest table's species is the instrument's, such as when it started."""
     main = max(drafts, key=lambda draft: len(draft.body), default=None)
     if main is None or len(main.body) < 3:
         return drafts
-    settings = [draft for draft in drafts if len(draft.body) == 1 and draft.headings != main.headings]
+    species = {
+        head[:2]
+        for head in map(parse_heading, filter(None, main.headings))
+        if head.role in ("species", "value")
+    }
+    short = [draft for draft in drafts if len(draft.body) < 3]
+    settings = [d for d in short if not species & {parse_heading(text)[:2] for text in d.headings}]
     notes += [f"Skipped the settings in {draft.sheet.place(draft.body[0])}." for draft in settings]
     return [draft for draft in drafts if draft not in settings]
 

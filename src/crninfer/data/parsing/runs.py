@@ -86,6 +86,8 @@ def parts_courses(block: Block, column: int, series: np.ndarray, times: np.ndarr
 def has_courses(block: Block, column: int, series: np.ndarray, times: np.ndarray) -> bool:
     """Whether every row is labelled, and each label has a time course of its own beside the others."""
     text = is_text(block, column)
+    if not text and len(np.unique(scan(block, column).values)) > len(block) / 3:
+        return False
     codes, names = _labels(block, column, stems=text)
     if "" in names or not 1 < len(names) <= len(block) / 2 or not parts_courses(block, column, series, times):
         return False

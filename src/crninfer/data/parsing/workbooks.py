@@ -78,9 +78,9 @@ def without_hidden(sheet: Sheet, notes: list[str]) -> Sheet:
         return sheet
     lines = [sheet.lines[i] for i, row in enumerate(sheet.rows) if i in sheet.hidden_rows and any(row)]
     columns = [j + 1 for j in sorted(sheet.hidden_columns) if any(row[j] for row in sheet.rows)]
-    for what, places in [("row", lines), ("column", columns)]:
+    for what, places in [("row", list(map(str, lines))), ("column", list(map(str, columns)))]:
         if places:
-            listed = ", ".join(map(str, places[:10])) + " and more" * (len(places) > 10)
+            listed = ", ".join(places[:10]) + " and more" * (len(places) > 10)
             notes.append(f"Skipped the hidden {what}{'s' * (len(places) > 1)} {listed} of {sheet.source}.")
     shown = [i for i in range(len(sheet.rows)) if i not in sheet.hidden_rows]
     rows = [
