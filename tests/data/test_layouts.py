@@ -127,6 +127,8 @@ def test_two_runs(read, form):
         ("time,0.5 mM,1 mM", "signal"),
         ("time,5 mol%,10 mol%", "signal"),
         ("time,25 °C,35 °C", "signal"),
+        ("time,0.5,1", "signal"),
+        ("time,[S]0 = 5,[S]0 = 10", "signal"),
         ("time,pH 7,pH 8", "signal"),
         ("time,Trial 1 (mM),Trial 2 (mM)", "signal"),
         ("time,A at 25°C,A at 35°C", "A"),
@@ -177,6 +179,11 @@ ONE_RUN = {
     "settings, own clock": SETTINGS + table("Cycle,Kinetic read,A,B", COUNT, CLOCK, A, B),
     "settings in a row": "Date,Time,Temp\n2024-01-05,10:32,25\nGain,50\n\n" + table("t,A,B", T, A, B),
     "summary above": "Well,Max V,Lag time\nA,0.2,0:01:00\nB,0.1,0:02:00\n\n" + table("Time,A,B", T, A, B),
+    "timed summary above": "Well,Duration,Rate\na,1,0.2\nb,2,0.1\nc,3,0.3\n\n" + table("t,A,B", T, A, B),
+    "settings in a row, own word": "Date,Time,User\n2024-01-05,10:32,Ann\n\n" + table("Age (s),A,B", T, A, B),
+    "date beside the headings": table("time,A,B,,2024-01-05", T, A, B),
+    "units twice": table("time,A (mM),B (mM)\ns,mM,mM", T, A, B),
+    "capitals and wide brackets": table("TIME（s）,A (MM),B（mM）,t (°c)", T, A, B, 25),
     "summary below": table("time,A,B", T, A, B) + "Mean,0.4,0.6\nSD,0.3,0.3\n\nResults\nMax V,0.2,0.2\n",
     "own word": table("RelTime,A,B", T, A, B),
     "own word, units below": table("x,A,B\ns,mM,mM", T, A, B),
@@ -279,6 +286,7 @@ def test_asking_for_the_time(read, text, columns):
     ("text", "species"),
     [
         (table("time,A1,A2", T, A, SLOW), ["A1", "A2"]),
+        (table("time,20,60", T, A, SLOW), ["20", "60"]),
         (table("time,A_1,A_2", T, A, SLOW), ["A_1", "A_2"]),
         (table("time,x,y\n,conc,conc", T, A, SLOW), XY),
         (long("Treatment,time,value", XY, (A, SLOW)), XY),
@@ -366,6 +374,12 @@ def test_hidden_rows_and_columns_are_skipped_and_named(book):
 
     assert_runs(data := book([("t", "A", "area"), (0, 99, 1), *zip(T, A, B)], hide), [A], columns="A")
     assert "hidden row 2" in describe(data) and "hidden column 3" in describe(data)
+
+
+def test_text_in_a_workbook_that_may_hold_thousands(book):
+    assert book([("t", "A"), (1.234, "0,5")]).runs[0].times.tolist() == [1.234]
+    with pytest.raises(InputError, match="row 2: the mark in '1.200'"):
+        book([("t", "A"), ("1.200", "0,5")])
 
 
 def test_a_note_beside_the_table(book):

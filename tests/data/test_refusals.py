@@ -22,6 +22,8 @@ REFUSALS = [
     ("time,A,Temp\n0,1,25\n1,1,-999\n", "not above absolute zero"),
     ("run,time,A,pH\na,0,1,7\nb,0,1,8\nc,0,1,\n", "run 'c' gives no pH"),
     ("time,A\n0,0.5\n1,25%\n", "line 3, column 'A'"),
+    ("time,species,value\n0,parent,1\n1,Parent,2\n", "may be one species or two"),
+    ("time,A,B\n0,1,0\n1,1,1 mM\n2,1,2 mM\n3,1,3 mM\n", "line 3, column 'B'"),
     ("time,A\n0,1\n1,>5\n", "line 3, column 'A'"),
     ("time,A\n0,1\n1,10³\n", "line 3, column 'A'"),
     ("time,A,B\n0,1 mM,1\n1,2 mM,1\n", "line 2, column 'A'"),

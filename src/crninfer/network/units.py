@@ -28,6 +28,7 @@ _TIMES: dict[str, tuple[Fraction | int, str]] = {
 }
 _OTHERS = "% mol% wt% area% ppm ppb equiv a.u. AU mAU RFU OD counts cells molecules bar mbar kPa atm Torr"
 _ALIASES = {"eq": "equiv", "eq.": "equiv", "equiv.": "equiv", "au": "a.u.", "percent": "%", "molar": "M"}
+_ALIASES |= {"MM": "mM", "UM": "µM"}  # in headings written in capitals
 
 
 def _known() -> dict[str, Unit]:

@@ -28,7 +28,7 @@ class Part(NamedTuple):
 def _run_names(runs: list[tuple[Part, str]], source: str, notes: list[str]) -> list[str]:
     """A run goes by its label, else its title, sheet or file; by more of them where names would clash."""
     files = {part.file for part, _ in runs}
-    stems = {file: Path(file).stem * (len(files) > 1) for file in files}
+    stems = {file: Path(file).stem if len(files) > 1 else "" for file in files}
     sheets = Counter(file for file, _ in {(part.file, part.sheet) for part, _ in runs})
     paths = [
         [*filter(None, [stems[part.file], part.sheet * (sheets[part.file] > 1), part.title, label])]

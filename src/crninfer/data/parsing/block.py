@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from crninfer.data.parsing import limits
-from crninfer.data.parsing.headings import Heading, Role, parse_heading, time_columns, time_unit
+from crninfer.data.parsing.headings import Heading, Role, parse_heading, time_columns, time_unit, unit_of
 from crninfer.data.parsing.sheets import spell
 from crninfer.errors import InputError
 
@@ -42,8 +42,10 @@ class Block:
 
     def heading(self, column: int) -> Heading:
         text = self.headings[column]
-        with_unit = parse_heading(f"{text} ({self.units[column]})") if column in self.units else None
-        head = with_unit if with_unit and with_unit.unit else parse_heading(text)
+        head = parse_heading(text)
+        if column in self.units and head.unit != (unit_of(self.units[column]) or self.units[column]):
+            with_unit = parse_heading(f"{text} ({self.units[column]})")
+            head = with_unit if with_unit.unit else head
         role = self.roles.get(column, head.role)
         if role == head.role or (role, head.role) == ("time", "date"):
             return head
@@ -53,9 +55,9 @@ class Block:
     def times(self) -> list[int]:
         """The columns with the best claim to be the time."""
         chosen = [j for j, role in self.roles.items() if role == "time"]
-        return sorted(chosen) or time_columns(
-            ["" if j in self.roles else t for j, t in enumerate(self.headings)]
-        )
+        if chosen:
+            return sorted(chosen)
+        return time_columns(["" if j in self.roles else text for j, text in enumerate(self.headings)])
 
     def select(self, columns: dict[int, str]) -> "Block":
         """Some of the columns, under the headings given."""
@@ -117,32 +119,22 @@ def frame_block(frame: pd.DataFrame, source: str) -> Block:
     limits.require_size(source, *frame.shape)
     if frame.columns.nlevels > 1:
         raise InputError(f"{source}: the columns have several levels of headings; give each one name.")
-    names, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
-    kinds = [dtype.kind for dtype in dtypes]
-    if (
-        frame.size <= _SMALL
-        and all(isinstance(dtype, np.dtype) or dtype.kind == "O" for dtype in dtypes)
-        and not {"m", "M"} & set(kinds)
-    ):
-        cells = list(frame.to_numpy(object).T)
-    else:
-        cells = [series for _, series in frame.items()]
-    headings, columns = list(map(spell, names)), list(map(_cells, cells, kinds))
+    names = frame.columns.tolist()
+    cells = frame.to_numpy(object).T if frame.size <= _SMALL else [series for _, series in frame.items()]
+    headings, columns = list(map(spell, names)), list(map(_cells, cells))
     timed = frame.index.dtype.kind in "mM"
     for level, name in reversed(list(enumerate(frame.index.names))):
         if (name is not None or timed) and name not in names:
-            index = frame.index.get_level_values(level)
             headings.insert(0, spell(name or "time"))
-            columns.insert(0, _cells(index, index.dtype.kind))
+            columns.insert(0, _cells(frame.index.get_level_values(level)))
     return Block(source, headings, columns, frame.index)
 
 
-def _cells(values: np.ndarray | pd.Series | pd.Index, kind: str) -> np.ndarray:
-    if kind in "fiu":
-        return (
-            values.astype(float)
-            if isinstance(values, np.ndarray)
-            else values.to_numpy(float, na_value=np.nan)
-        )
+def _cells(values: np.ndarray | pd.Series | pd.Index) -> np.ndarray:
+    if not isinstance(values, np.ndarray):
+        if values.dtype.kind in "fiu":
+            return values.to_numpy(float, na_value=np.nan)
+    elif pd.api.types.infer_dtype(values, skipna=False) in ("floating", "integer"):
+        return values.astype(float)
     codes, cells = pd.factorize(np.asarray(values, object))
     return np.array([*map(spell, cells), ""], object)[codes]

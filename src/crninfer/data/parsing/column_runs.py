@@ -12,6 +12,7 @@ from crninfer.data.parsing.block import Block
 from crninfer.data.parsing.conditions import MAYBE_TEMPERATURE
 from crninfer.data.parsing.headings import is_generic, is_time_unit, parse_heading, unit_of
 from crninfer.data.parsing.numbers import scan
+from crninfer.data.parsing.sheets import NUMERIC
 from crninfer.data.parsing.trends import agree, direction, opposed
 
 SIGNAL = "signal"  # the species of runs whose headings name none
@@ -38,6 +39,8 @@ class Column(NamedTuple):
 @lru_cache(maxsize=4096)
 def split_run(heading: str) -> tuple[str, str]:
     """A heading without the part that names a run, such as `Run 2` or `20 µM`, and that part."""
+    if re.fullmatch(r"[^\s=]+ ?= ?\d[\d.,]* ?\S*", heading):  # such as `[S]0 = 20`
+        return "", heading
     for match in _RUN.finditer("" if re.fullmatch(r"\[.*\](?: \(\D*\))?", heading) else heading):
         unit = match["unit"] and unit_of(match["unit"])
         # `2h` and `3C` are compounds, and `5 min` is no run.
@@ -53,7 +56,12 @@ def split_run(heading: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=4096)
 def may_be_run(heading: str) -> bool:
-    return bool(split_run(heading)[1] or _WELL.fullmatch(heading) or _FAMILY.fullmatch(heading))
+    return bool(
+        split_run(heading)[1]
+        or _WELL.fullmatch(heading)
+        or _FAMILY.fullmatch(heading)
+        or NUMERIC.fullmatch(heading)
+    )
 
 
 def assign(
@@ -183,7 +191,7 @@ def _is_nameless(rest: str) -> bool:
 def _doubtful(
     block: Block, columns: list[Column], trends: dict[int, int], forced: bool
 ) -> list[tuple[str, str]]:
-    """Headings such as `A1` and `A_1` may be species, which they are unless the columns all go one way."""
+    """Headings such as `A1`, `A_1` and `20` may be species, which they are unless the columns all go one way."""
     headings = [column.heading for column in columns]
     unsplit = [(text, "") for text in headings]
     if len(set(headings)) < max(2, len(headings)):
@@ -199,8 +207,11 @@ def _doubtful(
     ways: dict[str, set[int]] = {}
     for (rest, _), column in zip(splits, columns):
         ways.setdefault(rest, set()).add(trends[column.at])
-    if not (numbered or wells) or any(map(opposed, ways.values())):
+    numbers = all(map(NUMERIC.fullmatch, headings))
+    if not (numbered or wells or numbers) or any(map(opposed, ways.values())):
         return unsplit
+    if numbers and any(re.fullmatch(r"0|.*[.,].*", text) for text in headings):
+        return splits  # doses, since no compound is numbered so
     # A plate reader logs its temperature too, or has more wells than a mechanism has species so named.
     logged = any(block.heading(j).role == "temperature" for j in range(len(block.headings)))
     if wells and (logged or len(columns) >= 8) and any(trends.values()):

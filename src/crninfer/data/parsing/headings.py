@@ -1,6 +1,7 @@
 """What a column's heading says: its role, its name and its unit."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -43,9 +44,10 @@ _GENERIC = re.compile(
     r"|abs(?:orbance)?|level|quantity|residue|(?-i:y|val|DV)",
     re.IGNORECASE,
 )
-_DEGREES = re.compile(r"(?:[°º]|deg(?:rees)?)\s*([CF])|(℃|[Cc]elsius)|([Kk]elvin)|([CKF])")
+_DEGREES = re.compile(r"(?:[°º]|deg(?:rees)?)\s*([CFcf])|(℃|[Cc]elsius)|([Kk]elvin)|([CKF])")
 _CLOCK = re.compile(r"h+:mm?(?::ss?)?|h:min|m+:ss?|min:s(?:ec)?", re.IGNORECASE)
 _BRACKETED = re.compile(r"(.*\S)\s*(?:\(([^()]+)\)|\[([^][]+)\])")
+_WIDE = str.maketrans("（）［］／", "()[]/")
 _SEPARATOR = re.compile(r"\s*[/,]\s*|\s+in\s+|[ _.]")
 
 
@@ -53,6 +55,11 @@ class Heading(NamedTuple):
     role: Role
     name: str  # for a standard deviation, that of its species, if the heading gives it
     unit: str | None = None
+
+
+def folded(name: str) -> str:
+    """A name without the differences that a slip of typing makes."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def unit_of(text: str) -> str | None:
@@ -116,7 +123,7 @@ def _unbracket(name: str) -> str | None:
 @lru_cache(maxsize=4096)
 def parse_heading(text: str) -> Heading:
     """A name in square brackets is always a species."""
-    text = " ".join(text.split())
+    text = " ".join(text.translate(_WIDE).split())
     name, unit = (text, None) if _unbracket(text) else _split_unit(text)
     if species := _unbracket(name):
         return Heading("species", species, unit)

@@ -84,7 +84,11 @@ class _Draft:
     def take_units(self, row: list[str]) -> bool:
         """Use the row as the columns' units, if it holds nothing but those and dashes."""
         cells = {j: cell for j, cell in enumerate(row) if cell.strip("-–()[] ")}
-        known = [j for j, cell in cells.items() if unit_of(cell) or cell[0] + cell[-1] in ("()", "[]")]
+        known = [
+            j
+            for j, cell in cells.items()
+            if unit_of(cell) or cell in "$€£¥" or cell[0] + cell[-1] in ("()", "[]")
+        ]
         labels = [j for j, cell in cells.items() if parse_heading(cell).role == "unit" or cell == "text"]
         if not any(row) or len(known) + len(labels) < len(cells):
             return False
@@ -224,7 +228,7 @@ def find_courses(sheet: Sheet, notes: list[str], named: str | None = None) -> li
             following = rows[i + 1] if i + 1 < len(rows) else []
             if drafts or len(following) != len(row) or not _has_numbers(following) or locate(following):
                 row = []
-        if _filled(row) < 2 or not (columns := locate(row)) or any(map(_MOMENT.match, row)):
+        if _filled(row) < 2 or not (columns := locate(row)) or _is_moment(row):
             between.append(i)
             continue
         _close(drafts, between, comments, notes)
@@ -244,6 +248,11 @@ def find_courses(sheet: Sheet, notes: list[str], named: str | None = None) -> li
         if named is not None:
             blocks[-1].roles = dict.fromkeys(locate(draft.headings) or [draft.time], "time")
     return blocks
+
+
+def _is_moment(row: list[str]) -> bool:
+    """Whether a row is a setting such as `Time, 09:30`."""
+    return _filled(row) == 2 and any(map(_MOMENT.match, row))
 
 
 def _is_sample(draft: _Draft, i: int, after_gap: bool) -> bool:
@@ -286,6 +295,15 @@ def _resume(
     """Samples go on after other rows, with no new header: begin a new run if need be. False if they are no table's."""
     draft, sheet = drafts[-1], drafts[-1].sheet
     texts = [i for i in between if any(sheet.rows[i]) and i not in comments]
+    if (
+        len(draft.body) == 1
+        and texts
+        and _filled(last := sheet.rows[texts[-1]]) > 1
+        and not _has_numbers(last)
+        and sheet.separator != " "
+    ):
+        drafts.pop()  # a row of settings, above a header that does not say `time`
+        return False
     setting = any(map(TIME.fullmatch, draft.headings))  # such as `Duration, 600`
     if not draft.body and setting and not texts and _filled(draft.headings) < _filled(sheet.rows[row]):
         drafts.pop()
@@ -332,7 +350,8 @@ def _is_headings(row: list[str]) -> bool:
 
 
 def _without_settings(drafts: list[_Draft], notes: list[str]) -> list[_Draft]:
-    """A row or two under none of the longest table's species is the instrument's, such as when it started."""
+    """A table with none of the longest one's species is the instrument's own if it has a row or two, one
+    time, or stands above under another word for time."""
     main = max(drafts, key=lambda draft: len(draft.body), default=None)
     if main is None or len(main.body) < 3:
         return drafts
@@ -341,9 +360,12 @@ def _without_settings(drafts: list[_Draft], notes: list[str]) -> list[_Draft]:
         for head in map(parse_heading, filter(None, main.headings))
         if head.role in ("species", "value")
     }
-    short = [draft for draft in drafts if len(draft.body) < 3]
-    settings = [d for d in short if not species & {parse_heading(text)[:2] for text in d.headings}]
-    notes += [f"Skipped the settings in {draft.sheet.place(draft.body[0])}." for draft in settings]
+    above = [d for d in drafts[: drafts.index(main)] if d.headings[d.time] != main.headings[main.time]]
+    short = [d for d in drafts if len(d.body) < 3 or d in above or len(set(map(d.time_in, d.body))) == 1]
+    settings = [
+        d for d in short if d is not main and not species & {parse_heading(text)[:2] for text in d.headings}
+    ]
+    notes += [f"Skipped the settings or summary in {draft.sheet.place(draft.body[0])}." for draft in settings]
     return [draft for draft in drafts if draft not in settings]
 
 

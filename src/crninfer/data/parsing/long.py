@@ -7,7 +7,7 @@ from crninfer.data.parsing import limits
 from crninfer.data.parsing.block import Block, Roles, having
 from crninfer.data.parsing.choices import Choices
 from crninfer.data.parsing.conditions import Condition
-from crninfer.data.parsing.headings import Heading, is_generic, parse_heading, unit_of
+from crninfer.data.parsing.headings import Heading, folded, is_generic, parse_heading, unit_of
 from crninfer.data.parsing.measured import Course, Measured
 from crninfer.data.parsing.numbers import Numbers, convert, scan
 from crninfer.data.parsing.runs import Runs, has_courses, is_text, parts_courses
@@ -74,6 +74,16 @@ def _find_key(block: Block, roles: Roles, value: int, runs: Runs, order: np.ndar
     return None
 
 
+def _require_distinct(block: Block, keys: np.ndarray, species: list[str], rows: np.ndarray) -> None:
+    """Names that are nearly the same, and never measured together, may be one that was mistyped."""
+    alike: dict[str, int] = {}
+    for key, name in enumerate(species):
+        other = alike.setdefault(folded(name), key)
+        if other != key and not np.isin(rows[keys == key], rows[keys == other]).any():
+            cause = f"{species[other]!r} and {name!r} may be one species or two. Spell them alike, or further apart."
+            block.refuse(cause, row=int((keys == key).argmax()))
+
+
 def widen(
     block: Block, long: Course, keys: np.ndarray, species: list[str], unit: int | None, choices: Choices
 ) -> Course:
@@ -84,6 +94,7 @@ def widen(
     rows = index.groupby(list(index), sort=False, dropna=False).ngroup().to_numpy()
     first = np.unique(rows, return_index=True)[1]
     limits.require_size(block.source, len(first), len(species))
+    _require_distinct(block, keys, species, rows)
     unit_codes, units = (np.zeros(len(block), int), [""]) if unit is None else block.labels(unit)
 
     def spread(cells: np.ndarray, own: np.ndarray, fill: float) -> np.ndarray:

@@ -36,11 +36,9 @@ def without_margin(block: Block, notes: list[str]) -> Block:
 def fill_times(block: Block, notes: list[str]) -> tuple[Block, bool]:
     """Where each time heads equally many rows, it holds for them all. True if those are the rows of a plate."""
     time, *others = block.times()
-    timed = np.flatnonzero(block.filled(time))
-    depth = len(block) // max(len(timed), 1)
-    if others or depth < 2 or len(timed) < 2 or not np.array_equal(timed, np.arange(0, len(block), depth)):
-        return block, False
-    if len(block) % depth:
+    (timed,) = block.filled(time).nonzero()
+    depth, rest = divmod(len(block), max(len(timed), 1))
+    if others or rest or depth < 2 or len(timed) < 2 or (timed != np.arange(0, len(block), depth)).any():
         return block, False
     wells = [j for j, text in enumerate(block.headings) if text.isdecimal()]
     numbers = [int(block.headings[j]) for j in wells]

@@ -46,7 +46,9 @@ def measure(
             notes += [f"Skipped the empty column {heading!r}."] if heading else []
         elif not heading and not empty and role != "label":
             block.refuse_unheaded(j, int((~np.isnan(numbers.values)).argmax()))
-        elif j == value or (value is None and role in ("species", "value") and not _is_remark(numbers)):
+        elif j == value or (
+            value is None and role in ("species", "value") and not _is_remark(block, j, numbers)
+        ):
             columns[j] = Measured(name, unit, require_numbers(block, j, numbers))
         elif role == "species" and empty and _is_spoilt(block.text(j), series):
             require_numbers(block, j, numbers)
@@ -61,10 +63,14 @@ def measure(
     return columns
 
 
-def _is_remark(numbers: Numbers) -> bool:
+def _is_remark(block: Block, column: int, numbers: Numbers) -> bool:
     """Whether a column is text, with at most a stray number among three remarks or more."""
+    if not numbers.unread:
+        return False
     count = np.count_nonzero(~np.isnan(numbers.values))
-    return not count or (count == 1 and len(numbers.unread) >= 3)
+    if count != 1 or len(numbers.unread) < 3:
+        return not count
+    return not any(re.match(r"\W*\d", block.columns[column][row]) for row in numbers.unread)
 
 
 def _is_spoilt(cells: list[str], series: np.ndarray) -> bool:

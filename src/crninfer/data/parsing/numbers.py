@@ -118,7 +118,8 @@ def require_numbers(block: Block, column: int, numbers: Numbers, plain: bool = F
     bad = np.abs(numbers.values) > LARGEST
     if numbers.sd is not None:
         bad |= numbers.sd > LARGEST
-    bad[list(numbers.unread)] = True
+    if numbers.unread:
+        bad[list(numbers.unread)] = True
     if plain and numbers.censored is not None:
         bad |= numbers.censored
     if plain and numbers.sd is not None:

@@ -1,7 +1,6 @@
 """Which run each row of a table is from."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from crninfer.data.parsing import limits
 from crninfer.data.parsing.block import Block, Roles, having
+from crninfer.data.parsing.headings import folded
 from crninfer.data.parsing.numbers import scan
 from crninfer.data.parsing.trends import zigzags
 
@@ -60,7 +60,7 @@ def _read_names(block: Block, column: int, stems: bool) -> Runs:
     limits.require_at_most(block.source, len(names), limits.MAX_RUNS, "runs")
     alike: dict[str, str] = {}
     for code, name in enumerate(names):
-        other = alike.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        other = alike.setdefault(folded(name), name)
         if other != name:
             cause = f"{other!r} and {name!r} may be one run or two. Spell them alike, or further apart."
             block.refuse(cause, column, int((codes == code).argmax()))
@@ -116,7 +116,7 @@ def labelled_runs(
     columns = having(roles, "species", "label", "key", "temperature", "pH", "condition")
     texts = [j for j in columns if block.columns[j].dtype == object and is_text(block, j)]
     # Numbers part runs only where nothing names them, and where some time comes twice.
-    numbers = [] if headed or len(np.unique(order)) == len(order) else [j for j in columns if j not in texts]
+    numbers = [] if headed or (order[1:] > order[:-1]).all() else [j for j in columns if j not in texts]
     for j in texts + numbers:
         if has_courses(block, j, runs.codes * (keys.max() + 1) + keys, order):
             own = _read_names(block, j, stems=j in texts)
@@ -145,7 +145,7 @@ def restarted_runs(
     block: Block, roles: Roles, runs: Runs, keys: np.ndarray, times: np.ndarray, notes: list[str]
 ) -> Runs:
     """Where nothing names the runs, a new one begins wherever time starts again."""
-    if runs.names != [""] or not (np.diff(times) < 0).any():
+    if runs.names != [""] or not (times[1:] < times[:-1]).any():
         return runs
     series = keys
     for j in having(roles, "remark"):
@@ -203,8 +203,11 @@ def _shared(block: Block, column: int, runs: np.ndarray, stems: bool = False) ->
     codes, names = block.labels(column)
     if stems and len(set(names) - {""}) > runs.max() + 1:
         names = [_SERIAL.sub("", name) for name in names]
-    pairs = sorted({(run, names[code]) for run, code in zip(runs.tolist(), codes.tolist()) if names[code]})
-    return dict(pairs) if [run for run, _ in pairs] == np.unique(runs).tolist() else {}
+    own: dict[int, str] = {}
+    for run, code in dict.fromkeys(zip(runs.tolist(), codes.tolist())):
+        if names[code] and folded(own.setdefault(run, names[code])) != folded(names[code]):
+            return {}
+    return dict(sorted(own.items())) if len(own) == len(np.unique(runs)) else {}
 
 
 def run_labels(block: Block, columns: list[int], runs: Runs) -> dict[str, dict[int, str]]:

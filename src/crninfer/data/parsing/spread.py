@@ -118,9 +118,9 @@ def _gather(block: Block, columns: list[Column], shared: list[list[int]], notes:
     ).without_blank_rows()
     own.name = run = columns[0].run
     notes += [f"Took {n} columns as replicates of {text!r}." for (_, text), n in seen.items() if n > 1]
-    if match := re.fullmatch(r"pH[ _=]*([\d.]+)|[\d.,]+ ?(?:[°º] ?[CF]|K)", run):
+    if match := re.fullmatch(r"pH[ _=]*([\d.]+)|(?:T ?= ?)?([\d.,]+ ?(?:[°º] ?[CF]|K))", run):
         own.headings.append("pH" if match[1] else "temperature")
-        own.columns.append(np.full(len(own), match[1] or run, object))
+        own.columns.append(np.full(len(own), match[1] or match[2], object))
     return own
 
 

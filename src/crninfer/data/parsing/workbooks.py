@@ -29,7 +29,9 @@ def read_workbook(path: Path) -> list[Sheet]:
                 if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
                     sheet = book.get_sheet_by_name(about.name)
                     limits.require_size(source, sheet.total_height + 1, sheet.total_width + 1)
-                    rows = [list(map(spell, row)) for row in sheet.to_python(skip_empty_area=False)]
+                    cells = sheet.to_python(skip_empty_area=False)
+                    _require_clear_points(source, cells)
+                    rows = [list(map(spell, row)) for row in cells]
                     _fill_merged(rows, sheet.merged_cell_ranges or [])
                 sheets.append(Sheet(source, spell(about.name), rows, list(range(1, len(rows) + 1))))
             if path.suffix.lower() in _FORMATTED:
@@ -39,11 +41,30 @@ def read_workbook(path: Path) -> list[Sheet]:
                 for own, about in zip(sheets, book.sheets_metadata):
                     if own.rows:
                         _apply_formats(own, formats[about.name])
+    except InputError:
+        raise
     except (CalamineError, OSError, BadZipFile, LookupError, TypeError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{path}: cannot read it as a workbook ({error}). Save it anew, or as CSV."
         ) from None
     return sheets
+
+
+def _require_clear_points(source: str, cells: list[list[Any]]) -> None:
+    """A true number's point is decimal. In text such as `1.200`, beside text such as `0,5`, it may not be."""
+    texts = [
+        (line, cell)
+        for line, row in enumerate(cells, start=1)
+        for cell in row
+        if isinstance(cell, str) and cell
+    ]
+    if any(re.fullmatch(r"-?\d+,\d+", cell) for _, cell in texts):
+        for line, cell in texts:
+            if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell):
+                raise InputError(
+                    f"{source}, row {line}: the mark in {cell!r} may be decimal or set thousands apart. "
+                    "Store the cell as a number."
+                )
 
 
 def _fill_merged(rows: list[list[str]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
