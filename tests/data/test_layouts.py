@@ -146,6 +146,11 @@ def test_replicates_of_one_species_do_not_multiply_another(read):
     assert np.isfinite(run.values).sum(axis=0).tolist() == [14, 7]
 
 
+def test_doses_before_the_time(read):
+    assert_runs(data := read(table("1 mM,2 mM,TIME (S)", A, SLOW, T)), [A], [SLOW], columns=["signal"])
+    assert data.time_unit == "s"
+
+
 def test_means_side_by_side(read):
     data = read(table("time,mean,sd,n,time,mean,sd,n", T, A, 0.1, 3, T, SLOW, 0.2, 3))
     assert_runs(data, [A], [SLOW], columns=["mean"])
@@ -189,6 +194,7 @@ ONE_RUN = {
     "own word, units below": table("x,A,B\ns,mM,mM", T, A, B),
     "index": table(",A,B", T, A, B),
     "across": across("Time [s]", T) + across("A", A) + across("B", B),
+    "across, with gaps": turned("Time,A", T, A).replace("\n", "\n\n") + turned("B,Total", B, A + B) + "\nk,0.2\n",
     "across, with units": across("", [f"t={t}" for t in T]) + across("A", A) + across("B", B),
     "across, from a reader": SETTINGS + turned("Cycle Nr.,Time [s],Temp. [°C],A,B", COUNT, T, [25] * 7, A, B),
     "a time for each species": table("time,A,time,B", T, A, T, B),
@@ -256,7 +262,13 @@ def test_a_grid_of_wells_at_each_time(read):
     text = "Time\tTemperature(°C)\t1\t2\n" + "".join(
         f"{t}\t30\t{a}\t{b}\n\t\t{c}\t{d}\n\n" for t, a, b, c, d in zip(CLOCK, *FOUR)
     )
-    assert_runs(read(text), *([x] for x in FOUR), columns=["signal"], names=["A1", "A2", "B1", "B2"])
+    for data in [read(text), read(text, time=1)]:
+        assert_runs(data, *([x] for x in FOUR), columns=["signal"], names=["A1", "A2", "B1", "B2"])
+
+
+def test_a_frame_with_times_across_the_top():
+    frame = pd.DataFrame([A, B], pd.Index(["A", "B"], name="time"), T)
+    assert_runs(read_data(frame), (A, B), columns="AB")
 
 
 def followed(error):
@@ -322,6 +334,12 @@ def test_columns_by_heading_or_position(read, tmp_path, options):
     text = long("pot,what,when,much", "AB", (A, B), 7) + long("", "AB", (SLOW, LATE), 3)
     for data in [read(text, **options), read_data(pd.read_csv(tmp_path / "runs.csv"), **options)]:
         assert_runs(data, (A, B), (SLOW, LATE), columns="AB", names=["7", "3"])
+
+
+def test_choosing_between_two_times_with_one_heading(read):
+    text = table("time,time,A", T**2, T, A)
+    assert_runs(read(text, time=2), [A], columns="A")
+    assert_runs(read(text, time=1), [A], columns="A", times=T**2)
 
 
 def test_choosing_between_two_times(read):

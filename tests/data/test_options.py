@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 from typer.testing import CliRunner
 
 import crninfer
@@ -17,7 +16,7 @@ FRAME = pd.DataFrame(
 
 def test_keywords():
     result = crninfer.fit(FRAME, ["A -> 0"], time="when", run=1, species="what", condition=["lamp"], starts=2)
-    assert result.best.network.reactions[0].k == pytest.approx(0.2, rel=0.02)
+    assert (result.data.columns, result.data.conditions, result.data.runs[0].name) == (("A",), ("lamp",), "7")
 
 
 def test_options(tmp_path):

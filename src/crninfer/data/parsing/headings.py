@@ -100,7 +100,8 @@ def _split_unit(text: str) -> tuple[str, str | None]:
         if unit is None:
             per = cut == "(" and re.fullmatch(r"\w{0,4}(?:g|mol|U|cells|CFU)/\w+", tail)
             if per or (cut == "(" and role in ("time", "date", "pH", "temperature")):
-                return name, tail.strip()
+                capital = role == "time" and is_time_unit(tail.lower())  # as in `TIME (S)`
+                return name, unit_of(tail.lower()) if capital else tail.strip()
         elif is_time_unit(unit):
             if role in ("time", "date") or name == "t" or (firm and (name == "T" or len(tail) > 2)):
                 return name, unit

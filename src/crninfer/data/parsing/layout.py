@@ -99,7 +99,7 @@ class _Draft:
         if self.fault:
             raise InputError(self.fault)
         sheet, rows = self.sheet, [self.sheet.rows[i] for i in self.body]
-        if len(rows) > 1 and _is_summary(rows[-1]) and not any(map(_is_summary, rows[:-1])):
+        if len(rows) > 1 and is_summary(rows[-1]) and not any(map(is_summary, rows[:-1])):
             notes.append(f"Skipped the summary in {sheet.place(self.body.pop())}.")
             rows.pop()
         width = max([len(self.headings), *map(len, rows)])
@@ -143,7 +143,7 @@ def _join_headings(upper: list[str], lower: list[str]) -> list[str]:
     ]
 
 
-def _is_summary(row: list[str]) -> bool:
+def is_summary(row: list[str]) -> bool:
     return _SUMMARY.fullmatch(next(filter(None, row), "")) is not None
 
 
@@ -261,7 +261,7 @@ def _is_sample(draft: _Draft, i: int, after_gap: bool) -> bool:
         return bool(TIME.fullmatch(cell)) and bool(draft.body or not after_gap or _filled(row) > 1)
     # A row without a time may belong to the one above, to a table beside this one, or to a note.
     first = next(filter(None, row), "")
-    titled = _is_summary(row) or parse_heading(first).role == "run"
+    titled = is_summary(row) or parse_heading(first).role == "run"
     return bool(draft.body) and not after_gap and _has_numbers(row) and not titled
 
 
@@ -275,7 +275,7 @@ def _close(drafts: list[_Draft], after: list[int], comments: set[int], notes: li
             row = sheet.rows[i]
             if not any(row) or (_filled(row) == 1 and row[0]):
                 break
-            if _is_summary(row):
+            if is_summary(row):
                 notes.append(f"Skipped the summary in {sheet.place(i)}.")
                 after.remove(i)
             elif i not in comments and _has_numbers(row) and parse_heading(row[0]).role != "run":

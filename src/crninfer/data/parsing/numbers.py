@@ -19,7 +19,7 @@ MISSING = re.compile(
 _PLAIN = re.compile(rf"[-+]?{NUMBER}")
 _NOT_PLAIN = re.compile(r"[^-+.\deE\n]")
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand and more, or one and a bit
-LARGEST = 1e100  # beyond any measurement, and a sum of such squares or cubes still fits in a float
+LARGEST = 1e50  # beyond any measurement, and the square of a third-order rate still fits in a float
 _OTHER = {".": ",", ",": "."}
 
 

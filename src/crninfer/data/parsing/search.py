@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby, takewhile, zip_longest
+from itertools import groupby, pairwise, zip_longest
 
 import numpy as np
 
 from crninfer.data.parsing.block import Block
 from crninfer.data.parsing.choices import Choices
 from crninfer.data.parsing.headings import parse_heading, time_rank, time_unit, unit_of
-from crninfer.data.parsing.layout import TIME, find_courses
+from crninfer.data.parsing.layout import TIME, find_courses, is_summary
 from crninfer.data.parsing.numbers import MISSING, scan
 from crninfer.data.parsing.sheets import NUMERIC, Sheet
 from crninfer.data.parsing.times import time_order
@@ -26,6 +26,9 @@ def find_blocks(
 ) -> list[tuple[str, list[Block]]]:
     """The tables with a time column on each sheet, with the user's choices marked. There is at least one."""
     name = choices.one("time")
+    if isinstance(opened, Block) and _lies_across(opened):
+        rows = [opened.headings, *map(list, zip(*map(opened.text, range(len(opened.headings)))))]
+        opened = [Sheet(opened.source, "", rows, list(range(len(rows))))]
     if isinstance(opened, Block):
         choices.mark(opened)
         if not opened.times() and (time := _guess_time(opened, notes)) is not None:
@@ -43,29 +46,47 @@ def find_blocks(
             opened,
         )
     for block in (block for blocks in found for block in blocks):
+        if name and name.isdecimal() and {int(name) - 2, int(name) - 1} <= block.roles.keys():
+            block.roles[int(name) - 2] = "ignored"  # its neighbour has the same heading
         if name and "time" in block.roles.values():
             choices.takes("time", name)
         choices.mark(block, ["ignore", "run", "species", "condition"])
     return [(sheet.name, blocks) for sheet, blocks in zip(opened, found)]
 
 
+def _lies_across(frame: Block) -> bool:
+    """Whether a frame's headings end in times, and no column of times stands before them."""
+    if len(frame.headings) < 4 or not len(frame) or not all(map(TIME.fullmatch, frame.headings[-3:])):
+        return False
+    return frame.columns[0].dtype == object and not any(
+        TIME.fullmatch(frame.text(j)[0]) for j in frame.times()
+    )
+
+
 def _chosen(sheet: Sheet, name: str, notes: list[str]) -> list[Block]:
     if not name.isdecimal():
         if blocks := find_courses(sheet, notes, name):
             return blocks
+    elif (heading := _time_heading(sheet, int(name))) and (blocks := find_courses(sheet, notes, heading)):
+        return blocks
     elif (shape := _by_shape(sheet)) and 1 <= int(name) <= len(shape[1].headings):
         headed, block = shape
         if blocks := find_courses(headed, notes, block.headings[int(name) - 1]):
-            for own in blocks:  # of two columns with one heading, unless each has a table
-                if list(own.roles) == [int(name) - 2, int(name) - 1]:
-                    own.roles = {int(name) - 2: "ignored", int(name) - 1: "time"}
             return blocks
-    turned = _turned(sheet, name)
+    turned = _turned(sheet, name, notes)
     return find_courses(turned, notes, "time") or find_courses(turned, notes) if turned else []
 
 
+def _time_heading(sheet: Sheet, position: int) -> str | None:
+    """The heading at this position that says `time` over a time, if there is one."""
+    for cell, under in pairwise("".join(row[position - 1 : position]) for row in sheet.rows):
+        if time_rank(cell) and TIME.fullmatch(under):
+            return cell
+    return None
+
+
 def _unannounced(sheet: Sheet, notes: list[str]) -> list[Block]:
-    if turned := _turned(sheet, None):
+    if turned := _turned(sheet, None, notes):
         notes.append(f"Read the times across the top of {sheet.source}.")
         return find_courses(turned, notes)
     if (shape := _by_shape(sheet)) and (time := _guess_time(shape[1], notes)) is not None:
@@ -175,7 +196,7 @@ def _labelled(row: list[str], start: int) -> bool:
 
 def _tops(sheet: Sheet) -> Iterator[tuple[int, int]]:
     """Each row of three rising times or more over a named row of values, and the column where they start."""
-    for i, (row, under) in enumerate(zip(sheet.rows, sheet.rows[1:])):
+    for (i, row), (_, under) in pairwise((i, row) for i, row in enumerate(sheet.rows) if any(row)):
         cells = [_TIME_PREFIX.sub("", cell) for cell in row]
         start = next((j for j, cell in enumerate(cells) if TIME.fullmatch(cell)), 0)
         times = [cell for cell in cells[start:] if cell]
@@ -185,10 +206,26 @@ def _tops(sheet: Sheet) -> Iterator[tuple[int, int]]:
             if (steps > 0).sum() > 2 * (steps < 0).sum() and (
                 not follows or any(map(time_rank, row[:start]))
             ):
+                while start > 1 and MISSING.fullmatch(row[start - 1]) and NUMERIC.fullmatch(under[start - 1]):
+                    start -= 1  # a time is missing
                 yield i, start
 
 
-def _turned(sheet: Sheet, name: str | None) -> Sheet | None:
+def _under(sheet: Sheet, top: int, start: int) -> list[int]:
+    """The rows of values under a row of times. After a gap, only those about as full, unlike a result."""
+    body: list[int] = []
+    header = sheet.rows[top]
+    for i, row in enumerate(sheet.rows[top + 1 :], start=top + 1):
+        if not _labelled(row, start):
+            continue
+        sparse = 2 * sum(map(bool, row[start:])) < sum(map(bool, header[start:]))
+        if row[:start] == header[:start] or (sparse and body and i > body[-1] + 1):
+            break
+        body.append(i)
+    return body
+
+
+def _turned(sheet: Sheet, name: str | None, notes: list[str]) -> Sheet | None:
     """The sheet with each table whose times run across the top turned to stand upright."""
     rows: list[list[str]] = []
     lines: list[int | str] = []
@@ -199,8 +236,10 @@ def _turned(sheet: Sheet, name: str | None) -> Sheet | None:
         marked = all(_CLOCK_OR_UNIT.search(cell) or _TIME_PREFIX.match(cell) for cell in cells[1:] if cell)
         if top < done or not (heading or marked or name in ("1", *labels)):
             continue
-        below = sheet.rows[top + 1 :]
-        body = list(takewhile(lambda row: _labelled(row, start) and row[:start] != labels, below))  # noqa: B023
+        if not (own := _under(sheet, top, start)):
+            continue
+        notes += [f"Skipped the summary in {sheet.place(i)}." for i in own if is_summary(sheet.rows[i])]
+        body = [sheet.rows[i] for i in own if not is_summary(sheet.rows[i])]
         unit = time_unit(heading)
         time = [heading if parse_heading(heading).role == "date" else f"time ({unit})" if unit else "time"]
         time += [_TIME_PREFIX.sub("", cell) for cell in cells]
@@ -217,7 +256,7 @@ def _turned(sheet: Sheet, name: str | None) -> Sheet | None:
             ]
         titles = [i for i in range(done, top) if not _labelled(sheet.rows[i], start)]
         rows += [[], *(sheet.rows[i] for i in titles), *table]
-        span = f"{sheet.lines[top]} to {sheet.lines[top + len(body)]}"
+        span = f"{sheet.lines[top]} to {sheet.lines[own[-1]]}"
         lines += [span, *(sheet.lines[i] for i in titles), *[span] * len(table)]
-        done = top + 1 + len(body)
+        done = own[-1] + 1
     return replace(sheet, rows=rows, lines=lines) if rows else None

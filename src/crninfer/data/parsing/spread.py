@@ -31,10 +31,12 @@ def spread(block: Block, choices: Choices, notes: list[str]) -> list[Block]:
         block.roles |= dict.fromkeys(drop_counters(block, roles, sections[0][0], order[0], notes), "ignored")
     columns = [
         Column(j, k, block.headings[j])
-        for k, (time, own) in enumerate(sections)
+        for k, (_, own) in enumerate(sections)
         for j in own
-        if _holds_values(block, j) and (j > time or len(sections) > 1)
+        if _holds_values(block, j)
     ]
+    if len(sections) == 1:  # what comes before the time describes the runs, unless nothing comes after it
+        columns = [column for column in columns if column.at > sections[0][0]] or columns
     columns = assign(block, columns, order, "run" if plate else each, notes)
     runs: dict[str, list[Column]] = {}
     for column in columns:
