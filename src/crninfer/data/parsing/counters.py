@@ -86,7 +86,7 @@ def _counts_rows(
         return False
     # Time that jitters by a tenth is still even; a counter takes no notice of longer waits, or of a new run.
     pace = pace[~anew]
-    if np.ptp(pace) > 0.1 * np.abs(pace).max():
+    if pace.size and np.ptp(pace) > 0.1 * np.abs(pace).max():
         return True
     if start == 1:
         cause = "this may count the rows. If so, drop it with --ignore; if it is a species"

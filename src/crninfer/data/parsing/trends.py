@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+_unchecked = np.errstate(all="ignore")  # values near overflow are refused later, with their place
 
+
+@_unchecked
 def direction(times: np.ndarray, values: np.ndarray) -> int:
     """1 for values that rise from their start, -1 for those that fall, 0 for those that do neither."""
     known = np.isfinite(times) & np.isfinite(values)
@@ -23,6 +26,7 @@ def opposed(directions: Iterable[int]) -> bool:
     return {-1, 1} <= set(directions)
 
 
+@_unchecked
 def agree(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two columns could be replicates: on three rows or more, mostly within a fifth of their level."""
     both = np.isfinite(first) & np.isfinite(second)
@@ -30,6 +34,7 @@ def agree(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(both.sum() >= 3 and np.abs(first - second).mean() <= 0.2 * np.abs(first).mean())
 
 
+@_unchecked
 def zigzags(times: np.ndarray, values: np.ndarray, series: np.ndarray, parts: np.ndarray) -> bool:
     """Whether values [row, column] travel further as one course than all its parts do together."""
 
