@@ -38,7 +38,7 @@ def _settings(arguments: dict[str, Any], *inputs: str) -> dict[str, Any]:
     return {
         name: value
         for name, value in arguments.items()
-        if name not in ("data", "seed", "workers", "progress", *inputs)
+        if name not in ("data", "seed", "workers", "progress", "time", "run", "species", "condition", *inputs)
     }
 
 
@@ -80,6 +80,10 @@ def fit(
     reference_temperature: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     homeostasis: bool = False,
     kinetics: str = "mass-action",
     aggregation: str = "product",
@@ -91,12 +95,13 @@ def fit(
     _check_counts(seed, starts)
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
     network = read_network(reactions)
     if kinetics != "mass-action" or learn_stoichiometry:
         network = as_plain(
             network, "--learn-stoichiometry" if learn_stoichiometry else f"--kinetics {kinetics}"
         )
-    measured = Measurements.of(read_data(data, ignore), observe, network, is_estimated(noise))
+    measured = Measurements.of(data, observe, network, is_estimated(noise))
     if kinetics == "additive":
         network = replace(
             network, reactions=tuple(replace(r, kinetics="additive") for r in network.reactions)
@@ -142,6 +147,10 @@ def infer(
     reference_temperature: float | None = None,
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     formulas: FormulasLike = None,
     reservoirs: str | Sequence[str] | None = None,
     basis: str = "molar",
@@ -164,11 +173,12 @@ def infer(
     _check_counts(seed, starts)
     recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
-    measured = Measurements.of(read_data(data, ignore), observe, None, is_estimated(noise))
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    measured = Measurements.of(data, observe, None, is_estimated(noise))
     measured = measured.cut_at_jumps() if is_estimated(noise) else measured
-    species = [*measured.species, *_names(hidden)]
+    names = [*measured.species, *_names(hidden)]
     library, notes = build_candidates(
-        species, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
+        names, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
     )
     problem = measured.pose(library.network, initial, start_time, reference_temperature)
     errors = Noise.of(problem.samples, noise, correlation, exact_initial)
@@ -193,6 +203,10 @@ def sir(
     correlation: str = "auto",
     observe: ObserveLike = None,
     ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     counts: str | None = None,
     steps: int = STEPS,
     learning_rate: float = LEARNING_RATE,
@@ -201,7 +215,8 @@ def sir(
     """Estimate β, γ and R0, which are in the result's `extras`. docs/sir.md describes the arguments."""
     require_choice("method", method, ("ode", "pinn"))
     _check_counts(seed, None)
-    outbreak = Outbreak.of(read_data(data, ignore), population, gamma, observe, counts)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    outbreak = Outbreak.of(data, population, gamma, observe, counts)
     problem = outbreak.pose()
     errors = replace(
         Noise.of(problem.samples, noise, correlation), flaws=()

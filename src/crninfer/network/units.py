@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -27,6 +28,7 @@ _TIMES: dict[str, tuple[Fraction | int, str]] = {
 }
 _OTHERS = "% mol% wt% area% ppm ppb equiv a.u. AU mAU RFU OD counts cells molecules bar mbar kPa atm Torr"
 _ALIASES = {"eq": "equiv", "eq.": "equiv", "equiv.": "equiv", "au": "a.u.", "percent": "%", "molar": "M"}
+_ALIASES |= {"MM": "mM", "UM": "µM"}  # in headings written in capitals
 
 
 def _known() -> dict[str, Unit]:
@@ -50,6 +52,7 @@ def _known() -> dict[str, Unit]:
 _UNITS = _known()
 
 
+@lru_cache(maxsize=1024)
 def find_unit(text: str | None) -> Unit | None:
     """The unit that `text` spells, such as mM for `mmol l⁻¹`. Case matters up to two letters."""
     text = unicodedata.normalize("NFKC", text or "").strip().replace("μ", "µ").replace("−", "-")

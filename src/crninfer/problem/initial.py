@@ -1,7 +1,6 @@
 """Where and when each run starts: which initial values are given, which are formulas, and which are estimated."""
 
 import math
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

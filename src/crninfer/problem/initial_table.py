@@ -8,7 +8,6 @@ import numpy as np
 
 from crninfer.data.dataset import Dataset
 from crninfer.data.parsing.block import Block
-from crninfer.data.parsing.conditions import read_condition, require_same
 from crninfer.data.parsing.headings import parse_heading
 from crninfer.data.parsing.numbers import convert, require_numbers, scan
 from crninfer.data.tables import TableLike, read_block
@@ -26,11 +25,6 @@ def read_initial_table(source: TableLike, dataset: Dataset) -> dict[str, dict[st
     if not naming:
         block.refuse("a table of initial values needs an 'experiment' column that names the runs.")
     rows = _rows(block, naming[0], dataset)
-    conditions = [
-        read_condition(block, j) for j, head in headings.items() if head.role in ("temperature", "pH")
-    ]
-    if conditions:
-        require_same(block.source, ((run, np.array([row]), conditions) for run, row in rows.items()))
 
     table: dict[str, dict[str, float | None]] = {run: {} for run in rows}
     counts = Counter(heading.name for heading in headings.values() if heading.role == "species")

@@ -54,5 +54,5 @@ def with_names_only(record: R, paths: Iterable[str]) -> R:
     if not names:
         return record
     data = replace(record.data, source=cut(record.data.source), notes=cut(record.data.notes))
-    texts = {field: cut(getattr(record, field)) for field in ("settings", "notes", "problems")}
+    texts = {field: cut(getattr(record, field)) for field in ("settings", "notes")}
     return replace(record, data=data, **texts)

@@ -13,7 +13,7 @@ from crninfer.data.parsing.limits import MAX_CELLS, MAX_RUNS
 from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.network.libraries.candidates import homeostasis
 from crninfer.network.libraries.metabolic import balanced_network, cycle_network
-from crninfer.network.model import Kinetics, Network, side
+from crninfer.network.model import Network
 from crninfer.network.reaction import Kinetics, side
 from crninfer.ode.simulate import simulate
 from crninfer.studies.metabolism.euler import euler

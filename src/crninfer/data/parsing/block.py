@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NoReturn
 
@@ -10,9 +10,18 @@ import numpy as np
 import pandas as pd
 
 from crninfer.data.parsing import limits
-from crninfer.data.parsing.headings import Heading, parse_heading
+from crninfer.data.parsing.headings import Heading, Role, parse_heading, time_columns, time_unit, unit_of
 from crninfer.data.parsing.sheets import spell
 from crninfer.errors import InputError
+
+_SMALL = 2000  # cells; up to here, one array of objects comes faster than a Series for each column
+
+Roles = dict[int, Heading]
+"""The columns of a block that are still to be dealt with."""
+
+
+def having(roles: Roles, *wanted: Role) -> list[int]:
+    return [j for j, head in roles.items() if head.role in wanted]
 
 
 @dataclass(eq=False)
@@ -24,14 +33,55 @@ class Block:
     separator: str = ""  # of a text file
     units: dict[int, str] = field(default_factory=dict)  # from a row of their own
     titles: list[str] = field(default_factory=list)  # the lines above it, nearest first
+    above: list[list[str]] = field(default_factory=list)  # the cells of those lines
+    roles: dict[int, Role] = field(default_factory=dict)  # settled by the user, or by the layout
+    name: str = ""  # of the run, if it stood beside others
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def heading(self, column: int) -> Heading:
         text = self.headings[column]
-        with_unit = parse_heading(f"{text} ({self.units[column]})") if column in self.units else None
-        return with_unit if with_unit and with_unit.unit else parse_heading(text)
+        head = parse_heading(text)
+        if column in self.units and head.unit != (unit_of(self.units[column]) or self.units[column]):
+            with_unit = parse_heading(f"{text} ({self.units[column]})")
+            head = with_unit if with_unit.unit else head
+        role = self.roles.get(column, head.role)
+        if role == head.role or (role, head.role) == ("time", "date"):
+            return head
+        unit = time_unit(self.units.get(column, text)) if role == "time" else None
+        return Heading(role, head.name or text, head.unit or unit)
+
+    def times(self) -> list[int]:
+        """The columns with the best claim to be the time."""
+        chosen = [j for j, role in self.roles.items() if role == "time"]
+        if chosen:
+            return sorted(chosen)
+        return time_columns(["" if j in self.roles else text for j, text in enumerate(self.headings)])
+
+    def select(self, columns: dict[int, str]) -> "Block":
+        """Some of the columns, under the headings given."""
+        return replace(
+            self,
+            headings=list(columns.values()),
+            columns=[self.columns[j] for j in columns],
+            units={i: self.units[j] for i, j in enumerate(columns) if j in self.units},
+            roles={i: self.roles[j] for i, j in enumerate(columns) if j in self.roles},
+            above=[[row[j] if j < len(row) else "" for j in columns] for row in self.above],
+        )
+
+    def rows(self, rows: np.ndarray) -> "Block":
+        lines = [self.lines[i] for i in rows.tolist()]
+        return replace(self, columns=[cells[rows] for cells in self.columns], lines=lines)
+
+    def without_blank_rows(self) -> "Block":
+        used = np.any([self.filled(j) for j in range(len(self.columns))], axis=0)
+        return self if used.all() else self.rows(np.flatnonzero(used))
+
+    def filled(self, column: int) -> np.ndarray:
+        """[row]; true where the cell is not empty."""
+        cells = self.columns[column]
+        return cells != "" if cells.dtype == object else ~np.isnan(cells)
 
     def refuse(self, cause: str, column: int | None = None, row: int | None = None) -> NoReturn:
         place = [self.source]
@@ -40,6 +90,10 @@ class Block:
         if column is not None:
             place.append(f"column {repr(self.headings[column]) if self.headings[column] else column + 1}")
         raise InputError(f"{', '.join(place)}: {cause}")
+
+    def refuse_unheaded(self, column: int, row: int) -> NoReturn:
+        advice = "Is a decimal comma splitting a number?" if self.separator == "," else "Give the column one."
+        self.refuse(f"a value with no heading. {advice}", column, row)
 
     def text(self, column: int) -> list[str]:
         cells = self.columns[column]
@@ -65,16 +119,22 @@ def frame_block(frame: pd.DataFrame, source: str) -> Block:
     limits.require_size(source, *frame.shape)
     if frame.columns.nlevels > 1:
         raise InputError(f"{source}: the columns have several levels of headings; give each one name.")
-    named = [(spell(name), series) for name, series in frame.items()]
+    names = frame.columns.tolist()
+    cells = frame.to_numpy(object).T if frame.size <= _SMALL else [series for _, series in frame.items()]
+    headings, columns = list(map(spell, names)), list(map(_cells, cells))
     timed = frame.index.dtype.kind in "mM"
     for level, name in reversed(list(enumerate(frame.index.names))):
-        if (name is not None or timed) and name not in frame.columns:
-            named.insert(0, (spell(name or "time"), frame.index.get_level_values(level).to_series()))
-    return Block(source, [name for name, _ in named], [_cells(series) for _, series in named], frame.index)
+        if (name is not None or timed) and name not in names:
+            headings.insert(0, spell(name or "time"))
+            columns.insert(0, _cells(frame.index.get_level_values(level)))
+    return Block(source, headings, columns, frame.index)
 
 
-def _cells(series: pd.Series) -> np.ndarray:
-    if series.dtype.kind in "fiu":
-        return series.to_numpy(float, na_value=np.nan)
-    codes, cells = pd.factorize(series.to_numpy(object))
+def _cells(values: np.ndarray | pd.Series | pd.Index) -> np.ndarray:
+    if not isinstance(values, np.ndarray):
+        if values.dtype.kind in "fiu":
+            return values.to_numpy(float, na_value=np.nan)
+    elif pd.api.types.infer_dtype(values, skipna=False) in ("floating", "integer"):
+        return values.astype(float)
+    codes, cells = pd.factorize(np.asarray(values, object))
     return np.array([*map(spell, cells), ""], object)[codes]
