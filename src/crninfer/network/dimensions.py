@@ -67,7 +67,7 @@ class _System:
         ranks = [
             (is_number(arg), part[: len(self.place)].any(), -part[-1]) for arg, part in zip(node.args, parts)
         ]
-        return parts[ranks[1] < ranks[0]]
+        return parts[1] if ranks[1] < ranks[0] else parts[0]
 
     def solve(self, equations: Iterable[Equation]) -> tuple[np.ndarray, np.ndarray]:
         """The least solution, and [unknown, direction] in which the equations leave it free."""

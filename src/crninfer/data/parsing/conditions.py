@@ -1,7 +1,6 @@
 """Known inputs: the temperature, the pH, and any column that the user calls a condition."""
 
 import re
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -194,18 +193,3 @@ def _in_one_unit(
             notes.append(f"Converted {name!r} from {heading.unit} to {target}.")
         values[run] = converted
     return values
-
-
-def require_same(source: str, runs: Iterable[tuple[str, np.ndarray, Sequence[Condition]]]) -> None:
-    """Refuse conditions that differ outside the data. Each run comes as its name, rows and table's conditions."""
-    seen: dict[str, Condition] = {}
-    for run, rows, conditions in runs:
-        for own in (condition.at(rows) for condition in conditions):
-            name = own.heading.name
-            first = seen.setdefault(name, own)
-            if (np.abs(own.values - first.values) > _SAME[own.name]).any() or np.any(
-                own.words != first.words
-            ):
-                raise InputError(
-                    f"{source}: run {run!r} and the first differ in {name!r}. Move that column to the data."
-                )
