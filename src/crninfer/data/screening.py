@@ -59,7 +59,9 @@ def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
     if not sharp.any():
         return []
     noise = np.ma.median(np.ma.masked_invalid(np.abs(np.diff(steps, 2, axis=0))), axis=0).filled(np.inf) / 3
-    sharp &= np.abs(excess) > 10 * noise
+    # A step's noise is 1.4 times a value's, so a column needs 3 sds of it and all together 5.5.
+    sharp &= np.abs(excess) > 4.3 * noise
+    sharp &= np.where(sharp, excess**2 / np.maximum(noise, 1e-100) ** 2, 0.0).sum(axis=1, keepdims=True) > 60
     found = []
     for i in np.flatnonzero(sharp.any(axis=1)):
         level, change = x[i + 1], np.nan_to_num(step[i] - after[i])

@@ -100,7 +100,7 @@ class Outbreak:
         starts = []
         if rest is not None:
             others = [name for name in SPECIES if name != rest and initial[name] is None]
-            initial |= {name: f"{name}_start" for name in others} | {rest: population}
+            initial |= {name: f"{name}_start" for name in others} | {rest: "N"}
             for name in others:
                 initial[rest] = apply("-", initial[rest] or 0.0, f"{name}_start")
                 counted = (
@@ -117,11 +117,13 @@ class Outbreak:
             Reaction(side("I"), side("R"), constant="gamma"),
         )
         beta, gamma = (
-            apply("*", population, "k"),
+            apply("*", "N", "k"),
             Parameter("gamma", self.gamma, fixed=self.gamma is not None),
         )
         derived = ("beta", beta), ("R0", apply("/", beta, "gamma"))
-        network = Network(SPECIES, (infection, recovery), (gamma, *starts), derived)
+        network = Network(
+            SPECIES, (infection, recovery), (gamma, Parameter("N", population, fixed=True), *starts), derived
+        )
         start = data.runs[0].times[0] - max(self.measured.periods.values(), default=0.0)
         return self.measured.pose(network, initial, float(start))
 

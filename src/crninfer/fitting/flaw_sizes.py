@@ -3,6 +3,7 @@
 Each is absent, or has a size from a broad prior. One that the data do not call for is left out.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from crninfer.fitting.likelihood.evaluate import Evaluation, evaluate
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.problem.flaws import Flaws, kind_of
+from crninfer.problem.flaws import NO_FLAWS, Flaws, kind_of
 
 # What careful work usually shows. The delay is in units of the geometric mean of the first sample and the last.
 _USUAL = Flaws(weighed=0.02, speed=0.05, delay=0.05, gain=0.03, offset=0.015)
@@ -26,6 +27,9 @@ _ABSENT = 1e-4  # a level that changes nothing
 _ANY_FLAW = 2 * np.log(5)  # odds against the first; once there is one, others are about as likely as not
 _EACH_FLAW = 2 * np.log(1.3)
 _GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are too large for a linear model
+_QUICK = Options(iterations=8, tolerance=0.05)
+
+Scores = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def _prior(levels: np.ndarray) -> np.ndarray:
@@ -101,16 +105,21 @@ class FlawModel:
             [kind_of(slot.name) if slot.role == "flaw" else -1 for slot in self.full.problem.parameters.slots]
         )
 
+    def _unflawed(self, fit: Fit) -> float:
+        """The deviance without any flaw. A linear model made far from there cannot be trusted for it."""
+        problem = self.shooting.problem
+        if not any(problem.flaws):
+            return self.shooting.measure(fit).deviance
+        plain = problem.with_flaws(NO_FLAWS)
+        start = replace(fit, theta=plain.parameters.carried(fit.theta, problem.parameters))
+        return replace(self.shooting, problem=plain).refine(start, _QUICK).deviance
+
     def sizes(self, fit: Fit) -> Sizes:
-        problem, full, m = self.shooting.problem, self.full, len(fit.rows)
+        problem, full, m, unflawed = self.shooting.problem, self.full, len(fit.rows), self._unflawed(fit)
         theta = full.problem.parameters
         fit = replace(fit, theta=theta.carried(fit.theta, problem.parameters))
-        if not any(problem.flaws):
-            fit = (
-                moved
-                if (moved := full.refine(fit, Options(iterations=8, tolerance=0.05))).status != FAILED
-                else fit
-            )
+        if not any(problem.flaws) and (moved := full.refine(fit, _QUICK)).status != FAILED:
+            fit = moved
         prior = full.problem.binding.prior * (self._kinds < 0)[:, None]
         model = full.likelihood._replace(binding=full.problem.binding._replace(prior=prior))
         found = evaluate(model, *full.acting(fit), m, fit.theta)
@@ -122,46 +131,55 @@ class FlawModel:
         )
         ridge, point = 1e-4 / (size + np.abs(fit.point)) ** 2, fit.point
         count = max(full.noise.weights.counted.sum() / full.noise.temperature, 1.0)
+        restricted = max(
+            1 - np.count_nonzero(kind < 0) / count, 0.1
+        )  # the share that the other unknowns leave
 
         def scores(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The noise is profiled out as a whole, and the levels move with it."""
             change, volume = _marginals(found, point, ridge, kind, size / _GENEROUS, levels).T
             shrunk = np.maximum(1 + change / count, 1e-6)
-            return count * np.log(shrunk) + volume, np.sqrt(shrunk)
+            return restricted * count * np.log(shrunk) + volume, np.sqrt(shrunk / restricted)
 
-        levels, present = np.full(len(Flaws._fields), _ABSENT), np.unique(kind[kind >= 0])
-        levels[present] = np.maximum(np.array(problem.flaws)[present] / self._usual[present], _ABSENT)
-        if not any(problem.flaws):
-            levels[present] = 1.0
-        widened, charges, total = np.zeros_like(levels), np.zeros_like(levels), np.inf
-        (without,), (shrink,) = scores(np.full((1, len(levels)), _ABSENT))
-        for _ in range(4):
-            before = levels.copy()
-            for j in present:
-                tried = np.tile(levels, (len(_LEVELS) + 1, 1))
-                tried[:, j] = np.append(_LEVELS, _ABSENT)
-                score, shrunk = scores(tried)
-                actual = _LEVELS * shrunk[:-1]
-                costs = score[:-1] + _prior(actual) + _EACH_FLAW
-                weights = np.exp((costs.min() - costs) / 2)
-                marginal, best = costs.min() - 2 * np.log(weights.sum()), costs.argmin()
-                best = best if marginal < score[-1] else -1
-                levels[j], total = tried[best, j], score[best]
-                charges[j], widened[j] = (
-                    (marginal - total, _widened(actual, weights)) if best >= 0 else (0.0, 0.0)
-                )
-            if (levels == before).all() or (levels == _ABSENT).all():
-                break
-        with_flaws = total + charges.sum() + _ANY_FLAW
-        flaws = Flaws(*(widened * self._usual).tolist()) if with_flaws < without else Flaws()
+        levels = (
+            np.array(problem.flaws) / np.maximum(self._usual, 1e-300)
+            if any(problem.flaws)
+            else np.ones(len(NO_FLAWS))
+        )
+        widened, with_flaws = _best_levels(scores, np.maximum(levels, _ABSENT), np.unique(kind[kind >= 0]))
         # The volume of the other unknowns is left to the network's own score.
-        common = _marginals(found, point, ridge, kind, size, np.full((1, len(levels)), _ABSENT))[0, 1]
-        return Sizes(flaws, found.deviance - 2 * np.logaddexp(-with_flaws / 2, -without / 2) - common, fit)
+        with_flaws -= _marginals(found, point, ridge, kind, size, np.full((1, len(levels)), _ABSENT))[0, 1]
+        with_flaws = found.deviance + with_flaws / restricted
+        flaws = Flaws(*(widened * self._usual).tolist()) if with_flaws < unflawed else NO_FLAWS
+        return Sizes(flaws, -2 * float(np.logaddexp(-with_flaws / 2, -unflawed / 2)), fit)
 
     def applied(self, sizes: Sizes) -> tuple[Shooting, Fit]:
         problem = self.shooting.problem.with_flaws(sizes.flaws)
         theta = problem.parameters.carried(sizes.fit.theta, self.full.problem.parameters)
         return replace(self.shooting, problem=problem), replace(sizes.fit, theta=theta)
+
+
+def _best_levels(scores: Scores, levels: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each kind in turn is integrated over its levels. Returns the widened levels, and the score with any flaw."""
+    widened, charges, total = np.zeros_like(levels), np.zeros_like(levels), np.inf
+    for _ in range(4):
+        before = levels.copy()
+        for j in kinds:
+            tried = np.tile(levels, (len(_LEVELS) + 1, 1))
+            tried[:, j] = np.append(_LEVELS, _ABSENT)
+            score, shrunk = scores(tried)
+            actual = _LEVELS * shrunk[:-1]
+            costs = score[:-1] + _prior(actual) + _EACH_FLAW
+            weights = np.exp((costs.min() - costs) / 2)
+            marginal = costs.min() - 2 * np.log(weights.sum())
+            best = costs.argmin() if marginal < score[-1] else -1
+            levels[j], total = tried[best, j], score[best]
+            charges[j], widened[j] = (
+                (marginal - total, _widened(actual, weights)) if best >= 0 else (0.0, 0.0)
+            )
+        if (levels == before).all() or not widened.any():
+            break
+    return widened, total + charges.sum() + _ANY_FLAW if widened.any() else np.inf
 
 
 def _widened(levels: np.ndarray, weights: np.ndarray) -> float:

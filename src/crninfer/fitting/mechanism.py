@@ -9,7 +9,7 @@ from crninfer.errors import ComputationError, InputError
 from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
-from crninfer.fitting.assessment.verdict import judge
+from crninfer.fitting.assessment.verdict import judge, unexcused
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
 from crninfer.fitting.models import Report
@@ -124,6 +124,8 @@ def conclude(
         shooting, fit = settle(
             *with_flaws(shooting.with_noise(replace(shooting.noise, flaws=())), fit, NO_FLAWS)
         )
+    elif verdict.has("runs", serious=True):
+        shooting, fit = unexcused(shooting, fit)
     if profile:
         shooting, report, found = assess(
             shooting, fit, workers, [_carried(each, first, shooting.problem) for each in others]

@@ -61,7 +61,7 @@ class _System:
             return plain
         if len(parts) == 1:
             return parts[0] / (2 if node.op == "sqrt" else 1)
-        if 0 not in node.args:
+        if 0 not in node.args and (self.sizes or all(arg == 1 for arg in node.args if is_number(arg))):
             self.rows.append(parts[0] - parts[1])
         # A bare number may carry any unit, and a part without unknowns says most.
         ranks = [

@@ -82,6 +82,9 @@ class Parameters:
     def n_shared(self) -> int:
         return int(self.own_start[0])
 
+    def prior_deviance(self, theta: np.ndarray) -> float:
+        return float(self.precision @ (theta - self.guess) ** 2)
+
     def having(self, *roles: Role) -> np.ndarray:
         return np.array([slot.role in roles for slot in self.slots], bool)
 

@@ -165,9 +165,10 @@ class Problem:
             runs, label = (None, None) if run is None else ([run], data.runs[run].name)
             return [Slot(name, "flaw", 0.0, sd, runs=runs, label=label, sd=sd)] if sd else []
 
-        for column, size, period in zip(data.columns, data.scale, self.observation.periods):
-            yield from slot(GAIN + column, flaws.gain) + slot(
-                OFFSET + column, flaws.offset * size * (not period)
+        for c in np.flatnonzero(self.samples.evidence == 1):  # a computed column has no instrument of its own
+            yield from slot(GAIN + data.columns[c], flaws.gain)
+            yield from slot(
+                OFFSET + data.columns[c], flaws.offset * data.scale[c] * (not self.observation.periods[c])
             )
         for r, given in enumerate(self.initial.values):
             yield from slot(SPEED, flaws.speed, r) + slot(DELAY, flaws.delay, r)

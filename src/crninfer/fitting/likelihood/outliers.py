@@ -7,6 +7,7 @@ from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 
 _SUSPECT = 3.5  # robust sds, past which a value is left out of the scale by which it is judged
 _FALSE_ALARMS = 0.01  # the chance that clean data lose a value
+_RARE = 0.005  # the share of values that are stray, in careful work
 _MOST = 0.1  # of a column's values; more are a heavy-tailed noise or a wrong model
 _PEERS = 12  # values of like signal, at least, from which a local scale is taken
 
@@ -57,3 +58,9 @@ def _stands_alone(noise: Noise, z: np.ndarray, column: np.ndarray, v: int) -> bo
     )
     misses = np.abs(z * noise.sd(noise.signal)) / samples.data.scale[samples.column]
     return samples.time[v] == 0 or not (misses[mates] > 0.5 * misses[v]).any()
+
+
+def outlier_score(noise: Noise, predicted: np.ndarray) -> float:
+    """−2 ln L, with each outlier as a rare draw from anywhere in its column's range, so that choices compare."""
+    ranges = noise.samples.data.scale[noise.samples.column][noise.counts == 0]
+    return -2 * (noise.log_likelihood(predicted) + float(np.log(_RARE / ranges).sum()))

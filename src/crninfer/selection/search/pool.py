@@ -6,6 +6,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -190,6 +191,21 @@ class Search:
             self.expand(waiting, jumps * leaps // (2 if idle else 1))
             idle = 0 if self.best[0] < record - 0.5 else idle + len(waiting)
             record = min(record, self.best[0]) if idle == 0 else record
+
+    def prune(self, patience: int) -> None:
+        """Refit the best network without each reaction in turn, however bad the quadratic model makes that look.
+
+        The way there can be a long curved valley, as when a bypass stands in for a fast intermediate.
+        """
+        shooting, n_kept = self.residual, self.proposer.rules.n_kept
+        while isinstance(shooting, Shooting) and not self.late():
+            record, best = self.best
+            starts = [best.select(best.rows != row) for row in best.rows if row >= n_kept]
+            for fit in self.workers.map(partial(descend, shooting, patience=20), starts):
+                self.admit(fit)
+            if not self.best[0] < record - 0.5:
+                return
+            self.explore(patience)
 
     def fit_in_segments(self) -> None:
         """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""

@@ -10,6 +10,8 @@ from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.flaw_sizes import FlawModel, Sizes, flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.likelihood.noise_shape import differs
+from crninfer.fitting.likelihood.outliers import find_outliers, outlier_score
+from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.long_records import conclude_weak
 from crninfer.fitting.mechanism import conclude
 from crninfer.fitting.models import Report
@@ -39,30 +41,38 @@ Ranking = tuple[Outcome, list[Rival], float]
 """The models, in the order of their rivals, and the share of the probability that those hold."""
 
 
-def _with_best_flaws(search: Search, shooting: Shooting) -> tuple[Shooting, Fit]:
-    """The flaws and the network that explain the data best together.
+def _best_explanation(search: Search, shooting: Shooting) -> tuple[Shooting, Fit]:
+    """The outliers, the flaws and the network that explain the data best together.
 
-    A network that has bought reactions to imitate a flaw shows too little of it, so smaller ones are tried too.
+    A network that has bought reactions to imitate an error shows too little of it, so smaller ones are tried too.
     """
-    best, model = search.best[1], FlawModel(shooting)
-    if not shooting.noise.flaws:
+    best, noise, usual = search.best[1], shooting.noise, FlawModel(shooting)
+    if not noise.flaws:
         return shooting, best
     by_size = {
         len(fit.rows): fit for _, fit in reversed(search.ranked()) if 0 < len(fit.rows) < len(best.rows)
     }
-    found: list[tuple[float, Sizes]] = []
+    found: list[tuple[float, FlawModel, Sizes, Fit]] = []
     for fit in (best, *(by_size[size] for size in sorted(by_size, reverse=True))):
-        sizes = model.sizes(fit)
-        found.append((sizes.score + search.proposer.cost(fit.rows), sizes))
-        if found[-1][0] > min(score for score, _ in found) + _HOPELESS or search.late():
+        model, dropped = usual, find_outliers(noise, shooting.predicted(fit))
+        if (dropped != noise.dropped).any():
+            model = FlawModel(shooting.with_noise(replace(noise, dropped=dropped)))
+            fit = model.shooting.refine(fit, Options(iterations=30, tolerance=0.01))
+        sizes, now = model.sizes(fit), model.shooting.evaluate(fit, derivatives=False)
+        data = now.deviance - shooting.problem.parameters.prior_deviance(fit.theta)
+        score = outlier_score(model.shooting.noise, now.predicted) + sizes.score - data
+        found.append((np.nan_to_num(score, nan=np.inf) + search.proposer.cost(fit.rows), model, sizes, fit))
+        if found[-1][0] > min(entry[0] for entry in found) + _HOPELESS or search.late():
             break
-    sizes = min(found, key=lambda entry: entry[0])[1]
-    return model.applied(sizes) if flaws_differ(shooting.problem.flaws, sizes.flaws) else (shooting, best)
+    _, model, sizes, fit = min(found, key=lambda entry: entry[0])
+    return (
+        model.applied(sizes) if flaws_differ(shooting.problem.flaws, sizes.flaws) else (model.shooting, fit)
+    )
 
 
 def _relearnt(search: Search, shooting: Shooting) -> tuple[Shooting, Fit] | None:
     """The errors that the best explanation so far implies, and its fit; None if the present ones can stand."""
-    learnt, fit = settle(*_with_best_flaws(search, shooting), tolerance=1e-2, flaws_known=True)
+    learnt, fit = settle(*_best_explanation(search, shooting), tolerance=1e-2, flaws_known=True)
     predicted, samples = learnt.predicted(fit), shooting.problem.samples
     errors = (predicted - samples.value) / samples.data.scale[samples.column] * (learnt.noise.counts > 0)
     rtol = 1e-5 if np.mean(errors**2) > 2e-3**2 else 1e-7  # integration error must stay well under the noise
@@ -90,6 +100,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
         if learnt:
             search.change_residual(shooting, [reference])
         search.explore(patience)
+        search.prune(patience)
         search.restart_while_useful()
         if np.array_equal(search.best[1].rows, reference.rows):
             break
