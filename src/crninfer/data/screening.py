@@ -9,6 +9,8 @@ from crninfer.data.dataset import Dataset, Run
 
 _ABSURD = 30.0  # times the range of all the other values; a sparsely sampled peak stays well under it
 _MOST_ABSURD = 0.1  # of a column's values
+_WINDOW = 5  # samples on each side of a jump
+_SURE = 45.0  # its squared sds over all columns, of which the noise itself is known only roughly
 _MOST_JUMPS = 0.1  # of a run's steps; more are the fast phases of an oscillation
 
 
@@ -34,12 +36,40 @@ def without_absurd(data: Dataset) -> Dataset:
     return replace(data, runs=tuple(map(screened, data.runs)))
 
 
+def robust_sd(series: np.ndarray) -> float:
+    """From the smallest third of its third differences, which curvature, jumps and strays leave alone."""
+    sizes = np.sort(np.abs(np.diff(series, 3)))
+    return float(sizes[len(sizes) // 3] / 1.93) if len(sizes) >= 4 else np.inf
+
+
 class Jump(NamedTuple):
     run: int
     before: float  # the times of the samples on either side
     after: float
     rises: dict[str, float]  # by column; empty for a dilution
     factor: float  # by which the other columns fall
+
+
+def _step_in_sds(times: np.ndarray, values: np.ndarray, at: int, noise: float) -> float:
+    """How clearly a parabola through the samples on both sides needs a lasting step before position `at`."""
+    near = np.arange(max(at - _WINDOW, 0), min(at + _WINDOW, len(times)))
+    near = near[np.isfinite(values[near])]
+    if len(near) < 6 or not near[0] < at <= near[-1]:
+        return 0.0
+    t, after = (times[near] - times[at]) / np.ptp(times[near]), near >= at
+    best = 0.0
+    for bends in (False, True):  # a dose restarts a reaction that had slowed, so the curve may bend there too
+        basis = np.column_stack([after, np.ones_like(t), t, t**2, *([after * t] * bends)])
+        inverse = np.linalg.pinv(basis)
+        left = values[near] - basis @ inverse @ values[near]
+        freedom = len(near) - basis.shape[1]
+        variance = (left @ left + 3 * noise**2) / (
+            freedom + 3
+        )  # the column's own noise counts as three values
+        best = max(
+            best, abs(inverse[0] @ values[near]) / np.sqrt(variance * inverse[0] @ inverse[0] + 1e-300)
+        )
+    return best
 
 
 def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
@@ -58,12 +88,13 @@ def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
     sharp = lone & (np.abs(excess) > 0.1 * data.scale)
     if not sharp.any():
         return []
-    noise = np.ma.median(np.ma.masked_invalid(np.abs(np.diff(steps, 2, axis=0))), axis=0).filled(np.inf) / 3
-    # A step's noise is 1.4 times a value's, so a column needs 3 sds of it and all together 5.5.
-    sharp &= np.abs(excess) > 4.3 * noise
-    sharp &= np.where(sharp, excess**2 / np.maximum(noise, 1e-100) ** 2, 0.0).sum(axis=1, keepdims=True) > 60
+    noise = np.array([robust_sd(column[np.isfinite(column)]) for column in x.T])
     found = []
     for i in np.flatnonzero(sharp.any(axis=1)):
+        sureness = np.array([_step_in_sds(times, column, i + 2, sd) for column, sd in zip(x.T, noise)])
+        sharp[i] &= sureness > 3
+        if (sureness[sharp[i]] ** 2).sum() < _SURE:
+            continue
         level, change = x[i + 1], np.nan_to_num(step[i] - after[i])
         rising, present = sharp[i] & (excess[i] > 0), level > np.maximum(0.1 * data.scale, 10 * noise)
         ratios = (1 + change / np.where(present, level, 1.0))[present & ~rising]

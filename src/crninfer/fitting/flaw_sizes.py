@@ -18,7 +18,7 @@ from crninfer.fitting.likelihood.evaluate import Evaluation, evaluate
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.problem.flaws import NO_FLAWS, Flaws, kind_of
+from crninfer.problem.flaws import NO_FLAWS, SPEED, Flaws, kind_of
 
 # What careful work usually shows. The delay is in units of the geometric mean of the first sample and the last.
 _USUAL = Flaws(weighed=0.02, speed=0.05, delay=0.05, gain=0.03, offset=0.015)
@@ -77,6 +77,7 @@ def _marginals(
 
 class Sizes(NamedTuple):
     flaws: Flaws  # widened, so that normal intervals allow for not knowing them well
+    doubts: Flaws  # likewise, with those that the data neither call for nor rule out, for intervals
     score: float  # −2 ln of the evidence with all sizes integrated out, comparable among fits under one noise
     fit: Fit  # with θ as `FlawModel.full` lays it out
 
@@ -91,6 +92,9 @@ class FlawModel:
     def _usual(self) -> np.ndarray:
         samples = self.shooting.problem.samples
         usual = _USUAL._replace(delay=_USUAL.delay * samples.span / np.sqrt(samples.resolution))
+        usual = usual._replace(
+            speed=usual.speed * (len(samples.data.runs) > 1)
+        )  # one run's speed is its constants
         return np.array(usual) * [kind in self.shooting.noise.flaws for kind in Flaws._fields]
 
     @cached_property
@@ -124,7 +128,7 @@ class FlawModel:
         model = full.likelihood._replace(binding=full.problem.binding._replace(prior=prior))
         found = evaluate(model, *full.acting(fit), m, fit.theta)
         if not np.isfinite(found.deviance + found.hessian.sum()):
-            return Sizes(problem.flaws, np.inf, fit)
+            return Sizes(problem.flaws, problem.flaws, np.inf, fit)
         kind, size = (
             np.append(np.full(m, -1), self._kinds),
             np.append(problem.natural_k[fit.rows], theta.size),
@@ -146,45 +150,66 @@ class FlawModel:
             if any(problem.flaws)
             else np.ones(len(NO_FLAWS))
         )
-        widened, with_flaws = _best_levels(scores, np.maximum(levels, _ABSENT), np.unique(kind[kind >= 0]))
+        kinds = np.unique(kind[kind >= 0])
+        levels, widened, with_flaws = _best_levels(scores, np.maximum(levels, _ABSENT), kinds)
         # The volume of the other unknowns is left to the network's own score.
         with_flaws -= _marginals(found, point, ridge, kind, size, np.full((1, len(levels)), _ABSENT))[0, 1]
         with_flaws = found.deviance + with_flaws / restricted
         flaws = Flaws(*(widened * self._usual).tolist()) if with_flaws < unflawed else NO_FLAWS
-        return Sizes(flaws, -2 * float(np.logaddexp(-with_flaws / 2, -unflawed / 2)), fit)
+        if not any(flaws):  # only runs that differ in rate are common enough to be feared even so
+            levels, widened, kinds = (
+                np.full(len(levels), _ABSENT),
+                0 * widened,
+                kinds[kinds == kind_of(SPEED)],
+            )
+        for j in kinds[widened[kinds] == 0]:
+            _, _, actual, costs = _tried(scores, levels, j)
+            weights = np.exp((costs.min() - costs) / 2)
+            widened[j] = min(_widened(actual, weights), np.sqrt(actual**2 @ weights / weights.sum()))
+        doubts = Flaws(*(widened * self._usual * (widened > _LEVELS[1])).tolist())
+        return Sizes(flaws, doubts, -2 * float(np.logaddexp(-with_flaws / 2, -unflawed / 2)), fit)
 
-    def applied(self, sizes: Sizes) -> tuple[Shooting, Fit]:
-        problem = self.shooting.problem.with_flaws(sizes.flaws)
+    def applied(self, sizes: Sizes, flaws: Flaws) -> tuple[Shooting, Fit]:
+        problem = self.shooting.problem.with_flaws(flaws)
         theta = problem.parameters.carried(sizes.fit.theta, self.full.problem.parameters)
         return replace(self.shooting, problem=problem), replace(sizes.fit, theta=theta)
 
 
-def _best_levels(scores: Scores, levels: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each kind in turn is integrated over its levels. Returns the widened levels, and the score with any flaw."""
+def _tried(
+    scores: Scores, levels: np.ndarray, kind: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """One kind at each level, and last absent: all the levels, the score, its true level, and the score with its prior."""
+    tried = np.tile(levels, (len(_LEVELS) + 1, 1))
+    tried[:, kind] = np.append(_LEVELS, _ABSENT)
+    score, shrunk = scores(tried)
+    actual = tried[:, kind] * shrunk
+    return tried, score, actual, score + np.append(_prior(actual[:-1]) + _EACH_FLAW, 0.0)
+
+
+def _best_levels(
+    scores: Scores, levels: np.ndarray, kinds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each kind in turn is integrated over its levels. Returns the best, the widened, and the score with any flaw."""
     widened, charges, total = np.zeros_like(levels), np.zeros_like(levels), np.inf
     for _ in range(4):
-        before = levels.copy()
+        before = levels
         for j in kinds:
-            tried = np.tile(levels, (len(_LEVELS) + 1, 1))
-            tried[:, j] = np.append(_LEVELS, _ABSENT)
-            score, shrunk = scores(tried)
-            actual = _LEVELS * shrunk[:-1]
-            costs = score[:-1] + _prior(actual) + _EACH_FLAW
-            weights = np.exp((costs.min() - costs) / 2)
-            marginal = costs.min() - 2 * np.log(weights.sum())
-            best = costs.argmin() if marginal < score[-1] else -1
-            levels[j], total = tried[best, j], score[best]
+            tried, score, actual, costs = _tried(scores, levels, j)
+            weights = np.exp((costs[:-1].min() - costs[:-1]) / 2)
+            marginal = costs[:-1].min() - 2 * np.log(weights.sum())
+            best = costs[:-1].argmin() if marginal < costs[-1] else -1
+            levels, total = tried[best], score[best]
             charges[j], widened[j] = (
-                (marginal - total, _widened(actual, weights)) if best >= 0 else (0.0, 0.0)
+                (marginal - total, _widened(actual[:-1], weights)) if best >= 0 else (0.0, 0.0)
             )
         if (levels == before).all() or not widened.any():
             break
-    return widened, total + charges.sum() + _ANY_FLAW if widened.any() else np.inf
+    return levels, widened, total + charges.sum() + _ANY_FLAW if widened.any() else np.inf
 
 
 def _widened(levels: np.ndarray, weights: np.ndarray) -> float:
     """The sd of a normal distribution with the same 95% limits as the mixture over levels."""
-    tried = np.geomspace(levels.min(), levels.max(), 41)
+    tried = np.geomspace(levels.min(), levels.max(), 81)
     outside = ndtr(-1.96 * tried[:, None] / levels) @ weights / weights.sum()
     return float(np.interp(-0.025, -outside, tried))
 

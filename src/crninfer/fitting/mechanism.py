@@ -20,7 +20,7 @@ from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.residuals.weak import WeakForm
-from crninfer.fitting.settling import settle, with_flaws
+from crninfer.fitting.settling import settle, with_doubts, with_flaws
 from crninfer.parallel import Workers
 from crninfer.problem.flaws import NO_FLAWS
 from crninfer.problem.problem import Problem
@@ -61,7 +61,7 @@ def assess(
         if isinstance(found, Intervals):
             return shooting, report, found
         old, others, fit = shooting.problem, [*others, fit], _polish(shooting, found)
-        shooting, fit = settle(shooting, fit)
+        shooting, fit = with_doubts(*settle(shooting, fit))
         others = [_carried(other, old, shooting.problem) for other in others]
     report = Report(shooting.problem, fit)
     return (
@@ -126,6 +126,8 @@ def conclude(
         )
     elif verdict.has("runs", serious=True):
         shooting, fit = unexcused(shooting, fit)
+    else:
+        shooting, fit = with_doubts(shooting, fit)
     if profile:
         shooting, report, found = assess(
             shooting, fit, workers, [_carried(each, first, shooting.problem) for each in others]
@@ -133,7 +135,7 @@ def conclude(
     else:
         report = Report(shooting.problem, fit)
         found = report.wald(Curvature.at(shooting, fit.point, shooting.evaluate(fit)))
-    verdict = verdict if report.fit is fit else judge(shooting, report.fit)
+    verdict = verdict if report.fit is fit else judge(*settle(shooting, report.fit))
     predicted = shooting.predicted(report.fit)
     model = report.model(shooting.noise, predicted, found, equivalents)
     noise = shooting.noise.summary(predicted, shooting.problem.flaws)

@@ -33,7 +33,7 @@ def _relearnt(shooting: Shooting, fit: Fit, by: float, flaws_known: bool) -> tup
     if noise.flaws and not flaws_known:
         sizes = (model := FlawModel(shooting)).sizes(fit)
         if flaws_differ(shooting.problem.flaws, sizes.flaws):
-            return *model.applied(sizes), True
+            return *model.applied(sizes, sizes.flaws), True
     shaped = estimate_shape(noise, predicted)
     return shooting.with_noise(shaped), fit, differs(noise, shaped, predicted, by)
 
@@ -51,3 +51,13 @@ def settle(
             break
         shooting, fit, moved = _relearnt(shooting, fit, by, flaws_known and count == 0)
     return shooting, fit
+
+
+def with_doubts(shooting: Shooting, fit: Fit) -> tuple[Shooting, Fit]:
+    """Refitted with the flaws that are merely possible too, so that intervals and bands allow for them."""
+    if not shooting.noise.flaws or not (any(shooting.problem.flaws) or len(shooting.problem.data.runs) > 1):
+        return shooting, fit
+    sizes = FlawModel(shooting).sizes(fit)
+    wary, start = with_flaws(shooting, fit, Flaws(*map(max, sizes.doubts, shooting.problem.flaws)))
+    refit = wary.refine(start, Options(tolerance=1e-6))
+    return (shooting, fit) if refit.status == FAILED else (wary, refit)

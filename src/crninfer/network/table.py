@@ -44,8 +44,8 @@ class Table(NamedTuple):
 
     def terms(self, chosen: np.ndarray) -> "Table":
         """Only these terms, for evaluating φ; the reactions' arrays no longer apply."""
-        factor_start, factors = _gather(self.factor_start, chosen)
-        step_start, steps = _gather(self.step_start, chosen)
+        factor_start, factors = gather(self.factor_start, chosen)
+        step_start, steps = gather(self.step_start, chosen)
         return self._replace(
             kind=self.kind[chosen],
             km=self.km[chosen],
@@ -57,7 +57,7 @@ class Table(NamedTuple):
         )
 
 
-def _gather(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def gather(start: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The new starts of some ranges laid end to end, and the positions that they held."""
     first, counts = start[chosen].astype(int), np.diff(start)[chosen].astype(int)
     new = np.append(0, np.cumsum(counts))

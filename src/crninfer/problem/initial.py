@@ -128,7 +128,7 @@ def check_first_samples(
         step, off = run.measured[min(len(samples), len(run.times) - 1)] - samples[-1], samples[-1] - expected
         excused = np.where(step * off > 0, 1.5, 2.0) * np.abs(step) > gap
         for c in np.flatnonzero(
-            ~excused & (gap > np.fmax(np.fmax(0.2 * data.scale, 0.35 * size), 6 * noise))
+            ~excused & (gap > np.fmax(np.fmax(0.45 * data.scale, 0.35 * size), 6 * noise))
         ):
             raise InputError(
                 f"{data.source}, run {run.name}: {data.columns[c]} is held at {expected[c]:g} at time {start:g}, but "

@@ -13,7 +13,7 @@ from crninfer.problem.flaws import SPEED
 from crninfer.problem.samples import Timetable
 from crninfer.results.record import Finding
 
-PRICE = 3.5  # in deviance, of giving a run its own value of a constant: between AIC's and BIC's
+PRICE = 5.0  # in deviance, of giving a run its own value of a constant: between AIC's and BIC's
 MARGIN = 10.0  # by which separate constants must win: odds of 150 to 1
 _APART = 1.5  # a ratio between two runs' constants that no ordinary error explains
 

@@ -3,11 +3,13 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from crninfer.data.screening import robust_sd
 from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 
 _SUSPECT = 3.5  # robust sds, past which a value is left out of the scale by which it is judged
 _FALSE_ALARMS = 0.01  # the chance that clean data lose a value
 _RARE = 0.005  # the share of values that are stray, in careful work
+_REVERSAL = 8.0  # sds of a value, which is nearly 6 of a step
 _MOST = 0.1  # of a column's values; more are a heavy-tailed noise or a wrong model
 _PEERS = 12  # values of like signal, at least, from which a local scale is taken
 
@@ -64,3 +66,25 @@ def outlier_score(noise: Noise, predicted: np.ndarray) -> float:
     """−2 ln L, with each outlier as a rare draw from anywhere in its column's range, so that choices compare."""
     ranges = noise.samples.data.scale[noise.samples.column][noise.counts == 0]
     return -2 * (noise.log_likelihood(predicted) + float(np.log(_RARE / ranges).sum()))
+
+
+def zigzags(noise: Noise) -> np.ndarray:
+    """[value] Both ends of a step that goes against the steps on either side, by far more than the noise.
+
+    One of them is likely a stray point. A search that saw it might buy a reaction to reach it, and then keep it.
+    """
+    samples, found = noise.samples, np.zeros(len(noise.counts), bool)
+    order = np.argsort(samples.series, kind="stable")
+    steps, inside = np.diff(samples.value[order]), np.diff(samples.series[order]) == 0
+    against = (
+        inside[:-2]
+        & inside[1:-1]
+        & inside[2:]
+        & (steps[:-2] * steps[1:-1] < 0)
+        & (steps[1:-1] * steps[2:] < 0)
+    )
+    column = samples.column[order]
+    sd = np.array([robust_sd(samples.value[order][column == c]) for c in range(len(noise.floor))])
+    at = 1 + np.flatnonzero(against & (np.abs(steps[1:-1]) > _REVERSAL * sd[column[1:-2]]))
+    found[order[at]] = found[order[at + 1]] = True
+    return found if found.mean() <= _MOST else np.zeros_like(found)

@@ -4,6 +4,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,9 +17,10 @@ from crninfer.fitting.mechanism import descend, is_poor
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.optimisers.starts import generator, random_start
+from crninfer.fitting.residuals.quadratic import Quadratic
 from crninfer.fitting.residuals.residual import Fit, Residual
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
 from crninfer.parallel import Workers
 from crninfer.selection.search.proposals import Proposal, Proposer
 
@@ -28,9 +30,12 @@ _NEIGHBOURS = 24
 _FIXED_EFFORT = 5e3  # a species, for the work that does not grow with the data
 _MOST_IDLE = 12  # fruitless rounds of restarts, however small the problem
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
+_CONFIRMED = 2  # searches from scratch that must end at the best network
+_REBUILDING = 40  # fruitless rebuilds a species; the hardest chains of 7 to 10 species needed about as many
+_MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
 _RUGGED = 4.0  # the odds against the best network, plus one
 _REFIT = Options(iterations=30, tolerance=0.01)
-_SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS = range(4)  # streams of random numbers
+_SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS, _REBUILDS = range(5)  # streams of random numbers
 
 Scored = tuple[float, Fit]
 
@@ -46,6 +51,8 @@ class Search:
     tried: dict[bytes, tuple[int, float]] = field(default_factory=dict)  # attempts, and best score
     expanded: set[bytes] = field(default_factory=set)
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
+    arrivals: Counter[bytes] = field(default_factory=Counter)  # of searches from scratch, at each network
+    dissent: list[Fit] = field(default_factory=list)  # where the long searches ended
     visits: int = 0
     restarts: int = 0
     drawn: int = 0
@@ -65,11 +72,13 @@ class Search:
         return self.timed_out
 
     def admit(self, fit: Fit) -> float:
-        """Add a fit to the pool, without the reactions that it set to zero. Returns its score."""
+        """Add a fit to the pool, without the reactions that it set to zero or that cannot fire. Returns its score."""
         if fit.status == FAILED:
             return np.inf
         if not fit.k.all():
             fit = fit.select((fit.k > 0) | (fit.rows < self.proposer.rules.n_kept))
+        if not (fires := self.proposer.can_fire(fit.rows)).all():
+            fit = fit.select(fires | (fit.rows < self.proposer.rules.n_kept))
         key, score = fit.rows.tobytes(), fit.deviance + self.proposer.cost(fit.rows)
         known = self.pool.get(key, (np.inf,))[0]
         if score < known:
@@ -122,6 +131,7 @@ class Search:
                 filter(None, self.workers.map(seed, range(count), "Finding starts")),
                 key=lambda entry: entry[0],
             )
+            self.arrivals.update(fit.rows.tobytes() for _, fit in found)
             self.seeds = list({fit.rows.tobytes(): fit for _, fit in found}.values())
             self.admit(self.residual.refine(self.seeds[0], _REFIT))  # whatever the time
             self.refit((-np.inf, fit) for fit in self.seeds[1:])
@@ -171,6 +181,7 @@ class Search:
         leaps = [
             found for found in self.workers.map(leap, range(jumps)) if found and found[0] < best + 10 * WINDOW
         ]
+        self.arrivals.update(fit.rows.tobytes() for _, fit in leaps)
         self.refit([*leaps, *(move for _, moves in looks for move in moves)])
         self.visits += len(chosen)
         self.workers.report(f"Searching: {len(self.pool):,} networks fitted", self.visits)
@@ -206,6 +217,42 @@ class Search:
             if not self.best[0] < record - 0.5:
                 return
             self.explore(patience)
+
+    @property
+    def confirmed(self) -> bool:
+        return self.arrivals[self.best[1].rows.tobytes()] >= _CONFIRMED
+
+    def rebuild_while_unsure(self, patience: int) -> None:
+        """Long searches, where there are few runs for the species, and until they agree on the best network."""
+        problem, proposer = self.residual.problem, self.proposer
+        n, few = len(problem.scale), len(problem.scale) > 2 * len(problem.data.runs) + 2
+        if not few or n > _MOST_REBUILT:
+            return
+        weak = (
+            WeakForm.of(problem) if min(len(times) for times, _ in problem.traces) >= FEWEST_SAMPLES else None
+        )
+        while len(self.dissent) < 6 and not (self.dissent and self.confirmed) and not self.late():
+            record, best = self.best
+            usable = weak and not any(problem.flaws)
+            q = weak.guided(best).quadratic if weak and usable else self.residual.linearise(best)
+
+            def run(i: int, q: Quadratic = q, best: Fit = best) -> Fit:
+                return proposer.rebuilt(
+                    q,
+                    best,
+                    generator(self.seed, _REBUILDS, i),
+                    i % 4 < 3,
+                    _REBUILDING * n // (1 if i % 4 < 3 else 4),
+                )
+
+            found = self.workers.map(run, range(len(self.dissent), len(self.dissent) + 2), "Searching afresh")
+            self.arrivals.update(
+                fit.rows.tobytes() for i, fit in enumerate(found, len(self.dissent)) if i % 4 < 3
+            )
+            self.dissent += found
+            self.refit((-np.inf, fit) for fit in found)
+            if self.best[0] < record - 0.5:
+                self.explore(patience)
 
     def fit_in_segments(self) -> None:
         """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""

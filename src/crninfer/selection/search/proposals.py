@@ -10,9 +10,11 @@ from crninfer.fitting.optimisers.penalties import Penalty, make_penalty
 from crninfer.fitting.residuals.quadratic import Quadratic, gram_block, sparse_minimum
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.network.reaction import Reaction
 from crninfer.problem.problem import Problem
 from crninfer.selection.search.moves import Rules, neighbours, walk_downhill
 from crninfer.selection.search.prior import Prior
+from crninfer.selection.search.rebuild import rebuild
 from crninfer.selection.search.stepwise import stepwise
 
 Proposal = tuple[float, Fit]
@@ -96,6 +98,44 @@ class Proposer:
         fit = self.start(np.where(k < self._largest_k, k, 0.0), theta)
         deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.linear[fit.rows])
         return deviance + self.cost(fit.rows), fit
+
+    @cached_property
+    def simple(self) -> np.ndarray:
+        """[reaction] Those with at most one product and no catalyst."""
+        network = self.prior.candidates.network
+        return (network.shapes % 100 <= 1) & ~network.catalysed
+
+    def rebuilt(self, q: Quadratic, best: Fit, rng: np.random.Generator, simple: bool, patience: int) -> Fit:
+        """From nothing among the simple reactions; or from the best network, among all without a catalyst."""
+        k = np.zeros(len(q.linear)) if simple else best.dense(len(q.linear))
+        k[self.kept] = np.maximum(k[self.kept], 1e-3 * self.problem.natural_k[self.kept])
+        allowed = self.simple if simple else ~self.prior.candidates.network.catalysed
+        k = rebuild(q, self.rules, k, allowed, rng, patience)
+        return self.start(np.where(k < self._largest_k, k, 0.0), best.theta)
+
+    @cached_property
+    def _absent(self) -> frozenset[str]:
+        """The species that no run starts with."""
+        problem = self.problem
+        return frozenset(
+            np.array(problem.network.species)[(problem.initial.values == 0).all(axis=0)].tolist()
+        )
+
+    def can_fire(self, rows: np.ndarray) -> np.ndarray:
+        """[row] Whether all that its rate needs is there at the start, or can be made."""
+        reactions, absent = self.problem.network.reactions, set(self._absent)
+        acting = (
+            [reactions[row] for row in (*rows.tolist(), *np.flatnonzero(self.problem.fixed))]
+            if absent
+            else []
+        )
+
+        def fires(r: Reaction) -> bool:
+            return r.kinetics == "additive" or absent.isdisjoint(dict(r.reactants))
+
+        while made := absent.intersection(name for r in acting if fires(r) for name in r.change):
+            absent -= made
+        return np.array([fires(r) for r in acting[: len(rows)]], bool) if absent else np.ones(len(rows), bool)
 
     def guide(self, weak: WeakForm, rng: np.random.Generator) -> WeakForm:
         """The weak form, whitened by a first sparse fit of its own."""

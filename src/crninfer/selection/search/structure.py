@@ -10,11 +10,11 @@ from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.flaw_sizes import FlawModel, Sizes, flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.likelihood.noise_shape import differs
-from crninfer.fitting.likelihood.outliers import find_outliers, outlier_score
-from crninfer.fitting.optimisers.levenberg import Options
+from crninfer.fitting.likelihood.outliers import find_outliers, outlier_score, zigzags
 from crninfer.fitting.long_records import conclude_weak
 from crninfer.fitting.mechanism import conclude
 from crninfer.fitting.models import Report
+from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.residual import Fit, Residual
@@ -66,7 +66,9 @@ def _best_explanation(search: Search, shooting: Shooting) -> tuple[Shooting, Fit
             break
     _, model, sizes, fit = min(found, key=lambda entry: entry[0])
     return (
-        model.applied(sizes) if flaws_differ(shooting.problem.flaws, sizes.flaws) else (model.shooting, fit)
+        model.applied(sizes, sizes.flaws)
+        if flaws_differ(shooting.problem.flaws, sizes.flaws)
+        else (model.shooting, fit)
     )
 
 
@@ -86,9 +88,16 @@ def _relearnt(search: Search, shooting: Shooting) -> tuple[Shooting, Fit] | None
 
 def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> Ranking:
     patience = 4 + len(shooting.problem.scale) // 2
+    if shooting.noise.robust and (suspects := zigzags(shooting.noise)).any() and not search.pool:
+        search.change_residual(
+            shooting := shooting.with_noise(
+                replace(shooting.noise, dropped=suspects | shooting.noise.dropped)
+            )
+        )
     search.seed_pool(patience)
     search.explore(1)
     search.fit_in_segments()
+    search.rebuild_while_unsure(patience)
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
         if attempt == 0 and learnt and (learnt[0].noise.correlated_share or learnt[0].noise.share):
