@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -13,17 +14,15 @@ from crninfer.network.libraries.candidates import complexes, require_size
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction, Side, side
 
-# Standard atomic weights (IUPAC), rounded.
-_WEIGHTS = """H 1.008 D 2.014 He 4.003 Li 6.94 Be 9.012 B 10.81 C 12.011 N 14.007 O 15.999 F 18.998 Ne 20.18
-Na 22.99 Mg 24.305 Al 26.982 Si 28.085 P 30.974 S 32.06 Cl 35.45 Ar 39.95 K 39.098 Ca 40.078 Sc 44.956
-Ti 47.867 V 50.942 Cr 51.996 Mn 54.938 Fe 55.845 Co 58.933 Ni 58.693 Cu 63.546 Zn 65.38 Ga 69.723 Ge 72.63
-As 74.922 Se 78.971 Br 79.904 Kr 83.798 Rb 85.468 Sr 87.62 Y 88.906 Zr 91.224 Nb 92.906 Mo 95.95 Ru 101.07
-Rh 102.91 Pd 106.42 Ag 107.87 Cd 112.41 In 114.82 Sn 118.71 Sb 121.76 Te 127.6 I 126.9 Xe 131.29 Cs 132.91
-Ba 137.33 La 138.91 Ce 140.12 Sm 150.36 Eu 151.96 Gd 157.25 Yb 173.05 Hf 178.49 Ta 180.95 W 183.84 Re 186.21
-Os 190.23 Ir 192.22 Pt 195.08 Au 196.97 Hg 200.59 Tl 204.38 Pb 207.2 Bi 208.98 Th 232.04 U 238.03""".split()  # noqa: SIM905
-ATOMIC_WEIGHT = dict(zip(_WEIGHTS[::2], map(float, _WEIGHTS[1::2])))
 _MOST_FROM_RESERVOIR = 6  # molecules of one reservoir in one reaction
 _MAX_RESERVOIRS, _MAX_SPECIES = 4, 60
+
+
+@cache
+def _atomic_weights() -> dict[str, float]:
+    from molmass import ELEMENTS
+
+    return {element.symbol: element.mass for element in ELEMENTS} | {"D": ELEMENTS["H"].isotopes[2].mass}
 
 
 def parse_formula(text: str) -> Counter[str] | None:
@@ -37,7 +36,7 @@ def parse_formula(text: str) -> Counter[str] | None:
             stack.append(Counter())
             continue
         closes = symbol in ")]" and len(stack) > 1
-        if not closes and symbol not in ATOMIC_WEIGHT:
+        if not closes and symbol not in _atomic_weights():
             return None
         part = stack.pop() if closes else Counter([symbol])
         stack[-1].update({element: count * int(digits or 1) for element, count in part.items()})
@@ -49,7 +48,7 @@ def parse_formula(text: str) -> Counter[str] | None:
 def _composition(name: str, given: str | float) -> tuple[Counter[str] | None, float]:
     """The atoms, if a formula was given, and the molar mass."""
     if atoms := parse_formula(given) if isinstance(given, str) else None:
-        return atoms, sum(ATOMIC_WEIGHT.get(element, 0.0) * count for element, count in atoms.items())
+        return atoms, sum(_atomic_weights().get(element, 0.0) * count for element, count in atoms.items())
     try:
         if 0 < float(given) < np.inf:
             return None, float(given)
