@@ -1,8 +1,12 @@
+from math import inf
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crninfer import InputError, Network, Reaction, read_network
+from crninfer.network.expressions import parse
+from crninfer.network.parameters import Parameter
 from crninfer.network.text import format_network
 
 names = st.text(min_size=1, max_size=6) | st.sampled_from(
@@ -67,8 +71,116 @@ def test_files_as_saved(tmp_path, encoding):
         ("A -> B; -1", "not negative"),
         ("A <-> B; order A=2", "ambiguous"),
         ('"" -> B', "empty name"),
+        ("A -> B; k1 k2", r"write \* for each product"),
+        ("A -> B; (k", "close each bracket"),
+        ("A -> B; log(k)", "'log' is no function"),
+        ("A -> B; min(k)", "two values or more"),
+        ("A -> B; k1 = 0.1", "a line of its own"),
+        ("A -> B; 2 * ?", "give each unknown a name"),
+        ("A -> B; k; rate = k * A", "whole rate"),
+        ("A -> B; saturating Km=0", "Km must be positive"),
+        ("A -> B; order A", "write 'order A=1'"),
+        ("X = 1", "X is no parameter"),
+        ("k = 2 * q", "defined with ':='"),
+        ("k = 1; k = 2", "another value"),
+        ("k := 1; k := 2", "defined twice"),
+        ("reference temperature = -300 °C", "absolute zero"),
     ],
 )
 def test_mistakes_are_named_with_their_line(line, message):
     with pytest.raises(InputError, match=f"line 2 .*{message}"):
         read_network(["X -> Y", line])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("k fixed", "needs one value"),
+        ("k = 2 in 0..1", "outside its bounds"),
+        ("k in 2..1", "must rise"),
+        ("k := 2 * q; q := k", "defined by itself"),
+    ],
+)
+def test_declarations_that_cannot_hold(line, message):
+    with pytest.raises(InputError, match=message):
+        read_network(["A -> B; k", line])
+
+
+A, B = (("A", 1),), (("B", 1),)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("A --> B; k = 1e-3", [Reaction(A, B, 1e-3)]),
+        ("A => B; .5fixed;", [Reaction(A, B, 0.5, True)]),
+        ("2A -> ∅", [Reaction((("A", 2),), ())]),
+        ("2*A + A -> B", [Reaction((("A", 3),), B)]),
+        ("A ⇌ B; 1 2", [Reaction(A, B, 1), Reaction(B, A, 2)]),
+        ("A <=> B; 1 fixed; 2", [Reaction(A, B, 1, True), Reaction(B, A, 2)]),
+        ("A <-> B; k=1, k=2", [Reaction(A, B, 1), Reaction(B, A, 2)]),
+        ("A -> B; additive", [Reaction(A, B, kinetics="additive")]),
+        ("A -> B; 2; saturating Km=0.3", [Reaction(A, B, 2, kinetics="saturating", km=0.3)]),
+        ("A -> B; saturating 0.3, 2", [Reaction(A, B, 2, kinetics="saturating", km=0.3)]),
+        ("A -> B; 2 order A=0.5, B=0", [Reaction(A, B, 2, custom_orders=(("A", 0.5), ("B", 0)))]),
+        ("A -> B; order A=2; order B=1; 3", [Reaction(A, B, 3, custom_orders=(("A", 2), ("B", 1)))]),
+        ("A -> B; order k=2", [Reaction(A, B, custom_orders=(("k", 2),))]),
+        ("A -> B; order additive=2", [Reaction(A, B, custom_orders=(("additive", 2),))]),
+        ("A -> B; order A=2 alpha-pinene=1", [Reaction(A, B, custom_orders=(("A", 2), ("alpha-pinene", 1)))]),
+        ("time -> rate", [Reaction((("time", 1),), (("rate", 1),))]),
+    ],
+)
+def test_lines_without_formulas(line, expected):
+    assert read_network([line]) == Network.of(expected)
+
+
+FORMULAS = [
+    "A -> B; k1",
+    "A -> C; (1 - f) * k1",
+    "S -> P; rate = kcat * E * S / (K + S)",
+    "A + B -> P; order A=? B=? cat=?",
+    "S -> P; saturating Km=?; Ea=?",
+    "B <-> C; min(k1, kcat), k1 / K",
+    "K = 50",
+    "f = 0.5 in 0..1",
+    "kcat = 0.1 fixed",
+    "k1 by run",
+    "DT50 := ln(2) / k1",
+    "reference temperature = 25 °C",
+]
+
+
+def test_formulas_and_parameters():
+    network = read_network(FORMULAS)
+    named, shared, law, ordered, saturating, forwards, backwards = network.reactions
+    assert (named.constant, shared.constant) == ("k1", parse("(1 - f) * k1"))
+    assert law.rate == parse("kcat * E * S / (K + S)")
+    assert ordered.custom_orders == (("A", "order_A"), ("B", "order_B"), ("cat", "order_cat"))
+    assert (saturating.km, saturating.activation) == ("Km", "Ea")
+    assert (forwards.constant, backwards.constant) == (parse("min(k1, kcat)"), parse("k1 / K"))
+    assert network.parameters[:4] == (
+        Parameter("K", 50),
+        Parameter("f", 0.5, 0, 1),
+        Parameter("kcat", 0.1, fixed=True),
+        Parameter("k1", by="run"),
+    )
+    assert network.declared["order_A"].low == network.declared["Ea"].low == -inf
+    assert network.derived == (("DT50", parse("ln(2) / k1")),)
+    assert network.reference.kelvin == pytest.approx(298.15)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        FORMULAS,
+        ["A -> B; k", "k := 0.5"],
+        ['A -> B; order A=2 "k"=1 "Ea"=1 "additive"=1'],
+        ["A -> B; k", 'k in -1e-05..1e+20 by "soil type"'],
+        ["A -> B; k * q", "k in ..3", "q = -2"],
+        ["A -> B; k", "k = -0.5 in -1..1"],
+        ['A -> B; "additive" * "fixed" * "order" * 2'],
+    ],
+)
+def test_formulas_read_back_as_the_same_network(lines):
+    network = read_network(lines)
+    assert read_network(format_network(network).splitlines()) == network

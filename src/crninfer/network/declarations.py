@@ -96,7 +96,7 @@ class Declarations:
     def _parameter(self, name: str, signed: bool) -> Parameter:
         fields = self.given.get(name, {})
         negative = fields.get("value", 0) < 0
-        made = Parameter(name, **{"low": -math.inf if signed or negative else 0.0} | fields)
+        made = replace(Parameter.signed(name) if signed or negative else Parameter(name), **fields)
         if made.fixed and (made.value is None or made.by):
             raise ValueError(f"a fixed parameter needs one value, as in '{quote(name)} = 0.1 fixed'")
         if not made.low < made.high:

@@ -40,7 +40,7 @@ def parse(text: str, known: Iterable[str] = ()) -> Expression:
     word = "|".join([*(re.escape(name) + r"(?!\w)" for name in reversed(odd)), QUOTED, r"[^\W\d]\w*", r"\?"])
     token = rf"\s*(?:(?P<number>{NUMBER})|\[(?P<held>[^][]+)\]|(?P<name>{word})|(?P<sign>\*\*|[-+*/^(),·×−])|(\S))"
     leaves: list[Expression] = []
-    code = []  # names and numbers are masked, so that the parser sees only arithmetic
+    code: list[str] = []  # names and numbers are masked, so that the parser sees only arithmetic
     for match in re.finditer(token, text):
         if len(code) >= MAX_SIZE:
             raise ValueError(f"a formula may hold {MAX_SIZE:,} names, numbers and signs")
@@ -107,7 +107,7 @@ def write(expression: Expression, spell: Callable[[str], str] = quote, times: st
         if isinstance(node, str):
             return spell(node)
         if not isinstance(node, Apply):
-            text, strength = format_number(node), 3 if node < 0 else 5
+            text, strength = format_number(node), 3 if math.copysign(1, node) < 0 else 5
         elif node.op not in _BINDING:
             text, strength = f"{node.op}({', '.join(part(arg, 0) for arg in node.args)})", 5
         elif node.op == "neg":
@@ -192,4 +192,6 @@ def as_power(expression: Expression) -> tuple[Expression, Expression]:
     """Its base and its exponent, which is 1 unless it is a power."""
     if isinstance(expression, Apply) and expression.op == "^":
         return expression.args[0], expression.args[1]
+    if isinstance(expression, Apply) and expression.op == "sqrt":
+        return expression.args[0], 0.5
     return expression, 1.0

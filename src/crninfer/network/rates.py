@@ -34,6 +34,15 @@ from crninfer.network.temperature import arrhenius
 TRACE = f"{RESERVED}trace "
 """With a species' name, the amount at which it counts as used up. Whoever runs the network gives its value."""
 
+# A reactant counts as used up below this share of its start. It is the default tolerance, so it costs no accuracy.
+_TRACE = 1e-8
+
+
+def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
+    """Where each species counts as used up, given a typical amount of it or else 0."""
+    floor = 1e-3 * (amounts.max(initial=0.0) or 1.0)  # intermediates are often this much scarcer
+    return {TRACE + name: share * (amount or floor) for name, amount in zip(species, amounts.tolist())}
+
 
 def _is_positive(exponent: Expression) -> bool:
     return isinstance(exponent, int | float) and exponent > 0
@@ -51,6 +60,16 @@ def _vanishes(law: Expression, species: str) -> bool:
     return any(inner) if law.op in ("*", "min") else inner[0] and law.op in ("/", "neg", "sqrt", "abs")
 
 
+def may_be_negative(law: Expression) -> bool:
+    """Whether its form allows that, where every name is positive."""
+    if not isinstance(law, Apply):
+        return not isinstance(law, str) and law < 0
+    if law.op in ("-", "neg", "ln", "log10"):
+        return True
+    signed = () if law.op in ("exp", "abs", "sqrt") else law.args[:1] if law.op == "^" else law.args
+    return any(map(may_be_negative, signed))
+
+
 def _guarded(parts: Sequence[Expression], reaction: Reaction, species: Collection[str]) -> Expression:
     """Their product, kept finite where an order is negative, and stopped as a reactant runs out."""
 
@@ -65,7 +84,7 @@ def _guarded(parts: Sequence[Expression], reaction: Reaction, species: Collectio
     if not spent:
         return law
     left = product(apply("ramp", name, TRACE + name) for name in spent)
-    if any(isinstance(node, Apply) and node.op == "-" for node in nodes(bare)):  # it may run backwards
+    if may_be_negative(bare):  # and so run backwards
         return apply("+", apply("min", law, 0.0), apply("*", apply("max", law, 0.0), left))
     return product([law, left])
 
@@ -151,8 +170,8 @@ class Rates:
                 k.append(reaction.k if reaction.constant is None and reaction.rate is None else 1.0)
         changes = [reaction.change for reaction in network.reactions]
         table = tabulate(network.index, terms, changes, k, leaves_of(network, varying, inputs))
-        multiplier = np.array([term.multiplier for term in dict.fromkeys(terms)], int)
-        return cls(network, table, own, tuple(multipliers), multiplier, (*varying,), tuple(inputs))
+        by_term = np.array([term.multiplier for term in dict.fromkeys(terms)], int)
+        return cls(network, table, own, tuple(multipliers), by_term, (*varying,), tuple(inputs))
 
     @cached_property
     def held(self) -> np.ndarray:
@@ -198,6 +217,16 @@ def _split(
     if orders is not None and all(name in orders for name, count in reaction.change.items() if count < 0):
         return Term("mass-action", 0.0, tuple(sorted(orders.items()))), multiplier
     return Term("formula", 0.0, (), _guarded(law, reaction, network.index)), multiplier
+
+
+def whole_rate(network: Network, reaction: Reaction) -> Expression:
+    """The rate that the solver uses, as one formula, but for a reaction's own `k`."""
+    term, multiplier = _split(network, reaction, None, {*network.index, TIME})
+    if term.formula is not None:
+        return product([multiplier, term.formula])
+    if reaction.activation is None or network.reference is None:
+        return reaction.formula
+    return product([reaction.formula, arrhenius(reaction.activation, network.reference)])
 
 
 def as_plain(network: Network, purpose: str) -> Network:

@@ -10,7 +10,7 @@ from typing import Any
 
 from crninfer.errors import InputError
 from crninfer.network.declarations import Declarations, format_declarations
-from crninfer.network.expressions import Expression, names, parse, write
+from crninfer.network.expressions import Expression, is_number, names, parse, write
 from crninfer.network.model import Network
 from crninfer.network.names import NAME, NUMBER, QUOTED, format_number, quote, split, unquote
 from crninfer.network.reaction import Reaction, Side, side
@@ -20,9 +20,10 @@ _ARROW = re.compile(rf"{QUOTED}|(?P<both><-{{1,2}}>|<=>|[⇌⇄↔])|(?P<one>-{{
 _TERM = re.compile(rf"\s*(?:({NUMBER})[\s*]+|(\d+\.?\d*)?)({NAME})\s*(\+|$)")
 _VALUE = rf"(?:[-−]?{NUMBER}|\?|{QUOTED}|[^\W\d]\w*)"
 _KEYWORD = r"(?:order\s|additive\b|saturating\b|Ea\s*=)"
+_ORDER = rf"{NAME}\s*=\s*{_VALUE}"
 _SHAPE = re.compile(
     rf"""[\s,]*(?:
-        order\s+(?P<orders>(?:[\s,]*(?!{_KEYWORD}|k\s*=){NAME}\s*=\s*{_VALUE})+)
+        order\s+(?P<orders>{_ORDER}(?:[\s,]*(?!{_KEYWORD}|k\s*=){_ORDER})*)
       | (?P<additive>additive\b)
       | saturating\s+(?:[Kk]m\s*=\s*)?(?P<km>{_VALUE})
       | Ea\s*=\s*(?P<activation>{_VALUE})
@@ -185,17 +186,26 @@ def parse_network(lines: Iterable[str], source: str = "reactions") -> Network:
         raise InputError(f"{source}: {error}.") from None
 
 
+def _spell(name: str) -> str:
+    """In quotes where it could be taken for an option."""
+    return f'"{name}"' if name in ("order", "additive", "saturating", "fixed") else quote(name)
+
+
 def format_reaction(reaction: Reaction, constant: bool = True) -> str:
     """Its line of reaction text. Without `constant`, a number of its own is left out."""
     parts = [reaction.equation]
     if reaction.rate is not None:
         parts.append(f"rate = {write(reaction.rate)}")
     elif reaction.constant is not None:
-        parts.append(write(reaction.constant))
+        text = write(reaction.constant, _spell)
+        parts.append(f"({text})" if is_number(reaction.constant) else text)  # bare, it would be a guess
     elif constant and reaction.k is not None:
         parts.append(format_number(reaction.k) + (" fixed" if reaction.fixed else ""))
     if reaction.custom_orders:
-        parts.append("order " + " ".join(f"{quote(name)}={write(n)}" for name, n in reaction.custom_orders))
+        spelt = {
+            name: f'"{name}"' if name in ("k", "Ea") else _spell(name) for name, _ in reaction.custom_orders
+        }
+        parts.append("order " + " ".join(f"{spelt[name]}={write(n)}" for name, n in reaction.custom_orders))
     if reaction.kinetics == "additive":
         parts.append("additive")
     if reaction.kinetics == "saturating":

@@ -15,6 +15,10 @@ AUTO, EXPLICIT, STIFF = range(3)
 # concentrations cannot, such as in a run that starts at equilibrium.
 _SENSITIVITY_SLACK = 10.0
 
+# The least step, over the time. Under a negative order n the last 1e-8 of a reactant goes in 1e-8^(1 - n) of the
+# time, which the clock cannot resolve. This lets the state step through that instant, for n down to about -6.
+_FORMULA_STEP = 1e-60
+
 
 class Control(NamedTuple):
     rtol: float
@@ -66,6 +70,6 @@ def obstacle(system: System, control: Control, work: np.ndarray, t: float, h: fl
     for i in range(system.table.n_species):
         if not abs(work[0, i]) <= control.ceiling:
             return BLEW_UP
-    if not h > 4e-16 * t:
+    if not h > (_FORMULA_STEP if len(system.table.steps) else 4e-16) * t:
         return BLEW_UP
     return TOO_MANY_STEPS if steps >= control.max_steps else DONE

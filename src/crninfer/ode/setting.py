@@ -9,16 +9,13 @@ from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
 from crninfer.network.expressions import TEMPERATURE, TIME, Expression, names, product
 from crninfer.network.model import Network
-from crninfer.network.rates import TRACE, Rates
+from crninfer.network.rates import Rates, traces
 from crninfer.network.table import Table
 from crninfer.network.temperature import Temperature
 from crninfer.ode.formulas import Formulas, value_of
 
 StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
 """A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
-
-# A reactant counts as used up below this share of its start. It is the default tolerance, so it costs no accuracy.
-_TRACE = 1e-8
 
 
 def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | None]:
@@ -69,12 +66,6 @@ def read_setting(
         if not 0 <= setting[name] < np.inf:
             raise InputError(f"initial: {name} needs a finite value of zero or more, not {setting[name]:g}.")
     return setting
-
-
-def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
-    """Where each species counts as used up, given a typical amount of it or else 0."""
-    floor = 1e-3 * (amounts.max(initial=0.0) or 1.0)  # intermediates are often this much scarcer
-    return {TRACE + name: share * (amount or floor) for name, amount in zip(species, amounts.tolist())}
 
 
 def prepare(
