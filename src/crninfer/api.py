@@ -178,7 +178,15 @@ def infer(
     measured = measured.cut_at_jumps() if is_estimated(noise) else measured
     names = [*measured.species, *_names(hidden)]
     library, notes = build_candidates(
-        names, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis
+        names,
+        candidates,
+        keep,
+        exclude,
+        formulas,
+        _names(reservoirs),
+        basis,
+        homeostasis,
+        (data.unit, data.time_unit),
     )
     problem = measured.pose(library.network, initial, start_time, reference_temperature)
     errors = Noise.of(problem.samples, noise, correlation, exact_initial)

@@ -108,6 +108,21 @@ def dimensions_of(
     return found
 
 
+def settled_dimensions(
+    unknown: Sequence[str],
+    exponents: Mapping[str, float],
+    known: Mapping[str, np.ndarray],
+    equations: Iterable[Equation],
+) -> dict[str, np.ndarray]:
+    """A dimension for every unknown. Each in turn is a plain number, if the equations still allow that."""
+    solution, free = _System(unknown, known, exponents, False).solve(equations)
+    for i in range(len(unknown)):
+        if free[i, i] > 1e-9:  # it is a projection, so anything less is rounding
+            along = free[:, i] / free[i, i]
+            solution, free = solution - np.outer(along, solution[i]), free - np.outer(along, free[i])
+    return dict(zip(unknown, solution.round(9)))
+
+
 def format_unit(powers: Sequence[float] | np.ndarray | None, unit: str | None, time_unit: str | None) -> str:
     """Such as `mM^-1 min^-1`; empty where the data have no units, or the powers are unknown."""
     if powers is None or not (unit or time_unit):

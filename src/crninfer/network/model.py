@@ -115,6 +115,14 @@ class Network:
     def subset(self, rows: Iterable[int]) -> "Network":
         return replace(self, reactions=tuple(self.reactions[row] for row in rows))
 
+    def without_initial(self, needed: Iterable[str] = ()) -> "Network":
+        """Without its own initial values, nor the parameters that only they used, unless those are `needed`."""
+        if not self.initial:
+            return self
+        used = {*needed, *self.parameter_names, *names(*dict(self.derived).values())}
+        idle = set(names(*dict(self.initial).values())) - used
+        return replace(self, initial=(), parameters=tuple(p for p in self.parameters if p.name not in idle))
+
     def with_k(self, k: Sequence[float] | Iterable[float]) -> "Network":
         """With a number for each reaction's leading constant."""
 

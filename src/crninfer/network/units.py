@@ -1,10 +1,13 @@
 """What is known of units: their spellings, and how they convert."""
 
+import math
 import re
 import unicodedata
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
+
+from crninfer.network.names import NUMBER
 
 
 class Unit(NamedTuple):
@@ -66,5 +69,22 @@ def find_unit(text: str | None) -> Unit | None:
 
 def ratio(unit: str, target: str) -> Fraction | None:
     """How many of `target` make one `unit`; None when they do not convert."""
-    old, new = (find_unit(name) or Unit(name, name) for name in (unit, target))
+    old, new = map(_find_multiple, (unit, target))
     return old.size / new.size if old.base == new.base else None
+
+
+def unit_name(base: str, size: float) -> str:
+    """The usual name for this much of a base, such as `mM`, or else a multiple of one, such as `10 s`."""
+    alike = [unit for unit in _UNITS.values() if unit.base == base]
+    alike.sort(key=lambda unit: (-unit.size, not unit.name.endswith("/L")))
+    same = (unit.name for unit in alike if math.isclose(unit.size, size, rel_tol=1e-9))
+    below = next((unit for unit in alike if unit.size < size), alike[-1])
+    return next(same, f"{size / below.size:.15g} {below.name}")
+
+
+def _find_multiple(text: str) -> Unit:
+    """As `unit_name` spells it. An unknown unit converts only to itself."""
+    multiple = re.fullmatch(rf"({NUMBER}) (.+)", text)
+    if multiple and float(multiple[1]) > 0 and (unit := find_unit(multiple[2])):
+        return Unit(text, unit.base, Fraction(multiple[1]) * unit.size)
+    return find_unit(text) or Unit(text, text)

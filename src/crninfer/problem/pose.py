@@ -11,6 +11,7 @@ from crninfer.data.read import read_data
 from crninfer.data.roughness import roughness
 from crninfer.data.screening import Jump, cut_at, find_jumps, without_absurd
 from crninfer.errors import InputError, nearest
+from crninfer.network.conversion import in_units
 from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.model import Network
 from crninfer.network.parameters import mistaken_for
@@ -100,6 +101,7 @@ class Measurements:
         start_time: float | None = None,
         reference_temperature: float | None = None,
     ) -> Problem:
+        network = in_units(network, self.data.unit, self.data.time_unit)
         if not network.reactions:
             raise InputError("There are no reactions to fit.")
         data, uncut = self.data, self.uncut or self.data
@@ -113,7 +115,9 @@ class Measurements:
         extra = [p for p in observation.signed if p.name not in network.declared]
         network = replace(network, parameters=(*network.parameters, *extra)) if extra else network
         values = resolve_initial(given, data, network, observation)
-        _check_names(network, [*observation.names, *names(*set(values.formulas.values()))])
+        elsewhere = [*observation.names, *names(*set(values.formulas.values()))]
+        network = network.without_initial(elsewhere)
+        _check_names(network, elsewhere)
         times = start_times(values, start_time, data, network.species)
         times = np.where([origin is None for origin in origins], [run.times[0] for run in data.runs], times)
         check_first_samples(values, times, data, observation, self.roughness)

@@ -9,6 +9,7 @@ from crninfer.data.tables import read_table
 from crninfer.errors import InputError, nearest
 from crninfer.files import is_inline
 from crninfer.network.assignments import parse_pairs
+from crninfer.network.conversion import in_units
 from crninfer.network.libraries.balance import Balance
 from crninfer.network.libraries.candidates import Candidates, homeostasis, library
 from crninfer.network.model import Network
@@ -57,11 +58,12 @@ def build_candidates(
     reservoirs: Sequence[str] = (),
     basis: str = "molar",
     with_homeostasis: bool = False,
+    units: tuple[str | None, str | None] = (None, None),
 ) -> tuple[Candidates, list[str]]:
-    """The library, and notes on what it cannot express."""
-    given = None if candidates is None else read_network(candidates)
+    """The library, and notes on what it cannot express. `units` are the data's, of concentration and of time."""
+    given = None if candidates is None else in_units(read_network(candidates), *units).without_initial()
     names = tuple(dict.fromkeys([*species, *(given.species if given else ())]))
-    required = _known(keep, "keep", names)
+    required = in_units(_known(keep, "keep", names), *units).without_initial()
     kept = [*required.reactions, *(homeostasis(names) if with_homeostasis else [])]
     excluded = list(_known(exclude, "exclude", names).reactions)
     if formulas is None and (reservoirs or basis != "molar"):

@@ -7,7 +7,7 @@ __all__ = ["format_sbml", "parse_sbml"]
 
 
 def parse_sbml(text: str, source: str) -> Network:
-    """A mass-action model, or one that `format_sbml` wrote. Anything else raises InputError."""
+    """Raises InputError, naming the construct, for a model that a network cannot express."""
     from crninfer.network.sbml.reader import read_model
 
     return read_model(text, source)

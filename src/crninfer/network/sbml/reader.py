@@ -1,54 +1,104 @@
-"""A mass-action SBML model as a network."""
+"""An SBML model as a network."""
 
 import math
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import libsbml
 
 from crninfer.errors import InputError
+from crninfer.network.declarations import signed_names
+from crninfer.network.expressions import TIME, Expression, apply, checked, factors, names, product, substitute
+from crninfer.network.folding import folded, gathered
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction, Side, side
-from crninfer.network.sbml.laws import Product, Sum, expand, is_held, volume
-from crninfer.network.sbml.writer import NAMESPACE
-from crninfer.network.text import parse_line
+from crninfer.network.sbml.annotations import (
+    OWN_K,
+    OWN_KM,
+    all_saturating,
+    annotation_of,
+    match_law,
+    with_stand_ins,
+    written_law,
+)
+from crninfer.network.sbml.kinetics import reactions_of
+from crninfer.network.sbml.symbols import Symbols
+from crninfer.network.sbml.unit_reader import read_units
+from crninfer.network.text import parse_network
+
+# The packages that change what a model does. A port only labels a part for other models to use.
+_PACKAGES = ("comp", "multi", "qual", "spatial", "arrays")
+_HARMLESS = ("port", "listOfPorts")
+
+
+@contextmanager
+def _reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(f"{where}: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{where}: its definitions are circular, or nested too deeply.") from None
+
+
+def _place(source: str, reaction: Any) -> str:
+    law = reaction.getKineticLaw()
+    formula = f" (rate {libsbml.formulaToL3String(law.getMath())[:120]})" if law and law.isSetMath() else ""
+    label = f" {reaction.getName()!r}" if reaction.isSetName() else ""
+    return f"{source}, reaction {reaction.getId()}{label}{formula}"
 
 
 def read_model(text: str, source: str) -> Network:
+    document = _document(text, source)  # it owns the model, so it must outlive it
+    model = document.getModel()
+    symbols = Symbols(model)
+    reference = parse_network([annotation_of(model).get("text", "")], source).reference
+    network = Network(tuple(symbols.species.values()), (), reference=reference)
+    found = []
+    for element in model.getListOfReactions():
+        with _reading(_place(source, element)):
+            if equation := _equation(symbols, element):
+                found.append((element, equation))
+    uses = Counter(name for _, equation in found for name in names(equation.rate))
+    own = {name: value for name, value in symbols.values.items() if name not in symbols.fixed}
+    shared = {name for name, count in uses.items() if count > 1}
+    reactions: list[Reaction] = []
+    for element, r in found:
+        with _reading(_place(source, element)):
+            as_written = _as_annotated(network, element, r, own, shared)
+            reactions += (
+                [as_written]
+                if as_written
+                else reactions_of(r.reactants, r.products, r.formula, network.index)
+            )
+    with _reading(source):
+        unit, time_unit = read_units(model, symbols.species)
+        return _completed(
+            replace(network, reactions=tuple(reactions), unit=unit, time_unit=time_unit), symbols
+        )
+
+
+def _document(text: str, source: str) -> Any:
     # The text is decoded already, whatever its declaration says.
     document = libsbml.readSBMLFromString(re.sub(r"^\s*<\?xml.*?\?>", "", text, count=1))
-    errors = [document.getError(i) for i in range(document.getNumErrors())]
     model = document.getModel()
-    for error in errors:
+    for error in (document.getError(i) for i in range(document.getNumErrors())):
         if (
             model is None
             or error.isFatal()
             or (error.isError() and (error.isXML() or "MathML" in error.getCategoryAsString()))
         ):
             raise InputError(f"{source}: not valid SBML ({error.getShortMessage().rstrip('.')}).")
+    if model is not None and (construct := _unsupported(document)):
+        raise InputError(f"{source}: cannot import {construct}; only reactions and assignments are read.")
     if model is None or not model.getNumReactions():
         raise InputError(f"{source}: the SBML holds no reactions.")
-    if construct := _unsupported(document):
-        raise InputError(f"{source}: cannot import {construct}; only mass-action reactions are read.")
-    free = [s for s in model.getListOfSpecies() if not is_held(s) and not model.getRuleByVariable(s.getId())]
-    names = {species.getId(): species.getName() or species.getId() for species in free}
-    if len(set(names.values())) < len(names):
-        names = {key: key for key in names}
-    reactions = []
-    for reaction in model.getListOfReactions():
-        try:
-            reactions += _reactions(model, reaction, names)
-        except (ValueError, ArithmeticError, RecursionError) as error:
-            law = reaction.getKineticLaw()
-            formula = (
-                f" (rate {libsbml.formulaToL3String(law.getMath())[:120]})" if law and law.isSetMath() else ""
-            )
-            label = f" {reaction.getName()!r}" if reaction.isSetName() else ""
-            raise InputError(f"{source}, reaction {reaction.getId()}{label}{formula}: {error}.") from None
-    return Network.of(reactions, names.values())
+    return document
 
 
 def _unsupported(document: Any) -> str | None:
@@ -61,9 +111,9 @@ def _unsupported(document: Any) -> str | None:
             return f"the rate rule for {rule.getVariable()}" if rule.isRate() else "an algebraic rule"
     if model.isSetConversionFactor() or any(s.isSetConversionFactor() for s in model.getListOfSpecies()):
         return "a conversion factor"
-    for package in ("comp", "multi", "qual", "spatial", "arrays", "distrib"):
-        if document.isPackageEnabled(package):
-            return f"the package {package}"
+    for element in model.getListOfAllElements() if any(map(document.isPackageEnabled, _PACKAGES)) else ():
+        if element.getPackageName() in _PACKAGES and element.getElementName() not in _HARMLESS:
+            return f"the {element.getElementName()} of the package {element.getPackageName()}"
     return (
         "a required package"
         if document.getNumUnknownPackages() and document.getNumErrors(libsbml.LIBSBML_SEV_ERROR)
@@ -71,86 +121,112 @@ def _unsupported(document: Any) -> str | None:
     )
 
 
-def _side(model: Any, references: Any, names: Mapping[str, str]) -> Side:
+def _side(symbols: Symbols, references: Any) -> Side:
     """Without the species that are held, whose concentrations go into the constant."""
-    counts: dict[str, float] = {}
+    model, counts = symbols.model, dict[str, float]()
     for reference in references:
-        key, own, count = reference.getSpecies(), reference.getId(), reference.getStoichiometry()
+        key, own = reference.getSpecies(), reference.getId()
+        count = reference.getStoichiometry() / reference.getDenominator()
         assigned = own and (model.getRuleByVariable(own) or model.getInitialAssignment(own))
         if assigned or reference.isSetStoichiometryMath() or not 0 <= count < math.inf:
             raise ValueError(f"the coefficient of {key} is not a plain number")
         if model.getSpecies(key) is None:
             raise ValueError(f"there is no species {key}")
-        if key in names:
-            counts[names[key]] = counts.get(names[key], 0.0) + count
+        if name := symbols.species.get(key):
+            counts[name] = counts.get(name, 0.0) + count
     return side(counts)
 
 
-def _reactions(model: Any, element: Any, names: Mapping[str, str]) -> list[Reaction]:
-    """One reaction for each direction that the kinetic law has."""
+def _equation(symbols: Symbols, element: Any) -> Reaction | None:
+    """With its whole law as a `rate`; None if it changes nothing."""
     if element.isSetFast() and element.getFast():
         raise ValueError("fast reactions are not supported")
     if not element.isSetKineticLaw():
         raise ValueError("it has no kinetic law")
-    references = element.getListOfReactants(), element.getListOfProducts()
-    left, right = (_side(model, listing, names) for listing in references)
-    if not Reaction(left, right).change:
-        return []
-    keys = {reference.getSpecies() for listing in references for reference in listing} & set(names)
-    size, *others = {volume(model, model.getSpecies(key)) for key in keys}
+    reaction = Reaction(
+        _side(symbols, element.getListOfReactants()), _side(symbols, element.getListOfProducts())
+    )
+    if not reaction.change:
+        return None
+    size, *others = {symbols.volume(key) for key, name in symbols.species.items() if name in reaction.change}
     if others:
         raise ValueError("it joins compartments of different sizes")
     # A kinetic law gives an amount per time, and ours a concentration per time.
-    terms = [
-        Product(
-            term.size / size,
-            {(names[key], km): power for (key, km), power in term.powers.items()},
-            term.negative,
-        )
-        for term in expand(model, element.getKineticLaw())
-    ]
-    own = _annotated(element)
-    if own and (own.reactants, own.products) == (left, right) and _has_form(terms, own):
-        return [replace(own, k=_k(terms[0]), fixed=own.fixed and _k(terms[0]) is not None)]
-    plain = all(not km and power > 0 for term in terms for (_, km), power in term.powers.items())
-    if not plain or sorted(term.negative for term in terms) not in ([False], [True], [False, True]):
-        raise ValueError("it is not mass action")
-    terms.sort(key=lambda term: term.negative)
-    return [_directed(right, left, term) if term.negative else _directed(left, right, term) for term in terms]
+    return replace(reaction, rate=checked(product(gathered(factors(apply("/", symbols.law(element), size))))))
 
 
-def _k(term: Product) -> float | None:
-    if math.isinf(term.size):
-        raise ValueError("its constant is infinite")
-    return None if math.isnan(term.size) else term.size
-
-
-def _directed(reactants: Side, products: Side, term: Product) -> Reaction:
-    usual = dict(reactants)
-    orders = dict.fromkeys(usual, 0.0) | {name: power for (name, _), power in term.powers.items()}
-    custom = tuple((name, order) for name, order in orders.items() if order != usual.get(name))
-    return Reaction(reactants, products, _k(term), custom_orders=custom)
-
-
-def _annotated(element: Any) -> Reaction | None:
-    """The reaction as this package wrote it, which another tool may have changed since."""
-    annotation = element.getAnnotation()
-    for i in range(annotation.getNumChildren() if annotation else 0):
-        if annotation.getChild(i).getURI() == NAMESPACE:
-            with suppress(ValueError, IndexError):
-                return parse_line(annotation.getChild(i).getAttrValue("text"))[0]
+def _as_annotated(
+    network: Network, element: Any, found: Reaction, values: Mapping[str, float | None], shared: set[str]
+) -> Reaction | None:
+    """The reaction as this package wrote it, unless another tool has changed its law since."""
+    try:
+        (own,) = parse_network([annotation_of(element).get("text", "")]).reactions
+    except (InputError, ValueError):
+        return None
+    if (own.reactants, own.products) != (found.reactants, found.products):
+        return None
+    # Files of version 0.1 do not stop a zero order at zero, and they let a catalyst saturate.
+    laws = [written_law(network, own), *[with_stand_ins(own).formula] * (own.activation is None)]
+    older = [all_saturating(own)] * (own.kinetics == "saturating" and isinstance(own.km, float))
+    for law in (*laws, *older):
+        pairs = match_law(law, found.formula)
+        if (
+            pairs is None
+            or not values.keys() >= {*pairs.values()}
+            or shared & {pairs.get(OWN_K), pairs.get(OWN_KM)}
+        ):
+            continue
+        k = values[pairs[OWN_K]] if OWN_K in pairs else None
+        km = values[pairs[OWN_KM]] if OWN_KM in pairs else own.km
+        if km is None or (isinstance(km, float) and not 0 < km < math.inf) or not 0 <= (k or 0) < math.inf:
+            return None
+        if law in laws:
+            return replace(own, k=k, km=km, fixed=own.fixed and k is not None)
+        lead = k if own.fixed and k is not None else pairs[OWN_K]
+        return replace(found, rate=substitute(law, {OWN_K: lead, OWN_KM: km}))
     return None
 
 
-def _has_form(terms: Sum, reaction: Reaction) -> bool:
-    """Whether the terms are the reaction's own rate law, for some constant."""
-    powers = {(name, 0.0): order for name, order in reaction.orders.items()}
-    if reaction.kinetics == "saturating":
-        powers |= {(name, reaction.km): -order for name, order in reaction.orders.items()}
-    expected = (
-        [{key: order} for key, order in powers.items()]
-        if reaction.kinetics == "additive" and powers
-        else [powers]
+def _initial(symbols: Symbols) -> dict[str, Expression]:
+    """Formulas of parameters alone."""
+    starts = {name: x for key, name in symbols.species.items() if (x := symbols.start(key)) is not None}
+    try:
+        order = [*TopologicalSorter({name: names(x) for name, x in starts.items()}).static_order()]
+    except CycleError as error:
+        raise ValueError(f"the initial value of {error.args[1][0]} is defined by itself") from None
+    for name in filter(starts.__contains__, order):
+        starts[name] = folded(checked(substitute(starts[name], starts)))
+    return {name: x for name, x in starts.items() if set(symbols.species.values()).isdisjoint(names(x))}
+
+
+def _derived(symbols: Symbols, in_rates: set[str]) -> Iterator[tuple[str, Expression]]:
+    """The assigned parameters that can be reported: formulas of what the rates' parameters settle."""
+    for key, name in symbols.names.items():
+        with suppress(ValueError, RecursionError):  # the rates do not need it, or they would have failed
+            if name not in symbols.held and (formula := symbols.meaning(key)) != name:
+                used = set(names(formula))
+                steady = used.isdisjoint([TIME, *symbols.species.values()])
+                if steady and (symbols.notes[name] or (used and used <= in_rates)):
+                    yield name, formula
+
+
+def _completed(network: Network, symbols: Symbols) -> Network:
+    """With initial values, derived quantities, conditions, and the parameters that any of them uses."""
+    initial, in_rates = _initial(symbols), {name for r in network.reactions for name in r.names}
+    derived = dict(_derived(symbols, in_rates))
+    used = {*in_rates, *names(*initial.values(), *derived.values())}
+    roles = {name: symbols.notes.get(name, {}).get("role", "parameter") for name in symbols.values}
+    for name, value in symbols.values.items():
+        if value is not None and (
+            roles[name] == "condition" or name in used and (roles[name] == "input" or name in symbols.held)
+        ):
+            initial[name] = value
+    signed = signed_names(network)
+    declared = (name for name, role in roles.items() if name in used and role == "parameter")
+    return replace(
+        network,
+        parameters=tuple(symbols.parameter(name, name in signed) for name in declared),
+        derived=tuple(derived.items()),
+        conditions=tuple(name for name, role in roles.items() if role == "condition"),
+        initial=tuple(initial.items()),
     )
-    constants = {(_k(term), term.negative) for term in terms}
-    return [term.powers for term in terms] == expected and constants == {(_k(terms[0]), False)}

@@ -2,152 +2,218 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
+
+from crninfer.network.conversion import in_units
+from crninfer.network.declarations import format_declarations
+from crninfer.network.dimensions import AMOUNT, DURATION, OTHER, dimensions_of, native_dimension
+from crninfer.network.expressions import TEMPERATURE, TIME, Apply, Expression, apply, names, substitute
 from crninfer.network.model import Network
 from crninfer.network.names import format_number
+from crninfer.network.parameters import RESERVED, Parameter
+from crninfer.network.rates import TRACE, may_be_negative, traces
 from crninfer.network.reaction import Reaction
-from crninfer.network.text import format_reaction
-from crninfer.network.units import find_unit
-
-NAMESPACE = "urn:crninfer:1"
-"""Of the annotation that holds each reaction as text, for what SBML has no words for."""
+from crninfer.network.sbml.annotations import NAMESPACE, OWN_K, OWN_KM, with_stand_ins, written_law
+from crninfer.network.sbml.unit_writer import Units
+from crninfer.network.text import format_reaction, unused
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
-_USABLE_ID = re.compile(r"(?!(?:time|vessel|network)$|(?:k|Km|reaction|species)_\d+$)[A-Za-z_]\w*", re.ASCII)
+_CLOCK = {"encoding": "text", "definitionURL": "http://www.sbml.org/sbml/symbols/time"}
+_USABLE_ID = re.compile(r"(?!(?:time|vessel|network)$)[A-Za-z_]\w*", re.ASCII)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-class _Units:
-    """A model's unit definitions, made as they are asked for. Units that SBML lacks stay undeclared."""
-
-    def __init__(self, time_unit: str | None, unit: str | None) -> None:
-        time, amount = find_unit(time_unit), find_unit(unit)
-        kind = {"mol": "mole", "g": "gram"}.get(amount.base.removesuffix("/L")) if amount else None
-        self.volume = "dimensionless" if amount and amount.base in ("mol", "g") else "litre"
-        self.bases = [
-            (kind, float(amount.size)) if amount and kind else None,
-            (self.volume, 1.0),
-            ("second", float(time.size)) if time and time.base == "s" else None,
-        ]
-        self.listing = Element("listOfUnitDefinitions")
-
-    def declare(self, attribute: str, name: str, *powers: float) -> dict[str, str]:
-        """The attribute for substance, volume and time to these powers; none if one is unknown."""
-        factors = [(base, power) for base, power in zip(self.bases, powers) if power]
-        known = [(*base, power) for base, power in factors if base]
-        if len(known) < len(factors):
-            return {}
-        if all(definition.get("id") != name for definition in self.listing):
-            units = SubElement(SubElement(self.listing, "unitDefinition", id=name), "listOfUnits")
-            for kind, size, power in known:
-                exponent, multiplier = format_number(power), format_number(size)
-                SubElement(units, "unit", kind=kind, exponent=exponent, scale="0", multiplier=multiplier)
-        return {attribute: name}
-
-    def of_constant(self, reaction: Reaction) -> dict[str, str]:
-        orders = list(reaction.orders.values())
-        if reaction.kinetics == "additive" and len(set(orders)) > 1:
-            return {}  # no one unit suits unlike terms
-        order = sum({"mass-action": orders, "additive": orders[:1], "saturating": []}[reaction.kinetics])
-        return self.declare(
-            "units", re.sub(r"\W", "_", f"order_{format_number(order)}"), 1 - order, order - 1, -1
-        )
+_TAGS = {"+": "plus", "-": "minus", "neg": "minus", "*": "times", "/": "divide", "^": "power"}
+_TAGS |= {"sqrt": "root", "log10": "log"}  # whose degree and base are 2 and 10 by default
+_LISTS = ("Compartments", "Species", "Parameters", "InitialAssignments", "Rules", "Reactions")
+_VESSEL = f"{RESERVED}vessel"
 
 
 def format_sbml(
     network: Network, initial: Mapping[str, float], time_unit: str | None, unit: str | None
 ) -> str:
-    """One vessel of size 1, with explicit kinetic laws. Awkward names go in `name`, under a made-up id."""
-    ids = {
-        name: name if _USABLE_ID.fullmatch(name) else f"species_{i + 1}" for name, i in network.index.items()
-    }
-    units = _Units(time_unit, unit)
+    """One vessel of size 1, with explicit kinetic laws. `initial` gives species and conditions by name."""
+    network = in_units(network, unit, time_unit)
+    writer = _Writer(network, initial, Units(time_unit or network.time_unit, unit or network.unit))
     root = Element("sbml", {"xmlns": _CORE, "xmlns:sbml": _CORE}, level="3", version="2")
-    model = SubElement(root, "model", id="network", volumeUnits=units.volume)
-    model.attrib |= units.declare("substanceUnits", "substance", 1) | units.declare(
-        "extentUnits", "substance", 1
-    )
-    model.attrib |= units.declare("timeUnits", "time", 0, 0, 1)
-    model.append(units.listing)
-    compartments, species, parameters, reactions = (
-        SubElement(model, f"listOf{what}") for what in ("Compartments", "Species", "Parameters", "Reactions")
-    )
-    SubElement(
-        compartments,
-        "compartment",
-        id="vessel",
-        spatialDimensions="3",
-        size="1",
-        units=units.volume,
-        constant="true",
-    )
-    flags = dict.fromkeys(["hasOnlySubstanceUnits", "boundaryCondition", "constant"], "false")
-    for name in network.species:
-        start = _value("initialConcentration", initial.get(name))
-        SubElement(
-            species, "species", {"id": ids[name], "name": name, "compartment": "vessel"} | start | flags
-        )
-    for number, reaction in enumerate(network.reactions, start=1):
-        constants = {f"k_{number}": _value("value", reaction.k) | units.of_constant(reaction)}
-        if reaction.kinetics == "saturating":
-            constants[f"Km_{number}"] = _value("value", reaction.km) | units.declare(
-                "units", "concentration", 1, -1
-            )
-        for name, attributes in constants.items():
-            SubElement(parameters, "parameter", {"id": name} | attributes, constant="true")
-        reactions.append(_reaction(reaction, number, ids))
-    for parent in (model, *reactions):
-        parent[:] = [child for child in parent if len(child)]
+    root.append(writer.model())
     ElementTree.indent(root)
     text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _value(attribute: str, value: float | None) -> dict[str, str]:
-    return {attribute: format_number(value)} if value is not None and math.isfinite(value) else {}
+def _value(attribute: str, value: Expression | None) -> dict[str, str]:
+    return (
+        {attribute: format_number(value)} if isinstance(value, int | float) and math.isfinite(value) else {}
+    )
 
 
-def _reaction(reaction: Reaction, number: int, ids: Mapping[str, str]) -> Element:
-    element = Element("reaction", id=f"reaction_{number}", name=reaction.equation, reversible="false")
-    SubElement(SubElement(element, "annotation"), "reaction", xmlns=NAMESPACE, text=format_reaction(reaction))
-    for tag, terms in [("listOfReactants", reaction.reactants), ("listOfProducts", reaction.products)]:
-        listing = SubElement(element, tag)
-        for name, count in terms:
-            SubElement(
-                listing,
-                "speciesReference",
-                species=ids[name],
-                stoichiometry=format_number(count),
-                constant="true",
+def _annotate(element: Element, **attributes: str) -> None:
+    SubElement(SubElement(element, "annotation"), element.tag, attributes, xmlns=NAMESPACE)
+
+
+def _note(parameter: Parameter) -> dict[str, str]:
+    note = {"low": format_number(parameter.low), "high": format_number(parameter.high)}
+    return (
+        note | ({"fixed": "true"} if parameter.fixed else {}) | ({"by": parameter.by} if parameter.by else {})
+    )
+
+
+def _dimensions(
+    network: Network, inputs: Iterable[str], values: Mapping[str, Expression | None]
+) -> dict[str, np.ndarray | None]:
+    """Of each parameter, and of each reaction's own constant, where the laws settle it."""
+    own = {f"{OWN_K}{row}": r for row, r in enumerate(network.reactions)}
+    laws = [substitute(with_stand_ins(r).formula, {OWN_K: name}) for name, r in own.items() if not r.plain]
+    known = (
+        {TIME: DURATION} | dict.fromkeys(inputs, OTHER) | dict.fromkeys([*network.species, OWN_KM], AMOUNT)
+    )
+    unknown = {n: x if isinstance(x := values.get(n), float) else 1.0 for n in names(*laws) if n not in known}
+    found = (
+        dimensions_of(unknown, unknown, known, [(law, AMOUNT - DURATION) for law in laws]) if unknown else []
+    )
+    return {name: native_dimension(r) for name, r in own.items() if r.plain} | dict(zip(unknown, found))
+
+
+class _Writer:
+    def __init__(self, network: Network, initial: Mapping[str, float], units: Units) -> None:
+        self.network, self.units = network, units
+        self.lists = {what: Element(f"listOf{what}") for what in _LISTS}
+        self.values = {p.name: p.value for p in network.parameters} | dict(network.initial) | dict(initial)
+        if network.reference:
+            self.values.setdefault(TEMPERATURE, network.reference.value)
+        self.laws = [written_law(network, reaction) for reaction in network.reactions]
+        self.derived = dict(network.derived)
+        energies, starts = (r.activation for r in network.reactions), map(self.values.get, network.species)
+        used = names(*self.laws, *energies, *starts, *self.derived.values())
+        self.symbols = [
+            name
+            for name in dict.fromkeys([*network.declared, *network.conditions, *used])
+            if name not in network.index
+            and name != TIME
+            and name not in (OWN_K, OWN_KM)
+            and not name.startswith(TRACE)
+        ]
+        self.dimensions = _dimensions(network, [*network.conditions, TEMPERATURE], self.values)
+        # An awkward name goes in `name`, under a made-up id.
+        named = [*network.species, *self.symbols, *self.derived]
+        self.ids = {name: name for name in named if _USABLE_ID.fullmatch(name)} | {_VESSEL: "vessel"}
+        self.taken = set(self.ids.values())
+        for number, name in enumerate(named, start=1):
+            if name not in self.ids:
+                self.ids[name] = self._fresh(
+                    f"{'species' if name in network.index else 'parameter'}_{number}"
+                )
+        amounts = [
+            x if isinstance(x := self.values.get(name), int | float) else 0.0 for name in network.species
+        ]
+        self.traces = {
+            name: x for name, x in traces(network.species, np.array(amounts)).items() if name in used
+        }
+
+    def _fresh(self, stem: str) -> str:
+        self.taken.add(key := unused(stem, self.taken))
+        return key
+
+    def model(self) -> Element:
+        network, units = self.network, self.units
+        model = Element("model", id="network", volumeUnits=units.volume)
+        model.attrib |= units.declare("substanceUnits", "substance", 1)
+        model.attrib |= units.declare("extentUnits", "substance", 1)
+        model.attrib |= units.declare("timeUnits", "time", 0, 0, 1)
+        for line in format_declarations(replace(network, parameters=(), derived=())):
+            _annotate(model, text=line)
+        vessel = {"id": "vessel", "spatialDimensions": "3", "size": "1", "units": units.volume}
+        SubElement(self.lists["Compartments"], "compartment", vessel, constant="true")
+        for name in network.species:
+            self._species(name)
+        for name in self.symbols:
+            element = self._parameter(
+                self.ids[name], self.values.get(name), self.dimensions.get(name), name=name
             )
-    modifiers = SubElement(element, "listOfModifiers")
-    for name in reaction.orders:
-        if name not in dict(reaction.reactants + reaction.products):
-            SubElement(modifiers, "modifierSpeciesReference", species=ids[name])
-    factors = []
-    for name, order in reaction.orders.items():
-        base: Element | str = ids[name]
-        if reaction.kinetics == "saturating":
-            base = _apply("divide", base, _apply("plus", f"Km_{number}", base))
-        factors.append(base if order == 1 else _apply("power", base, order))
-    if reaction.kinetics == "additive" and len(factors) > 1:
-        factors = [_apply("plus", *factors)]
-    law = SubElement(SubElement(element, "kineticLaw"), "math", xmlns="http://www.w3.org/1998/Math/MathML")
-    law.append(_apply("times", "vessel", f"k_{number}", *factors))
-    return element
+            if name in network.declared:
+                _annotate(element, **_note(network.declared[name]))
+            else:
+                _annotate(element, role="condition" if name in network.conditions else "input")
+        for name, formula in self.derived.items():
+            _annotate(
+                self._parameter(self.ids[name], None, None, name=name, constant="false"), role="derived"
+            )
+            self._math(SubElement(self.lists["Rules"], "assignmentRule", variable=self.ids[name]), formula)
+        for name, amount in self.traces.items():
+            self.ids[name] = self._fresh(f"trace_{self.ids[name.removeprefix(TRACE)]}")
+            _annotate(self._parameter(self.ids[name], amount, AMOUNT[:2]), fixed="true")
+        for row, reaction in enumerate(network.reactions):
+            self._reaction(row, reaction)
+        model.extend(listing for listing in (units.listing, *self.lists.values()) if len(listing))
+        return model
 
+    def _species(self, name: str) -> None:
+        start, flags = self.values.get(name), ["hasOnlySubstanceUnits", "boundaryCondition", "constant"]
+        attributes = {"id": self.ids[name], "name": name, "compartment": "vessel"}
+        attributes |= _value("initialConcentration", start) | dict.fromkeys(flags, "false")
+        SubElement(self.lists["Species"], "species", attributes)
+        if isinstance(start, str | Apply):
+            self._math(
+                SubElement(self.lists["InitialAssignments"], "initialAssignment", symbol=self.ids[name]),
+                start,
+            )
 
-def _apply(operator: str, *operands: Element | str | float) -> Element:
-    element = Element("apply")
-    SubElement(element, operator)
-    for operand in operands:
-        if isinstance(operand, Element):
-            element.append(operand)
-        elif isinstance(operand, str):
-            SubElement(element, "ci").text = operand
+    def _parameter(
+        self, key: str, value: Expression | None, powers: np.ndarray | None, **more: str
+    ) -> Element:
+        attributes = {
+            "id": key,
+            **_value("value", value),
+            **self.units.of_dimension(powers),
+            "constant": "true",
+        }
+        return SubElement(self.lists["Parameters"], "parameter", attributes | more)
+
+    def _reaction(self, row: int, reaction: Reaction) -> None:
+        law, number = self.laws[row], row + 1
+        for stand_in, value, powers in [
+            (OWN_K, reaction.k, self.dimensions.get(f"{OWN_K}{row}")),
+            (OWN_KM, reaction.km, AMOUNT[:2]),
+        ]:
+            if stand_in in names(law):
+                self.ids[stand_in] = self._fresh(f"{stand_in.removeprefix(RESERVED)}_{number}")
+                self._parameter(self.ids[stand_in], value, powers)
+        key = self._fresh(f"reaction_{number}")
+        backwards = "true" if reaction.rate is not None and may_be_negative(reaction.rate) else "false"
+        element = SubElement(
+            self.lists["Reactions"], "reaction", id=key, name=reaction.equation, reversible=backwards
+        )
+        _annotate(element, text=format_reaction(reaction))
+        for tag, terms in [("listOfReactants", reaction.reactants), ("listOfProducts", reaction.products)]:
+            listing = SubElement(element, tag)
+            for name, count in terms:
+                attributes = {"species": self.ids[name], "stoichiometry": format_number(count)}
+                SubElement(listing, "speciesReference", attributes, constant="true")
+        modifiers = SubElement(element, "listOfModifiers")
+        for name in names(law):
+            if name in self.network.index and name not in dict(reaction.reactants + reaction.products):
+                SubElement(modifiers, "modifierSpeciesReference", species=self.ids[name])
+        self._math(SubElement(element, "kineticLaw"), apply("*", _VESSEL, law))
+        element[:] = [child for child in element if len(child)]
+
+    def _math(self, parent: Element, formula: Expression) -> None:
+        self._node(SubElement(parent, "math", xmlns="http://www.w3.org/1998/Math/MathML"), formula)
+
+    def _node(self, parent: Element, node: Expression, is_exponent: bool = False) -> None:
+        if isinstance(node, Apply):
+            element = SubElement(parent, "apply")
+            SubElement(element, _TAGS.get(node.op, node.op))
+            for i, arg in enumerate(node.args):
+                self._node(element, arg, node.op == "^" and i == 1)
+        elif not isinstance(node, str):  # any other number may carry a unit, which formulas do not state
+            SubElement(
+                parent, "cn", {"sbml:units": "dimensionless"} if is_exponent else {}
+            ).text = format_number(node)
+        elif node in self.ids:
+            SubElement(parent, "ci").text = self.ids[node]
         else:
-            SubElement(element, "cn", {"sbml:units": "dimensionless"}).text = format_number(operand)
-    return element
+            SubElement(parent, "csymbol", _CLOCK).text = TIME

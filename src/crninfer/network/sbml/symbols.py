@@ -1,0 +1,166 @@
+"""What each id of an SBML model stands for: a species, a parameter, a number, or a formula of those."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from crninfer.network.expressions import TEMPERATURE, TIME, Expression, apply, names, product
+from crninfer.network.folding import number_of
+from crninfer.network.parameters import Parameter
+from crninfer.network.sbml.annotations import annotation_of
+from crninfer.network.sbml.mathml import CLOCK, read_math
+from crninfer.network.text import unused
+
+
+def _value(parameter: Any) -> float | None:
+    return parameter.getValue() if parameter.isSetValue() and not math.isnan(parameter.getValue()) else None
+
+
+def _locals(reaction: Any) -> list[Any]:
+    law = reaction.getKineticLaw()
+    return [law.getParameter(i) for i in range(law.getNumParameters())] if law else []
+
+
+class Symbols:
+    """Species are concentrations throughout. Methods raise ValueError with the cause."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        listed = [s for s in model.getListOfSpecies() if not model.getRuleByVariable(s.getId())]
+        held = [s for s in listed if s.getBoundaryCondition() or s.getConstant()]
+        free = [s for s in listed if not (s.getBoundaryCondition() or s.getConstant())]
+        self.species: dict[str, str] = {s.getId(): s.getName() or s.getId() for s in free}
+        """By id, the name of each species that reactions can change."""
+        if len(set(self.species.values())) < len(self.species):
+            self.species = {key: key for key in self.species}
+        self.values: dict[str, float | None] = {}  # by name, of parameters and of held species
+        self.notes: dict[str, dict[str, str]] = {}  # by name, our annotation
+        self.fixed: set[str] = set()
+        self._taken = set(self.species.values())
+        self._known: dict[tuple[str, bool], Expression | None] = {}
+        self.names = {each.getId(): self._name(each) for each in (*model.getListOfParameters(), *held)}
+        """By id, the name of each global parameter and each held species."""
+        for parameter in model.getListOfParameters():
+            self.values[self.names[parameter.getId()]] = _value(parameter)
+        self.held = [self.names[species.getId()] for species in held]
+        self._local_uses = Counter(p.getId() for r in model.getListOfReactions() for p in _locals(r))
+
+    def _name(self, element: Any) -> str:
+        """Its `name`, unless that is a description or is taken, and otherwise its id."""
+        note, name = annotation_of(element), element.getName()
+        reserved = self._taken | ({TIME} if note else {TIME, TEMPERATURE})
+        another = name != element.getId() and self.model.getElementBySId(name) is not None
+        usable = name and name not in reserved and (note or (name.isidentifier() and not another))
+        name = name if usable else unused(element.getId(), reserved)
+        self._taken.add(name)
+        self.notes[name] = note
+        return name
+
+    def law(self, reaction: Any) -> Expression:
+        """An amount per time. A local parameter whose id is used elsewhere gets the reaction's id after it."""
+        scope, taken = {}, {TIME, TEMPERATURE}
+        for parameter in _locals(reaction):
+            key = parameter.getId()
+            alone = self._local_uses[key] == 1 and key not in self._taken
+            scope[key] = name = unused(key if alone else f"{key}_{reaction.getId()}", self._taken | taken)
+            self._taken.add(name)
+            self.values[name] = _value(parameter)
+        formula = reaction.getKineticLaw().getMath()
+        return read_math(self.model, formula, lambda key: scope.get(key) or self.meaning(key))
+
+    def meaning(self, key: str, at_start: bool = False) -> Expression:
+        """With rules and initial assignments written out."""
+        if (key, at_start) not in self._known:
+            self._known[key, at_start] = None
+            try:
+                self._known[key, at_start] = self._meaning(key, at_start)
+            except ValueError:
+                del self._known[key, at_start]
+                raise
+        if (found := self._known[key, at_start]) is None:
+            raise ValueError(f"{key} is defined by itself")
+        return found
+
+    def _meaning(self, key: str, at_start: bool) -> Expression:
+        model = self.model
+        if key == CLOCK:
+            if TIME in self.species.values():
+                raise ValueError("it uses the time, and a species has that name")
+            return 0.0 if at_start else TIME
+        rule, assignment = model.getAssignmentRuleByVariable(key), model.getInitialAssignment(key)
+        if compartment := model.getCompartment(key):
+            return self._size(compartment, rule or assignment)
+        if rule:
+            return read_math(model, rule.getMath(), lambda other: self.meaning(other, at_start))
+        if key in self.species:
+            return self._as_symbol(key, self.species[key])
+        if assignment:
+            found = self._assigned(key)
+            if self._moves(found):
+                raise ValueError(f"{key} is set from a species' initial value")
+            return found
+        if key not in self.names:
+            raise ValueError(f"{key} is not a species, a parameter or a compartment")
+        name = self.names[key]
+        if name not in self.held:
+            return name
+        self.values[name] = self._stated(key)
+        if self.values[name] is None:
+            raise ValueError(f"the boundary species {key} has no value")
+        self.fixed.add(name)
+        return self._as_symbol(key, name)
+
+    def _assigned(self, key: str) -> Expression:
+        formula = self.model.getInitialAssignment(key).getMath()
+        return read_math(self.model, formula, lambda other: self.meaning(other, True))
+
+    def _moves(self, formula: Expression) -> bool:
+        return any(name == TIME or name in self.species.values() for name in names(formula))
+
+    def _size(self, compartment: Any, rule: Any) -> float:
+        """The parameters that it is computed from become fixed, since it is put in as a number."""
+        key, size = compartment.getId(), compartment.getSize() if compartment.isSetSize() else 1.0
+        if rule:
+            formula = read_math(self.model, rule.getMath(), self.meaning)
+            if self._moves(formula):
+                raise ValueError(f"the size of the compartment {key} depends on time or on a species")
+            self.fixed.update(names(formula))
+            size = number_of(formula, {name: x for name, x in self.values.items() if x is not None})
+        if size is None or not 0 < size < math.inf:
+            raise ValueError(f"the compartment {key} has no positive size")
+        return size
+
+    def volume(self, key: str) -> float:
+        """Of a species' compartment."""
+        place = self.model.getSpecies(key).getCompartment()
+        if not isinstance(size := self.meaning(place), float):
+            raise ValueError(f"{place} is not a compartment")
+        return size
+
+    def _as_symbol(self, key: str, concentration: Expression) -> Expression:
+        in_amounts = self.model.getSpecies(key).getHasOnlySubstanceUnits()
+        return product([self.volume(key), concentration]) if in_amounts else concentration
+
+    def _stated(self, key: str) -> float | None:
+        species = self.model.getSpecies(key)
+        if species.isSetInitialAmount():
+            value = species.getInitialAmount() / self.volume(key)
+        else:
+            value = species.getInitialConcentration() if species.isSetInitialConcentration() else math.nan
+        return value if math.isfinite(value) else None
+
+    def start(self, key: str) -> Expression | None:
+        """A species' initial concentration, which may hold other species for their own."""
+        if not self.model.getInitialAssignment(key):
+            return self._stated(key)
+        divisor = self._as_symbol(key, 1.0)
+        return self._assigned(key) if divisor == 1 else apply("/", self._assigned(key), divisor)
+
+    def parameter(self, name: str, signed: bool) -> Parameter:
+        note, value = self.notes.get(name, {}), self.values[name]
+        low = float(note.get("low", -math.inf if signed or (value or 0) < 0 else 0))
+        high = float(note.get("high", math.inf))
+        if not low < high or not (value is None or (low <= value <= high and math.isfinite(value))):
+            raise ValueError(f"the parameter {name} is {value}, which is outside its bounds")
+        fixed = value is not None and (name in self.fixed or "fixed" in note)
+        return Parameter(name, value, low, high, fixed, note.get("by"))

@@ -1,0 +1,23 @@
+import libsbml
+import numpy as np
+import pytest
+
+import crninfer
+
+
+@pytest.fixture
+def assert_same_course():
+    """Checks a network against libroadrunner's solution of an SBML text."""
+    roadrunner = pytest.importorskip("roadrunner")
+
+    def check(text, network, initial=None):
+        times = np.linspace(0, 2, 5)
+        document = libsbml.readSBMLFromString(text)
+        ids = {s.getName() or s.getId(): s.getId() for s in document.getModel().getListOfSpecies()}
+        runner = roadrunner.RoadRunner(text)
+        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = 1e-10, 1e-12
+        theirs = runner.simulate(times=list(times), selections=[f"[{ids[name]}]" for name in network.species])
+        ours = crninfer.simulate(network, initial, times, rtol=1e-10, atol=1e-12).values
+        np.testing.assert_allclose(ours, np.array(theirs), rtol=1e-5, atol=1e-9)
+
+    return check
