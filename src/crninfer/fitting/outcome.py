@@ -67,7 +67,7 @@ def record_of(
         noise=noise,
         findings=tuple(sorted((*jumps, *outcome.findings), key=lambda finding: not finding.serious)),
         periods=measured.periods,
-        held_out=outcome.held_out,
+        held_out=None if jumps else outcome.held_out,
         notes=(*outcome.notes, *measured.notes),
         conservation=tuple(conservation_laws(_without_outliers(data, outcome.findings), sd)),
         starts=outcome.starts,

@@ -2,19 +2,23 @@
 
 BIC charges every constant ln N. Laplace's approximation charges more for one that the data pin down, such
 as a spurious reaction that must be tiny, and less for one that they barely see. It needs a prior on the
-constants, which BIC does not, so the score takes the mean of the two charges.
+constants, which BIC does not, so the score takes three parts of its charge to one of BIC's.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from crninfer.fitting.assessment.findings import share
+from crninfer.fitting.residuals.quadratic import gram_rows
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.parallel import Workers
-from crninfer.selection.search.pool import WINDOW, Scored
+from crninfer.selection.search.pool import WINDOW, Scored, Search
+from crninfer.selection.search.posterior import TEMPERING
 
 _MEDIAN = 3.0  # of the prior μ / (μ + k)², in natural constants; its tail is heavy, for fast steps
+_DISSENT = 0.2  # enough that nothing on which the searches disagree is called sure
 _MOST = 600  # networks
 
 
@@ -36,8 +40,49 @@ def refined(shooting: Shooting, ranked: Sequence[Scored], workers: Workers) -> l
     leaders, each = ranked[: min(max(close, 4), _MOST)], np.log(max(shooting.n_values, 8.0))
     charges = workers.map(lambda entry: _occam(shooting, entry[1]), leaders)
     scored = [
-        (score + (charge - each * len(fit.rows)) / 2, fit) for (score, fit), charge in zip(leaders, charges)
+        (score + 0.75 * (charge - each * len(fit.rows)), fit)
+        for (score, fit), charge in zip(leaders, charges)
     ]
     return sorted((entry for entry in scored if np.isfinite(entry[0])), key=lambda entry: entry[0]) or list(
         leaders
     )
+
+
+def with_dissent(search: Search, ranked: list[Scored]) -> list[Scored]:
+    """Where independent searches did not agree on the best network, they may all have missed a better one.
+
+    The networks at which they ended, if these fit about as well, then keep a share of the probability.
+    """
+    if not search.dissent or search.confirmed:
+        return ranked
+    record, best = ranked[0]
+    ends = (search.pool.get(rows.tobytes(), (np.inf, best))[1] for rows in search.dissent)
+    rivals = {fit.rows.tobytes(): fit for fit in ends if fit.deviance < best.deviance + WINDOW}
+    rivals.pop(best.rows.tobytes(), None)
+    level = record + 2 * TEMPERING * np.log(max(len(rivals), 1) * (1 - _DISSENT) / _DISSENT)
+    scored = {fit.rows.tobytes(): (score, fit) for score, fit in ranked}
+    scored |= {key: (min(level, scored.get(key, (np.inf,))[0]), fit) for key, fit in rivals.items()}
+    return sorted(scored.values(), key=lambda entry: entry[0])
+
+
+def hiding_note(shooting: Shooting, fit: Fit, price: float) -> str:
+    """How slow a reaction that is not in the network would have to be for the data not to call for it."""
+    q, network = shooting.linearise(fit), shooting.problem.network
+    gram = gram_rows(q, fit.rows)
+    own = gram[:, fit.rows] + np.diag(1e-10 * q.diagonal[fit.rows] + 1e-100)
+    curvature = q.diagonal - (gram * np.linalg.solve(own, gram)).sum(axis=0)
+    absent = np.setdiff1d(np.flatnonzero(~shooting.problem.fixed), fit.rows)
+    shares = np.sqrt(price / np.maximum(curvature[absent], 1e-200)) / shooting.problem.natural_k[absent]
+    if not len(absent):
+        return ""
+    typical, blind = np.median(shares), np.count_nonzero(shares > 1)
+    text = (
+        f"A reaction that is not listed could hide in these data if, over a run, it turned over less than about "
+        f"{share(typical)} of its scarcest species; that is for a typical candidate. "
+    ) * bool(typical <= 1)
+    example = network.reactions[absent[shares.argmax()]].equation
+    return (
+        text
+        + f"{blind:,} of {len(absent):,} candidates, such as {example}, could hide even at full pace."
+        * (blind > 0)
+    ).strip()

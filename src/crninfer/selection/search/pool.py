@@ -52,7 +52,7 @@ class Search:
     expanded: set[bytes] = field(default_factory=set)
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     arrivals: Counter[bytes] = field(default_factory=Counter)  # of searches from scratch, at each network
-    dissent: list[Fit] = field(default_factory=list)  # where the long searches ended
+    dissent: list[np.ndarray] = field(default_factory=list)  # the reactions at which long searches ended
     visits: int = 0
     restarts: int = 0
     drawn: int = 0
@@ -249,7 +249,7 @@ class Search:
             self.arrivals.update(
                 fit.rows.tobytes() for i, fit in enumerate(found, len(self.dissent)) if i % 4 < 3
             )
-            self.dissent += found
+            self.dissent += (fit.rows for fit in found)
             self.refit((-np.inf, fit) for fit in found)
             if self.best[0] < record - 0.5:
                 self.explore(patience)
@@ -294,6 +294,9 @@ class Search:
                 for _, fit in other.pool.values():
                     self.admit(fit)
                 self.expanded |= other.expanded
+                if other.pool:
+                    self.arrivals[other.best[1].rows.tobytes()] += 1
+                    self.dissent.append(other.best[1].rows)
             self.restarts += 2
             self.explore(2)
             idle = 0 if self.best[0] < scores.min() - 1 else idle + 1
@@ -315,6 +318,7 @@ class Search:
         }
         old, new = self.residual.problem.parameters, residual.problem.parameters
         starts = [*(fit for _, fit in ranked[:keep]), *list(smaller.values())[-keep:]]
+        starts += (self.pool[key][1] for rows in self.dissent if (key := rows.tobytes()) in self.pool)
         starts = [*first, *(replace(fit, theta=new.carried(fit.theta, old)) for fit in starts)]
         self.proposer = replace(self.proposer, prior=replace(self.proposer.prior, n_values=residual.n_values))
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()

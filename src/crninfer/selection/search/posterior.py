@@ -11,6 +11,9 @@ from crninfer.network.text import format_reaction
 from crninfer.results.record import Inclusion
 from crninfer.selection.search.pool import WINDOW, Scored
 
+# Scores take the noise and the flaws as known, though they were learnt at the best network, which favours it.
+# Over 480 simulated studies, dividing them by this made the best network right as often as was claimed.
+TEMPERING = 1.25
 _LISTED = 0.995  # of the probability
 
 
@@ -56,7 +59,7 @@ def _oddness(network: Network, fit: Fit) -> tuple[int, float]:
 
 
 def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[list[Rival], float]:
-    """The most probable dynamics, with probabilities ∝ exp(−score/2), and the share that those hold of all."""
+    """The most probable dynamics, with probabilities ∝ exp(−score/2.5), and the share that those hold of all."""
     groups: dict[frozenset, Rival] = {}
     for position, (score, fit) in enumerate(ranked):
         if score > ranked[0][0] + WINDOW + 4 and position >= 4:
@@ -65,7 +68,7 @@ def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[li
         if not rival.fits or fit.deviance < rival.fit.deviance + 0.5:
             rival.fits.append(fit)
     rivals = list(groups.values())
-    weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / 2)
+    weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / (2 * TEMPERING))
     shares = np.cumsum(weights) / weights.sum()
     count = min(max(int(np.searchsorted(shares, _LISTED)) + 1, 3), len(rivals), most)
     for rival, weight in zip(rivals, weights[:count] / weights[:count].sum()):

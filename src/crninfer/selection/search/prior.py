@@ -19,10 +19,9 @@ from crninfer.network.table import Table
 from crninfer.problem.problem import Problem
 from crninfer.selection.search.moves import Rules
 
-CATALYSIS = 2 * np.log(4)  # a reaction with a species on both sides, against one without
-UNBALANCED = 2 * np.log(
-    10
-)  # a network that conserves mass under no choice of masses, or a reaction under the known ones
+CATALYSIS = 2 * np.log(8)  # a reaction with a species on both sides, against one without
+# A network that conserves mass under no choice of masses, or a reaction under the known ones.
+UNBALANCED = 2 * np.log(15)
 _DISCOUNT = 2.0  # at most, so that a favoured reaction still has to be seen in the data
 
 

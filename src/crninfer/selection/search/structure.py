@@ -25,7 +25,7 @@ from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.penalised.cutoffs import ratio_cutoff
 from crninfer.selection.penalised.recipe import Recipe
-from crninfer.selection.search.evidence import refined
+from crninfer.selection.search.evidence import hiding_note, refined, with_dissent
 from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.search.prior import Prior
@@ -115,7 +115,7 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
             break
     ranker, ranked, fits = final_ranking(search, shooting, patience)
     ranked = refined(ranker, ranked, search.workers) if fits else ranked
-    rivals, share = rivals_of(candidates.network, ranked, _MOST_LISTED)
+    rivals, share = rivals_of(candidates.network, with_dissent(search, ranked), _MOST_LISTED)
     start = ranker.with_noise(shooting.noise), rivals[0].fit
     outcome = conclude(
         *start, search.workers, candidates.equivalents, settled=fits, profile=not search.timed_out
@@ -136,7 +136,17 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
         else each
         for each in outcome.findings
     ]
-    return replace(outcome, networks=tuple(models), findings=tuple(findings)), rivals, share
+    size, prices = len(rivals[0].fit.rows) - len(search.proposer.kept), search.proposer.rules.size_price
+    note = (
+        hiding_note(ranker, rivals[0].fit, prices[size + 1] - prices[size])
+        if fits and not search.timed_out
+        else ""
+    )
+    return (
+        replace(outcome, networks=tuple(models), findings=tuple(findings), notes=(note,) * bool(note)),
+        rivals,
+        share,
+    )
 
 
 def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Ranking:
@@ -157,8 +167,8 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
         conclude_weak(weak, noise, rival.fit, search.workers, candidates.equivalents) for rival in rivals
     ]
     note = (
-        "Probabilities rest on the weak form, which takes the measured curves for the true ones, and compare only "
-        "near neighbours of the best network. They rank doubtful reactions, but they are not calibrated odds."
+        "The search used the weak form, which takes the measured curves for the true ones, and compares only "
+        "near neighbours of the best network. Its scores rank them, but are not calibrated, so no probability is given."
     )
     models = tuple(outcome.networks[0] for outcome in outcomes)
     return replace(outcomes[0], networks=models, notes=(note, *outcomes[0].notes)), rivals, share
@@ -183,14 +193,14 @@ def infer_by_search(
     for fit in fits:
         k = fit.dense(len(network))
         search.refit([(-np.inf, proposer.start(k * ratio_cutoff(k / residual.problem.natural_k), fit.theta))])
-    if isinstance(residual, WeakForm):
-        outcome, rivals, share = _by_weak_form(search, residual, noise, candidates)
+    if weak := isinstance(residual, WeakForm):
+        outcome, rivals, share = _by_weak_form(search, cast(WeakForm, residual), noise, candidates)
     else:
         outcome, rivals, share = _by_shooting(search, cast(Shooting, residual), candidates)
     models = tuple(
         replace(
             model,
-            probability=rival.probability,
+            probability=None if weak else rival.probability,
             score=rival.score,
             alternatives=alternatives(network, rival, fixed),
         )
@@ -198,9 +208,9 @@ def infer_by_search(
     )
     notes = [
         *outcome.notes,
-        f"Probabilities compare the {len(search.pool):,} networks that the search fitted.",
+        f"{'Scores' if weak else 'Probabilities'} compare the {len(search.pool):,} networks that the search fitted.",
     ]
-    if share < 0.99:
+    if share < 0.99 and not weak:
         notes.append(
             f"The {len(rivals)} networks listed hold {share:.0%} of the probability, scaled up here to 100%."
         )
@@ -210,7 +220,7 @@ def infer_by_search(
             f"The time limit of {time_limit:g} s stopped the search; this is the best so far, "
             "and its probability weighs only the rivals seen.",
         )
-    reactions = inclusions(network, rivals, fixed)
+    reactions = None if weak else inclusions(network, rivals, fixed)
     return replace(
         outcome,
         networks=models,
