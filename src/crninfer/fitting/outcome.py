@@ -76,6 +76,7 @@ def record_of(
         seed=int(seed),
         version=VERSION,
         extras=outcome.extras,
+        given_initial=problem.initial.values,
     )
 
 

@@ -13,6 +13,7 @@ from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.style import render
 from crninfer.reporting.summary import reaction_table
 from crninfer.reporting.unlisted import is_untouched
+from crninfer.results.predict import run_setting
 from crninfer.results.record import Record
 from crninfer.results.serial import to_dict
 from crninfer.saving.guard import Output
@@ -21,7 +22,7 @@ from crninfer.saving.guard import Output
 def _sbml(record: Record) -> str:
     from crninfer.network.sbml import format_sbml
 
-    initial = dict(zip(record.species, record.best.initial[0].clip(min=0).tolist()))
+    initial = run_setting(record, record.best, 0)
     return format_sbml(record.network, initial, record.data.time_unit, record.data.unit)
 
 

@@ -10,12 +10,11 @@ from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
 from crninfer.results.predict import Setting, Trajectory
-from crninfer.results.record import Record
+from crninfer.results.record import Model, Record
 
 if TYPE_CHECKING:
     from crninfer.neural.graph_dynamics import Dynamics
 
-MASS_ACTION_FILES = ("model.txt", "model.xml")  # they would misstate a learned rate law
 _MAX_ORDERS, _POINTS = 4, 80
 
 
@@ -27,9 +26,9 @@ def _dynamics(record: Record) -> "Dynamics":
     return Dynamics.of(record)
 
 
-def roll(record: Record, times: np.ndarray, run: int, setting: Setting | None, measured: bool) -> Trajectory:
-    """As `predict.roll`, with the learned functions."""
-    dynamics, model = _dynamics(record), record.best
+def roll(record: Record, model: Model, times: np.ndarray, run: int, setting: Setting | None, uncertain: bool, measured: bool) -> Trajectory:
+    """As `predict.roll`, with the learned functions. They have no spread, and their columns are linear in the species."""
+    dynamics = _dynamics(record)
     if setting is not None:
         values = dynamics.roll([setting[name] for name in record.species], times)
     elif model.segments is not None:

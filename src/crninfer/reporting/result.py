@@ -3,7 +3,6 @@
 Tables, figures and pages are imported on first use, so that a fit that is never shown pays nothing for them.
 """
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
-from crninfer.reporting import neural_result
+from crninfer.reporting.kinds import kind_of
 from crninfer.reporting.plots.fits import Comparison, time_grid
 from crninfer.reporting.plots.panels import Panel
 from crninfer.reporting.wording import counted, percent
@@ -49,13 +48,11 @@ class Result(Record):
         measured: bool = False,
     ) -> predict.Trajectory:
         """Integrate one of the networks. Every prediction, band, figure and report goes through here."""
-        if "neural" in self.extras:
-            return neural_result.roll(self, times, run, setting, measured)
-        return predict.roll(self, model, times, run, setting, uncertain, measured)
+        return kind_of(self).roll(self, model, times, run, setting, uncertain, measured)
 
     def learned_panels(self) -> list[Panel]:
-        """A graph network's functions, as the report draws them."""
-        return neural_result.learned_panels(self)
+        """A graph network's functions, as the report draws them; none for any other result."""
+        return kind_of(self).learned_panels(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
@@ -65,8 +62,7 @@ class Result(Record):
         """Write the result's files: all of them, or none if anything fails."""
         from crninfer.reporting.folder import write_folder
 
-        skip = neural_result.MASS_ACTION_FILES if "neural" in self.extras else ()
-        write_folder(Comparison(self, self.roll), folder, skip)
+        write_folder(Comparison(self, self.roll), folder, kind_of(self).skipped_files)
 
     def plot(
         self, run: int | str | Iterable[int | str] | None = None, columns: str | Iterable[str] | None = None
@@ -152,9 +148,4 @@ def _positions(noun: str, given: object, names: Sequence[str]) -> list[int] | No
 def load(folder: PathLike) -> Result:
     """Open a saved result, from its folder or its result.json."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / "result.json"
-    try:
-        saved = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: {error.msg}.") from None
-    record = serial.from_dict(saved, str(path))
-    return Result(**vars(record))
+    return Result(**vars(serial.from_json(read_text(path), str(path))))

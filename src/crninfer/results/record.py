@@ -158,6 +158,7 @@ class Record:
     seed: int = 0
     version: str = ""
     extras: Mapping[str, Any] = field(default_factory=dict)  # further top-level keys of result.json
+    given_initial: np.ndarray | None = None  # [run, species] as the user stated them, or else NaN
     inputs: tuple[Path, ...] = ()  # the files that were read, which a save spares; not in result.json
 
     @property

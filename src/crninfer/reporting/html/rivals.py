@@ -12,7 +12,7 @@ from crninfer.reporting.plots.fits import noise_sd, time_grid
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import colour
 from crninfer.reporting.wording import number, shortened, with_unit
-from crninfer.results.predict import Roll
+from crninfer.results.predict import Roll, Setting, run_setting
 from crninfer.results.record import Model, Record
 
 MAX_LISTED, MAX_PROBED = 10, 3
@@ -31,7 +31,7 @@ class Parting:
 
 
 @dataclass(frozen=True, eq=False)
-class Rival:
+class RivalRow:
     rank: int  # from 1
     model: Model
     adds: list[Reaction]
@@ -46,7 +46,7 @@ def _beyond(model: Model, other: Model) -> list[Reaction]:
 
 def _trials(
     record: Record, disputed: list[Reaction]
-) -> Iterator[tuple[str, np.ndarray, int, np.ndarray | None]]:
+) -> Iterator[tuple[str, np.ndarray, int, Setting | None]]:
     """Runs that go on longer, and the first run with more of a species that a disputed reaction needs."""
     runs, best = record.data.runs, record.best
     names = [f"run {run.name}" if len(runs) > 1 else "the run" for run in runs]
@@ -54,18 +54,18 @@ def _trials(
         times = time_grid(record, run)
         yield f"{names[run]} goes on twice as long", 2 * times - times[0], run, None
     elapsed = time_grid(record, 0) - record.start_times[0]
-    for name in list(dict.fromkeys(name for reaction in disputed for name in reaction.orders))[:_DOSES]:
-        initial, i = best.initial[0].copy(), record.species.index(name)
-        initial[i] = float(f"{initial[i] + (initial.max() or record.data.scale.max()):.2g}")
-        amount = f"{number(initial[i])} {record.data.unit or ''}".strip()
-        yield f"{names[0]} starts with {name} at {amount}", elapsed, 0, initial
+    first, needed = run_setting(record, best, 0), (name for reaction in disputed for name in reaction.names)
+    for name in [name for name in dict.fromkeys(needed) if name in record.species][:_DOSES]:
+        raised = float(f"{first[name] + (best.initial[0].max() or record.data.scale.max()):.2g}")
+        amount = f"{number(raised)} {record.data.unit or ''}".strip()
+        yield f"{names[0]} starts with {name} at {amount}", elapsed, 0, first | {name: raised}
 
 
 def _parting(record: Record, roll: Roll, rank: int, disputed: list[Reaction]) -> Parting | None:
     data, pair, found = record.data, (record.best, record.networks[rank - 1]), []
-    for trial, times, run, initial in _trials(record, disputed):
+    for trial, times, run, setting in _trials(record, disputed):
         with suppress(ComputationError):  # either may blow up away from the data
-            ours, theirs = (roll(m, times, run, initial, False).values @ m.observation.T for m in pair)
+            ours, theirs = (roll(m, times, run, setting, False, True).values for m in pair)
             gaps = np.abs(ours - theirs) / noise_sd(record, ours)
             row, c = np.unravel_index(gaps.argmax(), gaps.shape)
             series = [
@@ -79,11 +79,11 @@ def _parting(record: Record, roll: Roll, rank: int, disputed: list[Reaction]) ->
     return max(found, key=lambda parting: parting.gap, default=None)
 
 
-def rivals_of(record: Record, roll: Roll) -> list[Rival]:
+def rivals_of(record: Record, roll: Roll) -> list[RivalRow]:
     """The leading networks, the best one first."""
     rivals, count = [], min(max(len(record.credible), 1 + MAX_PROBED), MAX_LISTED)
     for rank, model in enumerate(record.networks[:count], start=1):
         adds, drops = _beyond(model, record.best), _beyond(record.best, model)
         parting = _parting(record, roll, rank, adds + drops) if 1 < rank <= 1 + MAX_PROBED else None
-        rivals.append(Rival(rank, model, adds, drops, parting))
+        rivals.append(RivalRow(rank, model, adds, drops, parting))
     return rivals

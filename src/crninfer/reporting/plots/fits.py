@@ -71,7 +71,7 @@ class Comparison:
         best, found = self.record.best, []
         for index, run in enumerate(self.record.data.runs):
             try:
-                found.append(self.roll(best, run.times, index, None, False).values @ best.observation.T)
+                found.append(self.roll(best, run.times, index, None, False, True).values)
             except ComputationError:
                 found.append(np.full(run.values.shape, np.nan))
         return found
@@ -140,14 +140,14 @@ class Comparison:
         early = even[0] + (even[-1] - even[0]) * np.geomspace(1e-3, 0.06, 12)  # curves bend most at the start
         times = np.unique(np.concatenate([even, early, samples[thinned(len(samples), MAX_POINTS)]]))
         try:
-            values = self.roll(record.best, times, run, None, False).values
+            values = self.roll(record.best, times, run, None, False, columns).values
             limits = band(record, times, run, None, columns, self.roll) if self.banded else None
         except ComputationError:
             return [{}] * len(record.data.columns if columns else record.species)
         return [
             {"curve": np.array([times, curve])}
             | ({} if limits is None else {"band": np.array([limits.low[:, i], limits.high[:, i]])})
-            for i, curve in enumerate(record.best.observation @ values.T if columns else values.T)
+            for i, curve in enumerate(values.T)
         ]
 
     @property
