@@ -38,7 +38,7 @@ def _settings(arguments: dict[str, Any], *inputs: str) -> dict[str, Any]:
     return {
         name: value
         for name, value in arguments.items()
-        if name not in ("data", "seed", "workers", "progress", "time", "run", "species", "condition", *inputs)
+        if name not in ("data", "seed", "workers", "progress", *inputs)
     }
 
 

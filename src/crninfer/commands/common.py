@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -93,10 +94,12 @@ def analyse(
 
     result_output(out, located(paths_among([files, *options.values()]))).check()
     columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
-    data = read_data(files, listed(ignore), condition=listed(options.pop("condition", None)), **columns)
+    columns["condition"] = listed(options.pop("condition", None))
+    data = read_data(files, listed(ignore), **columns)
     print(describe(data), flush=True)
     with progress_bar() as progress:
         result = method(data, progress=progress, **options)
+        result = replace(result, settings={**result.settings, **columns})  # `design` repeats them
         progress("Writing the report", 0, None)
         result.save(out)
     show(result)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crninfer.data.tables import to_frame
 from crninfer.planning.kinetics.design import Design
-from crninfer.planning.kinetics.sheet import find_inputs
+from crninfer.planning.kinetics.sheet import needs_copy
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.plots import style
 from crninfer.reporting.plots.design import design_figure, difference
@@ -20,14 +20,14 @@ class DesignFiles(NamedTuple):
     sheet: Path
     initial: Path
     figure: Path
-    earlier: Path | None  # a copy of the result's data, if their own files cannot be found
+    earlier: Path | None  # a copy of the result's data, if their own files cannot serve
 
     @classmethod
     def beside(cls, sheet: Path, record: Record) -> "DesignFiles":
         initial, figure, earlier = (
             sheet.with_name(sheet.stem + end) for end in ("_initial.csv", ".png", "_earlier.csv")
         )
-        return cls(sheet, initial, figure, None if find_inputs(record)[0] else earlier)
+        return cls(sheet, initial, figure, earlier if needs_copy(record) else None)
 
     def output(self, inputs: Sequence[Path]) -> Output:
         return Output("a plan", [path for path in self if path], inputs)

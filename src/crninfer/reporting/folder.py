@@ -4,19 +4,46 @@ import json
 from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from crninfer.files import PathLike
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
+from crninfer.reporting.estimates import rows_of
 from crninfer.reporting.html.report import report_html
 from crninfer.reporting.plots.figures import fit_figure
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.style import render
-from crninfer.reporting.summary import reaction_table
-from crninfer.reporting.unlisted import is_untouched
+from crninfer.reporting.unlisted import COLUMNS, ENERGY_COLUMNS, is_untouched
 from crninfer.results.predict import run_setting
 from crninfer.results.record import Record
 from crninfer.results.serial import to_dict
 from crninfer.saving.guard import Output
+
+
+def _reaction_table(record: Record) -> pd.DataFrame:
+    cells = []
+    for row in rows_of(record):
+        e, energy = row.estimate, row.estimate.activation
+        law, thermal = (
+            e.rate_law.replace("·", "*"),
+            (energy.value, energy.low, energy.high) if energy else (None,) * 3,
+        )
+        cells.append(
+            (
+                e.reaction.equation,
+                law,
+                e.reaction.k,
+                e.low,
+                e.high,
+                e.unit,
+                row.probability,
+                e.status,
+                *thermal,
+            )
+        )
+    table = pd.DataFrame(cells, columns=[*COLUMNS, *ENERGY_COLUMNS])
+    return table if any(e.activation for e in record.best.estimates) else table[COLUMNS]
 
 
 def _sbml(record: Record) -> str:
@@ -28,7 +55,7 @@ def _sbml(record: Record) -> str:
 
 FILES: dict[str, Callable[[Comparison], str | bytes]] = {
     "result.json": lambda shown: json.dumps(to_dict(shown.record), allow_nan=False),
-    "reactions.csv": lambda shown: csv_text(reaction_table(shown.record)),
+    "reactions.csv": lambda shown: csv_text(_reaction_table(shown.record)),
     "model.txt": lambda shown: format_network(shown.record.network),
     "model.xml": lambda shown: _sbml(shown.record),
     "fit.png": lambda shown: render(fit_figure(shown)),

@@ -26,7 +26,15 @@ def _dynamics(record: Record) -> "Dynamics":
     return Dynamics.of(record)
 
 
-def roll(record: Record, model: Model, times: np.ndarray, run: int, setting: Setting | None, uncertain: bool, measured: bool) -> Trajectory:
+def roll(
+    record: Record,
+    model: Model,
+    times: np.ndarray,
+    run: int,
+    setting: Setting | None,
+    uncertain: bool,
+    measured: bool,
+) -> Trajectory:
     """As `predict.roll`, with the learned functions. They have no spread, and their columns are linear in the species."""
     dynamics = _dynamics(record)
     if setting is not None:

@@ -6,7 +6,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from crninfer.reporting.summary import Row, leading, quantities, rows_of, verdict
+from crninfer.reporting.estimates import leading, rows_of
+from crninfer.reporting.summary import answer_of
+from crninfer.reporting.tables import TextTable, epidemic_rates, estimate_tables
 from crninfer.reporting.wording import counted, percent
 from crninfer.results.record import Record
 
@@ -17,6 +19,7 @@ _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 def _printable(text: str, console: Console) -> str:
     """Without control codes, and without letters that the terminal's encoding lacks."""
     if not console.encoding.startswith("utf"):
+        text = text.replace("Δ", "d").replace("‡", "").replace("°", "")
         text = re.sub("[⁻⁰¹²³⁴-⁹˙]+", r"^\g<0>", text).translate(
             str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻˙·–", "0123456789-.*-")
         )
@@ -27,30 +30,32 @@ def _printable(text: str, console: Console) -> str:
     )
 
 
-def _table(rows: list[Row], console: Console) -> Table:
-    """A column with nothing to say is left out."""
-    columns = {
-        "#": [str(row.number) for row in rows],
-        "reaction": [row.estimate.reaction.equation for row in rows],
-        "rate law": [row.estimate.rate_law for row in rows],
-        "k": [row.constant for row in rows],
-        "95% interval": [row.interval for row in rows],
-        "probability": ["" if row.probability is None else percent(row.probability) for row in rows],
-        "note": [row.flag for row in rows],
-    }
-    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+def _reactions(record: Record) -> TextTable:
+    cells = [
+        (str(row.number), row.estimate.reaction.equation, row.rate_law, row.constant, row.interval)
+        + ("" if row.probability is None else percent(row.probability), row.flag)
+        for row in leading(rows_of(record), MAX_ROWS)
+    ]
+    reference, more = record.network.reference, len(record.best.estimates) - len(cells)
+    constant = f"Constant at {reference}" if reference else "Constant"
+    note = f"... and {counted(more, 'more reaction')}, in reactions.csv." if more else ""
+    return TextTable.of(
+        "", ("#", "Reaction", "Rate law", constant, "95% interval", "Probability", "Note"), cells, note
+    )
+
+
+def _drawn(text: TextTable, console: Console) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in columns:
-        table.add_column(
-            heading, overflow="fold", justify="right" if heading in ("#", "probability") else "left"
-        )
-    for cells in zip(*columns.values()):
+    for heading in text.headings:
+        right = heading in ("#", "Probability")
+        table.add_column(_printable(heading, console), overflow="fold", justify="right" if right else "left")
+    for cells in text.rows[:MAX_ROWS]:
         table.add_row(*(_printable(cell, console) for cell in cells))
     return table
 
 
 def show(record: Record) -> None:
-    """Print the warnings, the verdict and the best network."""
+    """Print the verdict, the findings and the best network."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200  # in a log, a row stays on one line
@@ -58,18 +63,24 @@ def show(record: Record) -> None:
     def say(text: str = "", style: str | None = None) -> None:
         console.print(_printable(text, console), style=style, soft_wrap=True)
 
-    found, rows = verdict(record), rows_of(record)
+    answer = answer_of(record)
     say()
-    for warning in found.warnings:
+    say(f"{answer.headline}.", f"bold {_COLOURS[answer.level]}")
+    for warning in answer.warnings:
         say(f"Warning: {warning}", "bold red")
-    say(f"{found.headline}.", f"bold {_COLOURS[found.level]}")
-    for detail in found.details:
-        say(detail)
+    for line in (*answer.details, *(f"- {remark}" for remark in answer.remarks)):
+        say(line)
+    if answer.further:
+        say(f"... and {counted(len(answer.further), 'more finding')}, in report.html.")
     say()
-    if rows:
-        console.print(_table(leading(rows, MAX_ROWS), console))
-        if len(rows) > MAX_ROWS:
-            say(f"... and {counted(len(rows) - MAX_ROWS, 'more reaction')}, in reactions.csv.")
+    for table in (table for table in (_reactions(record), *estimate_tables(record)) if table.rows):
+        if table.title:
+            say(table.title, "bold")
+        console.print(_drawn(table, console))
+        if len(table.rows) > MAX_ROWS:
+            say(f"... and {counted(len(table.rows) - MAX_ROWS, 'more row')}, in result.json.")
+        if table.note:
+            say(table.note)
         say()
-    for label, value, span in quantities(record):
+    for label, value, span in epidemic_rates(record):
         say(f"{label}: {value}" + {"–": "", "fixed": " (fixed)"}.get(span, f" (95% interval: {span})"))

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 _ONE_SAVE = 120  # seconds; drawing the largest report takes less, so a file dated later was edited
-_COLUMNS = ["equation", "rate_law", "k", "k_low", "k_high", "unit", "probability", "status"]
+COLUMNS = ["equation", "rate_law", "k", "k_low", "k_high", "unit", "probability", "status"]
+ENERGY_COLUMNS = ["Ea", "Ea_low", "Ea_high"]  # of reactions.csv too, where any reaction has one
 
 
 def is_untouched(path: Path) -> bool:
@@ -26,12 +27,14 @@ def _agrees(path: Path, saved: dict[str, Any]) -> bool:
         case "result.json":
             return raw.decode() == json.dumps(saved)
         case "model.txt":
-            return raw.decode() == "".join(f"{reaction['text']}\n" for reaction in reactions)
+            lines = [*(r["text"] for r in reactions), *saved["networks"][0].get("declarations", ())]
+            return raw.decode() == "".join(f"{line}\n" for line in lines)
         case "reactions.csv":
             header, *rows = csv.reader(raw.decode("utf-8-sig").replace("\u200b", "").splitlines())
-            found = {(row[0], *(float(x) if x else None for x in row[2:5]), *row[7:]) for row in rows}
-            keys = ("equation", "k", "k_low", "k_high", "status")
-            return header == _COLUMNS and found == {tuple(map(reaction.get, keys)) for reaction in reactions}
+            found = {(r[0], r[7], *(float(x) if x else None for x in r[2:5] + r[8:])) for r in rows}
+            keys = ("equation", "status", "k", "k_low", "k_high", *header[8:])
+            expected = {tuple(map(reaction.get, keys)) for reaction in reactions}
+            return header in (COLUMNS, COLUMNS + ENERGY_COLUMNS) and found == expected
         case "model.xml":
             constants = [float(k) for k in re.findall(rb'id="k_\d+"[^>]* value="([^"]+)"', raw)]
             plain = b"<!--" not in raw and b"<notes" not in raw and raw.rstrip().endswith(b"</sbml>")

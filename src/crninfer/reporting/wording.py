@@ -23,14 +23,6 @@ def digits_for(value: float, low: float | None, high: float | None) -> int:
     return min(max(3, 2 + math.ceil(math.log10(abs(value) / (high - low)))), 8)
 
 
-def interval(low: float | None, high: float | None, digits: int = 3) -> str:
-    if low is None:
-        return "not bounded" if high is None else f"below {number(high, digits)}"
-    if high is None:
-        return f"above {number(low, digits)}"
-    return f"{number(low, digits)} to {number(high, digits)}"
-
-
 def percent(probability: float | None) -> str:
     """Never 0% or 100%, which no finite data can justify."""
     if probability is None:

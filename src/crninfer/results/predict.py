@@ -19,7 +19,7 @@ from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 from crninfer.results.record import Model, Record
 
-_Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
+Z_95 = 1.959964  # 95% of a normal distribution lies within this many standard deviations
 _RTOL, _MAX_STEPS = 1e-7, 1_000_000
 _MOST_SLOPES = 500_000_000  # 4 GB
 
@@ -95,7 +95,10 @@ def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> 
         numbers[:, :-2] *= [False] * n + [name not in (*setting, SPEED, DELAY) for name in model.values]
         fresh[:n] = [flaws.get("weighed", 0.0) * setting[name] for name in record.species]
         fresh[-2:] = flaws.get("speed", 0.0), flaws.get("delay", 0.0)
-        numbers = np.concatenate([numbers, np.diag(fresh)[fresh > 0]])
+        # The directions are the same from any start, so that the shifts of several runs line up.
+        present = [False] * len(fresh)
+        present[:n], present[-2:] = ["weighed" in flaws] * n, fresh[-2:] > 0
+        numbers = np.concatenate([numbers, np.diag(fresh)[present]])
     return np.pad(spread.constants, ((0, len(numbers) - len(spread.constants)), (0, 0))), numbers
 
 
@@ -233,7 +236,7 @@ def band(
         found.append((model.probability or 1.0, path.values, sd))
     weights, means, sds = map(np.array, zip(*found))
     weights = weights / weights.sum()
-    low, high = (_quantile(weights, means, sds, z) for z in (-_Z, _Z))
+    low, high = (_quantile(weights, means, sds, z) for z in (-Z_95, Z_95))
     if not measured:  # a linearised limit can cross zero; a concentration cannot
         low = np.maximum(low, np.minimum(means.min(axis=0), 0.0))
     return Band(np.tensordot(weights, means, 1), low, high)

@@ -7,20 +7,21 @@ If network i is true, rival j refits its constants to old and new data together,
 where μ is a prediction in units of the noise, and J_j z is what moving j's constants by z of their present
 standard deviations does to it. This is T-optimality with the earlier data as a prior. A design minimises the
 confusion Σ √(p_i p_j) / (1 + D_ij / 10). It falls off slowly, because D rests on a linearisation.
+
+A new run's own errors, such as those of weighing, are among the z. The runs of one batch share them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from crninfer.errors import InputError
-from crninfer.network.model import Network
-from crninfer.ode.simulate import simulate
-from crninfer.planning.kinetics.space import Space, observation
-from crninfer.problem.observe import KNOWN
-from crninfer.results.record import Model, Record
+from crninfer.planning.kinetics.space import HELD_RUN, Space, setting_of
+from crninfer.results.columns import noise_sd
+from crninfer.results.predict import roll
+from crninfer.results.record import Model, Record, Spread
 
 MAX_RIVALS, MAX_REACTIONS = 20, 60
 _DECISIVE = 10.0  # the deviance that halves a pair's confusion: odds of about 150 to 1
@@ -68,17 +69,32 @@ class Evidence:
 NO_EVIDENCE = Evidence(np.zeros(()), np.zeros(()), np.zeros(()))
 
 
-def _freedom(model: Model) -> np.ndarray:
-    """[constant, direction] Shifts of one sd. Where the data leave constants loose, they may move by 100%."""
+def _loosened(record: Record, model: Model) -> Model:
+    """With the spread that a refit may use: where the data leave a number loose, it may move by its own size."""
     assert model.spread is not None
-    k = np.array([estimate.reaction.k for estimate in model.estimates], float)
-    free = np.array([estimate.status != "fixed" for estimate in model.estimates], bool) & (k > 0)
-    relative = model.spread[:, : len(k)][:, free] / k[free]
-    _, sds, directions = np.linalg.svd(np.vstack([relative, np.zeros((free.sum(), free.sum()))]))
+    spread, n, m = model.spread, len(record.species), len(model.estimates)
+    own = np.pad(spread.own[HELD_RUN, :, n:], ((0, 0), (m, 0)))
+    shifts = np.vstack([np.hstack([spread.constants, spread.runs[:, HELD_RUN, n:]]), own])
+    sizes = np.zeros(shifts.shape[1])
+    for j, estimate in enumerate(model.estimates):
+        reaction = estimate.reaction
+        if reaction.constant is None and reaction.rate is None and estimate.status != "fixed":
+            sizes[j] = reaction.k
+    for j, (name, values) in enumerate(model.values.items(), start=m):
+        # What may be negative, such as an order or an offset, is not known better for being near zero.
+        known = model.network.declared.get(name)
+        sizes[j] = max(
+            abs(values[HELD_RUN]), 0.0 if known and known.low >= 0 else np.linalg.norm(shifts[:, j])
+        )
+    free = sizes > 0
+    _, sds, directions = np.linalg.svd(
+        np.vstack([shifts[:, free] / sizes[free], np.zeros((free.sum(),) * 2)])
+    )
     sds = np.where(sds > 1e-12 * sds.max(initial=0.0), np.minimum(sds, 1.0), 1.0)  # flat ones have no spread
-    freedom = np.zeros((len(k), len(sds)))
-    freedom[free] = k[free, None] * directions.T * sds
-    return freedom
+    moves, runs = np.zeros((len(sds), len(sizes))), len(record.data.runs)
+    moves[:, free] = sds[:, None] * directions * sizes[free]
+    numbers = np.pad(moves[:, m:], ((0, 0), (n, 0)))[:, None].repeat(runs, axis=1)
+    return replace(model, spread=Spread(moves[:, :m], numbers, np.zeros((runs, 0, numbers.shape[2]))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,28 +122,22 @@ class Rivals:
         return weights / weights.sum()
 
     @cached_property
-    def _parts(self) -> list[tuple[Network, np.ndarray]]:
-        return [(self.record.network_of(model), _freedom(model)) for model in self.models]
-
-    @cached_property
-    def _rescalable(self) -> np.ndarray:
-        """[column, direction] A rival may also refit the scale of a signal whose scale is unknown."""
-        seen = observation(self.record)
-        return np.eye(seen.shape[0])[:, np.unique(seen.column[seen.scale != KNOWN])]
+    def _refittable(self) -> list[Model]:
+        return [_loosened(self.record, model) for model in self.models]
 
     def forecast(self, start: np.ndarray, times: np.ndarray) -> Forecast:
         """Raises ComputationError if a rival blows up."""
-        columns, noise = self.record.data.columns, self.record.noise
-        mean = np.empty((len(self.models), len(times), len(columns)))
-        shifts = np.zeros((*mean.shape, max(1, *(freedom.shape[1] for _, freedom in self._parts))))
-        for j, (model, (network, freedom)) in enumerate(zip(self.models, self._parts)):
-            solution = simulate(network, start, times, 1e-6, 1e-9 * start.max(), True, max_steps=20_000)
-            mean[j] = solution.values @ model.observation.T
-            shifts[j, ..., : freedom.shape[1]] = model.observation @ (solution.sensitivities @ freedom)
-        shifts = np.concatenate([shifts, mean[..., None] * self._rescalable], axis=-1)
-        floor, share = np.array([(noise.sd[name], noise.share.get(name, 0.0)) for name in columns]).T
+        setting = setting_of(self.record, start)
+        paths = [roll(self.record, model, times, HELD_RUN, setting, True, True) for model in self._refittable]
+        mean, moved = (
+            np.array([path.values for path in paths]),
+            [p.shifts for p in paths if p.shifts is not None],
+        )
+        shifts = np.zeros((*mean.shape, max(1, *(each.shape[2] for each in moved))))
+        for j, each in enumerate(moved):
+            shifts[j, ..., : each.shape[2]] = each
         size = np.sqrt(np.average(mean**2, axis=0, weights=self.probability))
-        return Forecast(mean, shifts, self.inflation * np.hypot(floor, share * size))
+        return Forecast(mean, shifts, self.inflation * noise_sd(self.record, size))
 
     def confusion(self, evidence: Evidence) -> np.ndarray:
         """[...] 1 before any new run, and 0 once every pair is told apart."""

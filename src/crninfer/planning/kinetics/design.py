@@ -9,9 +9,9 @@ import pandas as pd
 
 from crninfer.errors import InputError, nearest
 from crninfer.planning.kinetics.contrast import Rivals, contenders
-from crninfer.planning.kinetics.search import Search, Shop
+from crninfer.planning.kinetics.search import RunSearch, Shop
 from crninfer.planning.kinetics.sheet import PlannedRun, initial_table, run_names, sheet_of
-from crninfer.planning.kinetics.space import RangesLike, Space, in_stock
+from crninfer.planning.kinetics.space import HELD_RUN, RangesLike, Space, in_stock, setting_of
 from crninfer.planning.price_list import PricesLike, read_prices
 from crninfer.results.record import Record
 
@@ -69,8 +69,6 @@ def design(
     """Plan the next runs from a result of `infer`. docs/design.md describes the arguments."""
     if not isinstance(result, Record):
         raise InputError("design needs a result of infer; open a saved one with crninfer.load(folder).")
-    if "neural" in result.extras:
-        raise InputError("design compares mass-action networks; this result has a learned rate law.")
     contenders(result)
     if not (0 <= run_cost < math.inf and 0 <= sample_cost < math.inf and seed >= 0):
         raise InputError("The cost of a run, the cost of a sample and the seed must each be zero or more.")
@@ -78,7 +76,7 @@ def design(
     stock = _inventory(result, listed, [owned] if isinstance(owned, str) else list(owned))
     shop = Shop(result.species, listed, stock, run_cost + space.samples * sample_cost, batch, budget)
     rivals = Rivals.of(result, space)
-    search = Search(rivals, space, shop, np.random.default_rng(seed))
+    search = RunSearch(rivals, space, shop, np.random.default_rng(seed))
     found = list(iter(search.next_run, None))
     if not found:
         raise InputError(f"budget: no run within the ranges costs as little as {budget:g}.")
@@ -103,6 +101,9 @@ def _caveats(record: Record, deviance: np.ndarray) -> Iterable[str]:
     credible = len(record.credible)
     if not record.adequate:
         yield "No network fits the earlier data, so the truth is probably not among these rivals."
+    if held := [name for name in record.data.conditions if name not in record.species]:
+        setting, run = setting_of(record, np.zeros(len(record.species))), record.data.runs[HELD_RUN]
+        yield f"Hold {', '.join(f'{name} at {setting[name]:g}' for name in held)}, as in run {run.name}."
     if credible == 1:
         yield "One network holds 95% of the probability already. This tests it against the runners-up."
     if credible > len(deviance):

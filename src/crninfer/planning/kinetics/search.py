@@ -46,7 +46,7 @@ class Shop:
 
 
 @dataclass(eq=False)
-class Search:
+class RunSearch:
     rivals: Rivals
     space: Space
     shop: Shop

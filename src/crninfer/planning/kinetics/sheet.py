@@ -4,25 +4,37 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from crninfer.data.dataset import Run
+from crninfer.data.parsing.choices import COLUMNS
 from crninfer.data.parsing.headings import parse_heading, time_rank
+from crninfer.data.tables import to_frame
 from crninfer.files import PathLike, is_inline
+from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.names import quote
-from crninfer.planning.kinetics.space import estimated_initial, observation
+from crninfer.planning.kinetics.space import (
+    HELD_RUN,
+    earlier_initial,
+    estimated_initial,
+    observation,
+    setting_of,
+)
 from crninfer.results.record import Record
 
 # The settings of `infer` that the next call needs again, with the values that go without saying.
 _CARRIED = {
     "keep": None, "exclude": None, "start_time": None, "noise": "species", "correlation": "auto",
     "observe": None, "formulas": None, "reservoirs": None, "basis": "molar", "hidden": None,
-    "homeostasis": False, "residual": "auto", "time_limit": None,
+    "homeostasis": False, "residual": "auto", "time_limit": None, "exact_initial": False,
+    "reference_temperature": None,
 }  # fmt: skip
+_LAYOUT = ("time", "run", "species")  # these speak of the earlier files, and not of a copy
 _FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas")
 
 
@@ -57,6 +69,19 @@ def find_inputs(record: Record) -> tuple[list[str], dict[str, str]]:
     return data if all(data) else [], options
 
 
+def needs_copy(record: Record) -> bool:
+    """Whether the earlier files are gone, or were read by position, which would misread the sheet beside them."""
+    layout = [str(record.settings.get(name)) for name in _LAYOUT] + _stated_conditions(record)
+    return (
+        not find_inputs(record)[0] or record.settings.get("run") == COLUMNS or any(map(str.isdecimal, layout))
+    )
+
+
+def _stated_conditions(record: Record) -> list[str]:
+    given = record.settings.get("condition") or []
+    return [str(name) for name in (given if isinstance(given, list) else [given])]
+
+
 def lost_files(record: Record) -> list[str]:
     """The files that the follow-up command names although they are not where it says."""
     settings = {**record.settings, **find_inputs(record)[1]}
@@ -82,23 +107,22 @@ def _heading(name: str, unit: str | None) -> str:
 def sheet_of(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
     """A run's first row holds its starting values, in the columns that are one species each."""
     data, origin, direct = record.data, record.settings.get("start_time") or 0.0, observation(record).direct
-    frames = []
+    grouping = {p.by for model in record.networks for p in model.network.parameters}
+    labels = {name: label for name, label in data.runs[HELD_RUN].labels.items() if name in grouping}
+    planned = []
     for run in runs:
-        values = np.full((1 + len(run.times), len(data.columns)), np.nan)
+        times, setting = origin + np.append(0, run.times), setting_of(record, run.start)
+        values = np.full((len(times), len(data.columns)), np.nan)
         for species, (column, coefficient) in direct.items():
             values[0, column] = coefficient * run.start[species]
-        frame = pd.DataFrame(values, columns=[_heading(name, data.unit) for name in data.columns])
-        frame.insert(
-            0, f"time ({data.time_unit})" if data.time_unit else "time", origin + np.append(0, run.times)
-        )
-        frame.insert(0, "experiment", run.name)
-        frames.append(frame)
-    return pd.concat(frames, ignore_index=True)
+        conditions = {name: np.full(len(times), setting[name]) for name in data.conditions}
+        planned.append(Run(run.name, times, values, conditions=conditions, labels=labels))
+    return to_frame(replace(data, runs=tuple(planned)))
 
 
 def initial_table(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
     """What was held before is held again, and what was estimated is `?`."""
-    earlier = np.where(estimated_initial(record), "?", record.best.initial.astype(object))
+    earlier = np.where(estimated_initial(record), "?", earlier_initial(record).astype(object))
     rows = {run.name: list(values) for run, values in zip(record.data.runs, earlier)}
     if list(rows) == ["run1"] and len(files := sources(record)) == 1:
         # A lone run with no label goes by its file's name once there is a second file.
@@ -129,6 +153,12 @@ def follow_up(
     for name, usual in _CARRIED.items():
         if (value := settings.get(name)) not in (usual, None, []):
             words += _option(name, value)
+    for name in () if copy else _LAYOUT:
+        words += [] if settings.get(name) is None else _option(name, settings[name])
+    # The sheet heads a condition by its bare name, which the earlier files may not.
+    named = [name for name in record.data.conditions if name not in (TEMPERATURE, "pH")]
+    for name in dict.fromkeys(named + ([] if copy else _stated_conditions(record))):
+        words += ["--condition", quote(name)]
     if (candidates := settings.get("candidates")) is not None:
         words += ["--candidates", candidates if isinstance(candidates, str) else "CANDIDATES_FILE"]
     for note in () if copy else record.data.notes:

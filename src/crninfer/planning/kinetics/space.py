@@ -9,12 +9,15 @@ import numpy as np
 
 from crninfer.errors import InputError, nearest
 from crninfer.network.names import split, unquote
-from crninfer.problem.observe import Observation, observation_of, parse_observe
+from crninfer.problem.conditions import level
+from crninfer.problem.observe import Observation
+from crninfer.results.columns import noise_sd, outlier_cells, stated_signals, without
 from crninfer.results.record import Record
 
 RangesLike = Mapping[str, float | tuple[float, float]] | str | Iterable[str] | None
 """`{"A": (0, 2), "B": 1}` or `A=0:2,B=1`, where `*` is every other species."""
 
+HELD_RUN = 0  # a new run has this one's conditions and parameters, as in `predict` and model.txt
 MAX_SAMPLES = 200
 _USUAL_SAMPLES = 30  # the most that the default asks for
 _LEVELS = np.array([0.0, 0.1, 0.3, 0.6, 1.0])  # across a range
@@ -26,22 +29,34 @@ def rounded(values: np.ndarray) -> np.ndarray:
 
 
 def observation(record: Record) -> Observation:
-    signals = parse_observe(record.settings.get("observe"), record.data)
-    return observation_of(record.data, signals, record.species)
+    periods = np.array([record.periods.get(column, 0.0) for column in record.data.columns])
+    return Observation(record.species, stated_signals(record), periods)
 
 
 def estimated_initial(record: Record) -> np.ndarray:
-    """[run, species] Which starting values were estimated rather than held."""
-    shifts = [m.spread[:, len(m.estimates) :] for m in record.networks if m.spread is not None]
-    return np.reshape(np.count_nonzero(np.concatenate(shifts), axis=0) > 0, record.best.initial.shape)
+    """[run, species] Which starting values were estimated rather than given."""
+    given = record.given_initial
+    return np.ones(record.best.initial.shape, bool) if given is None else np.isnan(given)
+
+
+def earlier_initial(record: Record) -> np.ndarray:
+    """[run, species] As given, without any error of weighing that was fitted; or else as estimated."""
+    given, fitted = record.given_initial, record.best.initial
+    return fitted if given is None else np.where(np.isnan(given), fitted, given)
+
+
+def setting_of(record: Record, start: np.ndarray) -> dict[str, float]:
+    """The starting values and the conditions of a new run."""
+    levels = {name: float(f"{level(record.data, name)[HELD_RUN]:.6g}") for name in record.data.conditions}
+    return levels | dict(zip(record.species, start.tolist()))
 
 
 def in_stock(record: Record) -> list[str]:
     """The species that some earlier run started with, beyond what noise would explain."""
-    floor = np.zeros(len(record.species))
+    floor, sd = np.zeros(len(record.species)), noise_sd(record, np.zeros(len(record.data.columns)))
     for species, (column, coefficient) in observation(record).direct.items():
-        floor[species] = 4 * record.noise.sd[record.data.columns[column]] / coefficient
-    used = (record.best.initial > floor * estimated_initial(record)).any(axis=0)
+        floor[species] = 4 * sd[column] / coefficient
+    used = (earlier_initial(record) > floor * estimated_initial(record)).any(axis=0)
     return [name for name, present in zip(record.species, used) if present]
 
 
@@ -113,7 +128,8 @@ def _parse(ranges: RangesLike, species: tuple[str, ...]) -> dict[str, tuple[floa
 def _limits(record: Record, given: Mapping[str, tuple[float, float]]) -> np.ndarray:
     """[species, (low, high)] From zero to the most that was measured or that any run started with."""
     direct, unsure, limits = observation(record).direct, estimated_initial(record), []
-    tops = np.fmax.reduce(np.concatenate([run.measured for run in record.data.runs]), initial=0.0)
+    runs = without(record.data, outlier_cells(record)).runs
+    tops = np.fmax.reduce(np.concatenate([run.measured for run in runs]), initial=0.0)
     for i, name in enumerate(record.species):
         limit = given.get(name, given.get("*"))
         if limit is None and i not in direct and unsure[:, i].any():
@@ -121,7 +137,7 @@ def _limits(record: Record, given: Mapping[str, tuple[float, float]]) -> np.ndar
                 f"{name} has no column of its own and its starting value was estimated, so no run can be "
                 f"planned without knowing it. Give it with --range '{name}=VALUE' or '{name}=LOW:HIGH'."
             )
-        most = record.best.initial[:, i].max()
+        most = earlier_initial(record)[:, i].max()
         if i in direct:
             most = max(most, tops[direct[i][0]] / direct[i][1])
         limits.append(limit or (0.0, float(f"{most:.2g}")))

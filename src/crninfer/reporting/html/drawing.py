@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.reaction import Reaction
 from crninfer.reporting.html.layout import arrange
-from crninfer.reporting.summary import SURE, Row, leading, rows_of, unmeasured
+from crninfer.reporting.estimates import Row, leading, rows_of
+from crninfer.reporting.summary import SURE, unmeasured
 from crninfer.reporting.wording import arrowed, shortened
 from crninfer.results.record import Record
 
@@ -63,16 +65,20 @@ def _is_turnover(reaction: Reaction, relaxing: set[str]) -> bool:
     return len(both) == 1 and both[0][0] in relaxing and both[0][1] == 1
 
 
-def _graph(rows: list[Row], hidden: set[str]) -> tuple[list[Node], list[Link]]:
-    names = list(dict.fromkeys(name for row in rows for name in row.estimate.reaction.species))
+def _graph(rows: list[Row], amounts: set[str], hidden: set[str]) -> tuple[list[Node], list[Link]]:
+    def involved(reaction: Reaction) -> list[str]:
+        """With the species and conditions that only its rate names."""
+        return list(dict.fromkeys([*reaction.species, *(name for name in reaction.names if name in amounts)]))
+
+    names = list(dict.fromkeys(name for row in rows for name in involved(row.estimate.reaction)))
     nodes = [Node("unmeasured" if name in hidden else "species", shortened(name), name) for name in names]
     links = []
     for row in rows:
         reaction, hub = row.estimate.reaction, len(nodes)
         doubtful = not reaction.k or (row.probability is not None and row.probability < SURE)
-        title = f"{arrowed(reaction.equation)}; k = {row.constant}"
+        title = f"{arrowed(reaction.equation)}; {row.constant}"
         nodes.append(Node("doubtful" if doubtful else "reaction", str(row.number), title))
-        catalysts = [name for name in reaction.species if name not in reaction.change]
+        catalysts = [name for name in involved(reaction) if name not in reaction.change]
         links += [Link(hub, names.index(name), "catalyst", 1) for name in catalysts]
         both = dict(reaction.reactants).keys() & dict(reaction.products).keys()
         for role, side in (("reactant", reaction.reactants), ("product", reaction.products)):
@@ -117,7 +123,8 @@ def draw(record: Record) -> Drawing | None:
     if not rows:
         return None
     shown = leading(rows, MAX_REACTIONS)
-    nodes, links = _graph(shown, {record.species[i] for i in unmeasured(record)})
+    amounts = {*record.species, *record.data.conditions} - {TEMPERATURE}
+    nodes, links = _graph(shown, amounts, {record.species[i] for i in unmeasured(record)})
     sizes = np.array([node.size for node in nodes])
     reach = _GAP + 0.42 * sizes[:, 0]
     ends = [(k.other, k.reaction) if k.role == "reactant" else (k.reaction, k.other) for k in links]

@@ -1,19 +1,18 @@
 """Places for the nodes of a graph, such that distances on the page follow distances along its edges."""
 
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
 
 _ITERATIONS = 150
 _PAGE, _MARGIN = 1000.0, 40.0  # the width to aim for, and the space between pieces
 
 
 def _distances(count: int, edges: list[tuple[int, int, float]]) -> np.ndarray:
-    """Shortest paths, by Floyd and Warshall; infinite between pieces that are not joined."""
-    distance = np.where(np.eye(count), 0.0, np.inf)
+    """Along the shortest paths; infinite between pieces that are not joined."""
+    lengths = np.zeros((count, count))
     for a, b, length in edges:
-        distance[a, b] = distance[b, a] = length
-    for via in range(count):
-        distance = np.minimum(distance, distance[:, via, None] + distance[via])
-    return distance
+        lengths[a, b] = length
+    return shortest_path(lengths, directed=False)
 
 
 def _separate(places: np.ndarray, sizes: np.ndarray) -> np.ndarray:

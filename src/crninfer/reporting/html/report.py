@@ -9,11 +9,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from crninfer.network.names import format_side, split
-from crninfer.reporting import summary, wording
+from crninfer.network.names import split
+from crninfer.reporting import estimates, summary, tables, wording
 from crninfer.reporting.html.chart import Chart
 from crninfer.reporting.html.drawing import draw
 from crninfer.reporting.html.rivals import rivals_of
+from crninfer.reporting.plots.arrhenius import arrhenius_panels
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.results.record import Record
 
@@ -41,21 +42,13 @@ def _answer(record: Record, most_rows: int) -> dict[str, Any]:
         "record": record,
         "data": record.data,
         "best": record.best,
-        "verdict": summary.verdict(record),
-        "rows": summary.leading(summary.rows_of(record), most_rows),
-        "quantities": summary.quantities(record),
+        "verdict": summary.answer_of(record),
+        "rows": estimates.leading(estimates.rows_of(record), most_rows),
+        "quantities": tables.epidemic_rates(record),
+        "tables": tables.estimate_tables(record),
+        "most_rows": most_rows,
         "drawing": draw(record),
     }
-
-
-def _signals(record: Record) -> list[str]:
-    """The columns that are not simply a species."""
-    found = []
-    for column, row in zip(record.data.columns, record.best.observation):
-        terms = [(record.species[i], float(f"{row[i]:.4g}")) for i in row.nonzero()[0]]
-        if terms != [(column, 1.0)]:
-            found.append(f"{column} = {format_side(terms)}")
-    return found
 
 
 def report_html(comparison: Comparison) -> str:
@@ -68,7 +61,9 @@ def report_html(comparison: Comparison) -> str:
         "fit_panels": [panel for run in runs for panel in comparison.fit_panels(run)],
         "rivals": rivals_of(record, comparison.roll),
         "others": [e for e in record.reactions if e.equation not in present and (e.probability or 0) >= 0.05],
-        "signals": _signals(record),
+        "signals": tables.signal_lines(record),
+        "conditions": tables.conditions_table(record),
+        "arrhenius": arrhenius_panels(record),
     }
     return _templates().get_template("report.html").render(_answer(record, MAX_ROWS) | sections)
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from crninfer.errors import ComputationError
 from crninfer.network.reaction import Reaction
-from crninfer.reporting.plots.fits import noise_sd, time_grid
+from crninfer.reporting.plots.fits import time_grid
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import colour
 from crninfer.reporting.wording import number, shortened, with_unit
+from crninfer.results.columns import noise_sd
 from crninfer.results.predict import Roll, Setting, run_setting
 from crninfer.results.record import Model, Record
 

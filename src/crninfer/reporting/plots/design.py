@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crninfer.network.reaction import Reaction
 from crninfer.planning.kinetics.design import Design
 from crninfer.planning.kinetics.sheet import PlannedRun
 from crninfer.reporting.plots import style
-from crninfer.results.record import Model
+from crninfer.results.record import Estimate, Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,14 +18,14 @@ _RIVALS, _COLUMNS, _RUNS = 5, 4, 6  # the most that are drawn
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
-def _name(reaction: Reaction) -> str:
-    usual = reaction.kinetics == "mass-action" and not reaction.custom_orders
-    return reaction.equation if usual else f"{reaction.equation} at {reaction.rate_law}"
+def _name(estimate: Estimate) -> str:
+    equation = estimate.reaction.equation
+    return equation if estimate.mass_action else f"{equation} at {estimate.rate_law}"
 
 
 def difference(model: Model, best: Model) -> str:
     """How a rival differs from the best network."""
-    own, other = ([_name(estimate.reaction) for estimate in each.estimates] for each in (model, best))
+    own, other = ([_name(estimate) for estimate in each.estimates] for each in (model, best))
     parts = {"with": [r for r in own if r not in other], "without": [r for r in other if r not in own]}
     return "; ".join(f"{word} {', '.join(equations)}" for word, equations in parts.items() if equations)
 

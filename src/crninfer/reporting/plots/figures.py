@@ -23,7 +23,7 @@ class _Shown(Figure):
 
 
 def _draw(axes: Axes, panel: Panel) -> None:
-    handles = []
+    handles, (x_range, y_range) = [], panel.extent
     for series in panel.series:
         colour, dense = series.colour, series.points.shape[1] > 60
         if series.band is not None:
@@ -32,7 +32,9 @@ def _draw(axes: Axes, panel: Panel) -> None:
         axes.plot(*series.points, "o", color=colour, markersize=2 if dense else 4, markeredgewidth=0)
         if series.limits.size:
             axes.plot(*series.limits, "v", color=colour, markerfacecolor="none")
-    x_range, y_range = panel.extent
+        if series.outliers.size:
+            times, values = series.outliers
+            axes.plot(times, values.clip(*y_range), "x", color=colour, markersize=7, mew=1.5, clip_on=False)
     axes.set(xlim=x_range, ylim=y_range, xlabel=style.plain(panel.x_label), ylabel=style.plain(panel.y_label))
     axes.set_title(style.plain(shortened(panel.title, 48)), y=1.0, loc="right")
     axes.locator_params(nbins=5)
@@ -62,4 +64,5 @@ def fit_figure(comparison: Comparison, runs: list[int] | None = None) -> Figure:
     warning = "Warning: this model does not fit adequately." if comparison.record.problems else ""
     selection = comparison.selection(shown) if runs is None and comparison.chosen is None else ""
     panels = [panel for run in shown for panel in comparison.fit_panels(run)]
-    return panel_figure(panels, f"{warning} {selection}".strip())
+    marked = "× is an outlier, left out." * any(s.outliers.size for panel in panels for s in panel.series)
+    return panel_figure(panels, " ".join(filter(None, [warning, marked, selection])))

@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import ComputationError
 from crninfer.network.units import find_unit
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.summary import unmeasured
 from crninfer.reporting.wording import with_unit
+from crninfer.results.columns import noise_sd, outlier_cells, without
 from crninfer.results.predict import Roll, band
 from crninfer.results.record import Record
 
@@ -19,13 +21,6 @@ MAX_COLUMNS, MAX_HIDDEN = 30, 10
 MAX_POINTS = 200  # of one series in one panel
 _TOGETHER = 5  # series in a panel
 _RANGE = 8  # the largest of them is at most this many times the smallest
-
-
-def noise_sd(record: Record, predicted: np.ndarray) -> np.ndarray:
-    """[time, column]: the standard deviation of a measurement of each predicted value."""
-    noise, data = record.noise, record.data
-    floor, share = (np.array([part.get(c, 0.0) for c in data.columns]) for part in (noise.sd, noise.share))
-    return np.maximum(np.hypot(floor, share * predicted), 1e-12 * data.scale)
 
 
 def time_grid(record: Record, run: int, count: int = 101) -> np.ndarray:
@@ -77,9 +72,22 @@ class Comparison:
         return found
 
     @cached_property
+    def _outliers(self) -> list[np.ndarray]:
+        return outlier_cells(self.record, self.predicted)
+
+    @property
+    def has_outliers(self) -> bool:
+        return any(cells.any() for cells in self._outliers)
+
+    @cached_property
+    def kept(self) -> Dataset:
+        """The data without their outliers, which must set no scale."""
+        return without(self.record.data, self._outliers)
+
+    @cached_property
     def errors(self) -> list[np.ndarray]:
         """[run][row, column]: measured less predicted."""
-        return [run.measured - values for run, values in zip(self.record.data.runs, self.predicted)]
+        return [run.measured - values for run, values in zip(self.kept.runs, self.predicted)]
 
     @cached_property
     def _squares(self) -> tuple[np.ndarray, np.ndarray]:
@@ -95,11 +103,11 @@ class Comparison:
 
     @cached_property
     def columns(self) -> list[int]:
-        return list(self.chosen or _worst_to_best(self.rms / self.record.data.scale, MAX_COLUMNS))
+        return list(self.chosen or _worst_to_best(self.rms / self.kept.scale, MAX_COLUMNS))
 
     @cached_property
     def groups(self) -> list[list[int]]:
-        return _by_size(self.columns, self.record.data.scale)
+        return _by_size(self.columns, self.kept.scale)
 
     @cached_property
     def hidden(self) -> list[int]:
@@ -112,7 +120,7 @@ class Comparison:
     def runs(self, panels: int) -> list[int]:
         """As many runs as fill about so many panels."""
         squares, counts = self._squares
-        misfit = (squares / self.record.data.scale**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
+        misfit = (squares / self.kept.scale**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
         return _worst_to_best(misfit, max(1, panels // (len(self.groups) + bool(self.hidden))))
 
     def selection(self, runs: Sequence[int]) -> str:
@@ -139,6 +147,8 @@ class Comparison:
         even = time_grid(record, run, 81)
         early = even[0] + (even[-1] - even[0]) * np.geomspace(1e-3, 0.06, 12)  # curves bend most at the start
         times = np.unique(np.concatenate([even, early, samples[thinned(len(samples), MAX_POINTS)]]))
+        if columns and record.periods:  # nothing is counted before one period is over
+            times = times[times >= min(even[0] + max(record.periods.values()), samples[0])]
         try:
             values = self.roll(record.best, times, run, None, False, columns).values
             limits = band(record, times, run, None, columns, self.roll) if self.banded else None
@@ -168,13 +178,14 @@ class Comparison:
 
     def _measured_panels(self, index: int) -> list[Panel]:
         data, curves, colours = self.record.data, self._curves(index, True), _colours(self.groups)
-        run = data.runs[index]
-        measured = run.measured
+        run = self.kept.runs[index]
+        measured, strays = run.measured, np.where(self._outliers[index], data.runs[index].values, np.nan)
 
         def series(c: int) -> Series:
             points = _pairs(run.times, measured[:, c])
             limits = _pairs(run.times, np.where(np.isnan(measured[:, c]), run.values[:, c], np.nan))
-            return Series(data.columns[c], colours[c], points, limits, **curves[c])  # type: ignore[arg-type]
+            outliers = _pairs(run.times, strays[:, c])
+            return Series(data.columns[c], colours[c], points, limits, outliers=outliers, **curves[c])  # type: ignore[arg-type]
 
         return [self._panel(self._title(index), [series(c) for c in group]) for group in self.groups]
 
@@ -190,20 +201,30 @@ class Comparison:
             for group in groups
         ]
 
+    def _standardised(self, run: Run, predicted: np.ndarray) -> np.ndarray:
+        """[row, column] Measured less predicted, in standard deviations of the noise."""
+        noise, sd = self.record.noise, noise_sd(self.record, predicted)
+        plain = (run.measured - predicted) / (sd if run.sd is None else np.where(run.sd > 0, run.sd, sd))
+        if noise.model != "lognormal":
+            return plain
+        with np.errstate(divide="ignore", invalid="ignore"):  # a value of zero or less has no residual
+            return np.log(run.measured / predicted) / [noise.share.get(c, 0.0) for c in self.kept.columns]
+
     def residual_panels(self) -> list[Panel]:
-        """Every run together, in standard deviations of the noise."""
-        data, colours, parts = self.record.data, _colours(self.groups), []
-        for run, predicted, errors in zip(data.runs, self.predicted, self.errors):
-            sd = noise_sd(self.record, predicted)
-            parts.append(errors / (sd if run.sd is None else np.where(run.sd > 0, run.sd, sd)))
-        times, z = np.concatenate([run.times for run in data.runs]), np.concatenate(parts)
-        labels = with_unit("Time", data.time_unit), "Residual / noise sd"
-        return [
-            Panel(
-                "", [Series(data.columns[c], colours[c], _pairs(times, z[:, c])) for c in group], *labels, 2.0
+        """Every run together."""
+        data, colours = self.record.data, _colours(self.groups)
+        times, stray = np.concatenate([run.times for run in data.runs]), np.concatenate(self._outliers)
+        z = np.concatenate([*map(self._standardised, data.runs, self.predicted)])
+        z[stray] = np.nan_to_num(z[stray], nan=-np.finfo(float).max)
+
+        def series(c: int) -> Series:
+            points, outliers = (
+                _pairs(times, np.where(stray[:, c] == out, z[:, c], np.nan)) for out in (False, True)
             )
-            for group in self.groups
-        ]
+            return Series(data.columns[c], colours[c], points, outliers=outliers)
+
+        labels = with_unit("Time", data.time_unit), "Residual / noise sd"
+        return [Panel("", [series(c) for c in group], *labels, 2.0) for group in self.groups]
 
 
 def _pairs(times: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ class Series:
     curve: np.ndarray = field(default_factory=_nothing)
     band: np.ndarray | None = None  # [low and high, time of the curve]
     dashed: bool = False
+    outliers: np.ndarray = field(default_factory=_nothing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +30,26 @@ class Panel:
     x_label: str
     y_label: str
     guide: float | None = None  # shade this far on either side of zero
+    amounts: bool = True  # whether zero is a natural foot for the axis
 
     @property
     def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
-        """The ranges of both axes. A band may widen them only so far, or it could flatten the data."""
+        """The ranges of both axes. A band or an outlier may widen them only so far, or it could flatten the data."""
         drawn = np.hstack([part for s in self.series for part in (s.points, s.limits, s.curve)])
+        times, strays = np.hstack([s.outliers for s in self.series])
         (left, low), (right, high) = (
             (drawn.min(axis=1), drawn.max(axis=1)) if drawn.size else np.zeros((2, 2))
         )
+        bands = np.concatenate([[low, high], *(s.band.ravel() for s in self.series if s.band is not None)])
         if self.guide:
             high = max(high, -low, 1.5 * self.guide)
             low = -high
-        top = max((s.band.max() for s in self.series if s.band is not None), default=high)
-        low = 0.0 if 0 < low < 0.6 * high else low
-        high = float(np.clip(top, high, high + 0.5 * (high - low)))
-        return _padded(left, right), _padded(low, high)
+        low = 0.0 if self.amounts and 0 < low < 0.6 * high else low
+        least, most = low - 0.5 * (high - low), high + 0.5 * (high - low)
+        near = strays[(least <= strays) & (strays <= most)]
+        low = near.min(initial=low if self.amounts else np.clip(bands.min(), least, low))
+        high = near.max(initial=np.clip(bands.max(), high, most))
+        return _padded(times.min(initial=left), times.max(initial=right)), _padded(low, high)
 
 
 def _padded(low: float, high: float) -> tuple[float, float]:

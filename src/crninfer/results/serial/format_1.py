@@ -70,7 +70,9 @@ def _signals(model: _OldModel, old: _OldRecord, taken: set[str]) -> tuple[dict[s
     for column, weights in model.observation.items():
         scale, size = unused(f"scale_{column}", taken), next(iter(weights.values()), 0.0)
         fitted = "?" in stated.get(column, "") and size != 0
-        summed = total(product([weight / size if fitted else weight, name]) for name, weight in weights.items())
+        summed = total(
+            product([weight / size if fitted else weight, name]) for name, weight in weights.items()
+        )
         signals[column] = write(product([scale, summed]) if fitted else summed)
         scales |= {scale: size} if fitted else {}
     return signals, scales
@@ -96,7 +98,8 @@ def _model(model: _OldModel, old: _OldRecord, learned: bool) -> dict[str, Any]:
         entry["mass_action"] = not learned and is_mass_action(network, reaction)
         if _saturates_a_catalyst(reaction):
             named[row] = Parameter(unused(f"k{row + 1}", taken), reaction.k, fixed=reaction.fixed)
-            entry["text"] = format_reaction(_spelt_out(reaction, named[row].name))
+            spelt = _spelt_out(reaction, named[row].name)
+            entry |= {"text": format_reaction(spelt), "rate_law": spelt.rate_law()}
         entries.append(entry)
     signals, scales = _signals(model, old, taken)
     free, shifts = {row: p for row, p in named.items() if not p.fixed}, _shifts(model, old)
@@ -110,7 +113,8 @@ def _model(model: _OldModel, old: _OldRecord, learned: bool) -> dict[str, Any]:
         "signals": signals,
         "values": {name: [value] * runs for name, value in values.items()},
         "default_initial": {},
-        **{key: [] for key in ("conditions", "parameters", "derived", "optima")},
+        **{key: [] for key in ("conditions", "derived", "optima")},
+        "parameters": [{"name": name, "value": x, "low": None, "high": None} for name, x in scales.items()],
         **(dict.fromkeys(spreads) if model.spread is None else spreads),
     }
 
@@ -130,7 +134,9 @@ def _file_names(old: _OldRecord) -> dict[str, str]:
     for text in map(old.settings.get, _FILE_SETTINGS):
         if isinstance(text, str) and (PureWindowsPath(text).root or not re.search("=|->", text)):
             typed.append(text)
-    return {path: name for path in sorted(typed, key=len, reverse=True) if (name := PureWindowsPath(path).name)}
+    return {
+        path: name for path in sorted(typed, key=len, reverse=True) if (name := PureWindowsPath(path).name)
+    }
 
 
 def upgrade(content: dict[str, Any]) -> dict[str, Any]:
@@ -158,7 +164,8 @@ def upgrade(content: dict[str, Any]) -> dict[str, Any]:
         "notes": list(map(cut, old.notes)),
         "settings": {name: cut(value) for name, value in old.settings.items()},
         "networks": [
-            saved | _model(model, old, "neural" in content) for saved, model in zip(content["networks"], old.networks)
+            saved | _model(model, old, "neural" in content)
+            for saved, model in zip(content["networks"], old.networks)
         ],
         "given_initial": _given_initial(old),
         "data": {

@@ -62,7 +62,11 @@ def _run(saved: schema.SavedRun, columns: int) -> Run:
 def _data(saved: SavedRecord) -> Dataset:
     table, units = saved.data, saved.units
     runs = tuple(_run(run, len(table.columns)) for run in table.runs)
-    for key, listed in (("species", saved.species), ("columns", table.columns), ("runs", [r.name for r in runs])):
+    for key, listed in (
+        ("species", saved.species),
+        ("columns", table.columns),
+        ("runs", [r.name for r in runs]),
+    ):
         _require(len(set(listed)) == len(listed), f"`{key}` holds a name twice")
     _require(all({*run.conditions} == {*saved.conditions} for run in runs), "a run has other `conditions`")
     starts = _array("start_times", saved.start_times, len(runs))
@@ -88,7 +92,8 @@ def _network(saved: SavedModel, species: tuple[str, ...]) -> Network:
         parsed,
         species=species,
         reactions=tuple(
-            r if r.k == entry.k else replace(r, k=entry.k) for r, entry in zip(parsed.reactions, saved.reactions)
+            r if r.k == entry.k else replace(r, k=entry.k)
+            for r, entry in zip(parsed.reactions, saved.reactions)
         ),
         conditions=saved.conditions,
         initial=tuple((name, parse(text)) for name, text in saved.default_initial.items()),
@@ -123,7 +128,8 @@ def _segments(saved: SavedModel, data: Dataset, n: int) -> tuple[tuple[np.ndarra
         return None
     _require(len(saved.segments) == len(data.runs), "`segments` needs an entry for each run")
     return tuple(
-        (_rising("times", run.times), _array("states", run.states, len(run.times), n)) for run in saved.segments
+        (_rising("times", run.times), _array("states", run.states, len(run.times), n))
+        for run in saved.segments
     )
 
 
@@ -132,7 +138,12 @@ def _model(saved: SavedModel, species: tuple[str, ...], data: Dataset) -> Model:
     signals = tuple(parse(saved.signals[column]) for column in data.columns)
     used = [] if network.plain else [name for r in network.reactions for name in r.names]
     known = {*species, *data.conditions, *network.declared, *saved.values, TIME}
-    for name in {*used, *names(*signals), *network.conditions, *[TEMPERATURE] * bool(network.reference)} - known:
+    for name in {
+        *used,
+        *names(*signals),
+        *network.conditions,
+        *[TEMPERATURE] * bool(network.reference),
+    } - known:
         raise ValueError(f"{name!r} has no value")
     _require(all(0 <= i < m for group in saved.inseparable for i in group), "`inseparable` names no reaction")
     sizes = {(len(optimum.k), len(optimum.parameters)) for optimum in saved.optima}
@@ -141,7 +152,9 @@ def _model(saved: SavedModel, species: tuple[str, ...], data: Dataset) -> Model:
         network=network,
         estimates=tuple(map(_estimate, saved.reactions, network.reactions)),
         initial=np.array([[saved.initial[run.name][name] for name in species] for run in data.runs]),
-        observation=np.array([[saved.observation[c].get(name, 0.0) for name in species] for c in data.columns]),
+        observation=np.array(
+            [[saved.observation[c].get(name, 0.0) for name in species] for c in data.columns]
+        ),
         signals=signals,
         values={name: _array("values", values, runs) for name, values in saved.values.items()},
         spread=_spread(saved, runs, n),
@@ -160,7 +173,9 @@ def _record(content: dict[str, Any]) -> Record:
     record = Record(
         data=data,
         networks=tuple(_model(model, saved.species, data) for model in saved.networks),
-        given_initial=None if given is None else _array("given_initial", given, len(data.runs), len(saved.species)),
+        given_initial=None
+        if given is None
+        else _array("given_initial", given, len(data.runs), len(saved.species)),
         extras=extras,
         **_fields(saved, schema.RecordFields),
     )

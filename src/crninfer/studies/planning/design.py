@@ -40,7 +40,7 @@ class Laboratory:
     def belief(self, record: Record) -> float:
         """The probability that a result gives to the true rate equations."""
         true = signed_terms(self.problem.truth.reactions)
-        networks = (m for m in record.networks if signed_terms(record.network_of(m).reactions) == true)
+        networks = (m for m in record.networks if signed_terms(m.network.reactions) == true)
         return sum(model.probability or 0.0 for model in networks)
 
 
