@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from crninfer.parallel import team
-from crninfer.planning.prices import Batch
+from crninfer.planning.prices import Basket
 from crninfer.planning.yields.acquisition import gibbon, sample_maxima
 from crninfer.planning.yields.belief import Pending
 from crninfer.planning.yields.gp import fit_process
 from crninfer.planning.yields.kernels import Tanimoto
 from crninfer.planning.yields.planner import Planner
-from crninfer.studies.planning.campaigns import Problem
+from crninfer.studies.planning.campaigns import YieldProblem
 from crninfer.studies.planning.yield_tables import arylation_table
 
 PLANNERS = {"same model": Planner("cost-blind", kernel="tanimoto"), "default": Planner()}
@@ -30,7 +30,7 @@ def merge_columns(features: np.ndarray) -> np.ndarray:
     return columns * np.sqrt(counts)
 
 
-def compare(problem: Problem, measured: int, peer_python: str) -> None:
+def compare(problem: YieldProblem, measured: int, peer_python: str) -> None:
     rng = np.random.default_rng(measured)
     known, rows = np.split(rng.permutation(len(problem.ligands)), [measured])
     experiments, factors = problem.truth.showing(known), problem.truth.factors
@@ -60,7 +60,7 @@ def compare(problem: Problem, measured: int, peer_python: str) -> None:
         runs = []
         for _ in range(9):
             start = time.process_time()
-            planner.choose(experiments, rows, Batch(problem.costs.after(known[:3]), 5), rng)
+            planner.choose(experiments, rows, Basket(problem.costs.after(known[:3]), 5), rng)
             runs.append(time.process_time() - start)
         took = np.median(runs)
         print(f"  {name}: {1e3 * took:.1f} ms, {peer['plain'] / took:.0f}x or {peer['merged'] / took:.0f}x")
@@ -72,7 +72,7 @@ def main() -> None:
     parser.add_argument("arylation", help="the direct-arylation table")
     parser.add_argument("peer_python", help="an interpreter that has BoTorch")
     options = parser.parse_args()
-    problem = Problem.of(*arylation_table(options.arylation))
+    problem = YieldProblem.of(*arylation_table(options.arylation))
     with team(1):
         for measured in (48, 144):
             compare(problem, measured, options.peer_python)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crninfer.parallel import team
 from crninfer.planning.yields.planner import Planner
-from crninfer.studies.planning.campaigns import Problem, replay, summarise
+from crninfer.studies.planning.campaigns import YieldProblem, replay, summarise
 from crninfer.studies.planning.yield_tables import arylation_table, simulated_table
 
 PLANNERS = {
@@ -29,14 +29,14 @@ def main() -> None:
     options = parser.parse_args()
     table, prices = arylation_table(options.arylation)
 
-    def shuffled(seed: int) -> Problem:
+    def shuffled(seed: int) -> YieldProblem:
         amounts = np.random.default_rng([seed, 1]).permutation(list(prices.values()))
-        return Problem.of(table, dict(zip(prices, amounts)))
+        return YieldProblem.of(table, dict(zip(prices, amounts)))
 
     makers = {
-        "Direct arylation": lambda seed: Problem.of(table, prices),
+        "Direct arylation": lambda seed: YieldProblem.of(table, prices),
         "Prices shuffled anew for each seed": shuffled,
-        "A new simulated table for each seed": lambda seed: Problem.of(*simulated_table(seed)),
+        "A new simulated table for each seed": lambda seed: YieldProblem.of(*simulated_table(seed)),
     }
     for title, make in makers.items():
         problems = {seed: make(seed) for seed in options.first_seed + np.arange(options.campaigns)}

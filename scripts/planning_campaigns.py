@@ -1,11 +1,11 @@
 from crninfer.studies.jobs import logged, write_table
-from crninfer.studies.planning.campaigns import Problem, campaigns, compare_surrogates, summarise
+from crninfer.studies.planning.campaigns import YieldProblem, campaigns, compare_surrogates, summarise
 from crninfer.studies.planning.yield_tables import arylation_table, simulated_table
 
 with logged(snakemake.log[0]):
     settings = snakemake.params.settings
     real = snakemake.input.get("table")
-    problem = Problem.of(*(arylation_table(real) if real else simulated_table(settings["seed"])))
+    problem = YieldProblem.of(*(arylation_table(real) if real else simulated_table(settings["seed"])))
     seeds = range(settings["seed"], settings["seed"] + settings["campaigns"])
     histories = campaigns(
         problem,

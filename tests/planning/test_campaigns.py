@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 from crninfer import InputError
-from crninfer.studies.planning.campaigns import STARTS, Problem, campaigns, summarise
+from crninfer.studies.planning.campaigns import STARTS, YieldProblem, campaigns, summarise
 from crninfer.studies.planning.yield_tables import (
     ARYLATION_SHA256,
     arylation_table,
@@ -18,13 +18,13 @@ from crninfer.studies.planning.yield_tables import (
 def test_the_default_policy_spends_less_than_the_published_rule(shared):
     path = shared / "data/planning/direct_arylation.csv"
     assert hashlib.sha256(path.read_bytes()).hexdigest() == ARYLATION_SHA256
-    histories = campaigns(Problem.of(*arylation_table(path)), ["value", "price-scaled"], "AB", range(3))
+    histories = campaigns(YieldProblem.of(*arylation_table(path)), ["value", "price-scaled"], "AB", range(3))
     spent = summarise(histories).groupby("policy")["spent"].mean()
     assert spent["value"] < spent["price-scaled"] / 2
 
 
 def test_a_budget_carries_over_from_every_start():
-    histories = campaigns(Problem.of(*simulated_table(0)), ["scan"], STARTS, [0], batches=4, budget=20)
+    histories = campaigns(YieldProblem.of(*simulated_table(0)), ["scan"], STARTS, [0], batches=4, budget=20)
     assert (histories["spent"] <= 20 * histories["batch"]).all()
     assert histories["spent"].diff().max() > 20
 

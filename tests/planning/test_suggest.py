@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from crninfer import InputError, suggest
 from crninfer.cli import app
-from crninfer.planning.prices import Batch, Costs
+from crninfer.planning.prices import Basket, Costs
 from crninfer.planning.yields.planner import SURROGATES
 from crninfer.planning.yields.policies import POLICIES
 
@@ -76,7 +76,7 @@ def test_bad_input_is_named(table, full, prices):
 
 
 def test_a_batch_refuses_to_overspend():
-    batch = Batch(Costs.of([["a"], ["a", "b"], ["c"]], {"a": 0.1, "b": 0.2, "c": 1}), 3, 0.3).add(0).add(1)
+    batch = Basket(Costs.of([["a"], ["a", "b"], ["c"]], {"a": 0.1, "b": 0.2, "c": 1}), 3, 0.3).add(0).add(1)
     assert batch.purchases == ({"a": 0.1}, {"b": 0.2})
     with pytest.raises(ValueError, match="no room or money"):
         batch.add(2)

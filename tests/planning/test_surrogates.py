@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from crninfer.planning.cells import Sheet
+from crninfer.planning.cells import NamedTable
 from crninfer.planning.yields import gp
 from crninfer.planning.yields.acquisition import expected_improvement, gibbon
 from crninfer.planning.yields.belief import Pending
@@ -16,7 +16,7 @@ from crninfer.planning.yields.validation import held_out, scores
 
 
 def experiments_of(table):
-    return read_experiments(Sheet(table, "table"), "Yield")
+    return read_experiments(NamedTable(table, "table"), "Yield")
 
 
 @pytest.mark.parametrize("cells", [0, 10**6])

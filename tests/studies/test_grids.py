@@ -1,6 +1,6 @@
 import pytest
 
-from crninfer.studies.grids import Plan, cell_name, cell_seed
+from crninfer.studies.grids import GridPlan, cell_name, cell_seed
 
 
 def section(k1=(1, 3), strength=(1,), cells_per_job=100):
@@ -28,7 +28,7 @@ def ledger(tmp_path):
 
 
 def test_every_cell_meets_every_method_once(ledger):
-    jobs = fits(Plan(section(cells_per_job=3), ledger))
+    jobs = fits(GridPlan(section(cells_per_job=3), ledger))
     pairs = [(cell, method) for (_, method), cells in jobs.items() for cell in cells]
     assert len(pairs) == len(set(pairs)) == 4 * 2
     assert sorted(map(len, jobs.values())) == [1, 1, 3, 3]
@@ -38,18 +38,18 @@ def test_every_cell_meets_every_method_once(ledger):
     ("change", "mark", "count"), [({"k1": (1, 2, 3)}, "_k1-2_", 4), ({"strength": (1, 10)}, "_x10", 4)]
 )
 def test_a_new_grid_value_adds_only_its_own_fits(ledger, change, mark, count):
-    before = Plan(section(), ledger)
+    before = GridPlan(section(), ledger)
     before.save()
-    after = fits(Plan(section(**change), ledger))
+    after = fits(GridPlan(section(**change), ledger))
     assert fits(before).items() <= after.items()
     added = [cell + method for batch, method in after.keys() - fits(before) for cell in after[batch, method]]
     assert len(added) == count and all(mark in name for name in added)
 
 
 def test_a_removed_value_refits_nothing_and_leaves_the_tables(ledger):
-    before = Plan(section(), ledger)
+    before = GridPlan(section(), ledger)
     before.save()
-    after = Plan(section(k1=[3]), ledger)
+    after = GridPlan(section(k1=[3]), ledger)
     assert fits(after) == fits(before)
     assert len(after.wanted) == 2 and after.example[1].startswith("case-study_k1-3_k18-1_")
 

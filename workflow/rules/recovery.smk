@@ -1,9 +1,9 @@
 # How well each method recovers networks that are known.
 
 from crninfer.studies.recovery.figures import FIGURE_TABLES
-from crninfer.studies.grids import Plan
+from crninfer.studies.grids import GridPlan
 
-RECOVERY = Plan(config["recovery"], f"{RESULTS}/batches.json")
+RECOVERY = GridPlan(config["recovery"], f"{RESULTS}/batches.json")
 BATCHES.update(RECOVERY.batches)
 
 

@@ -45,7 +45,7 @@ class Scaling(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class PinnRound:
     """β is per unit of the network's time."""
 
     weight: float
@@ -164,7 +164,7 @@ def _schedule(steps: float, peak: float) -> np.ndarray:
 
 def train(
     curves: Curves, steps: int, learning_rate: float, seed: int, workers: Workers
-) -> Iterator[Training]:
+) -> Iterator[PinnRound]:
     """Rounds of Adam, each weighing the equations more, for as long as the caller asks for another.
 
     A light weight suits clean counts. With noisy ones, it lets the network learn the noise.
@@ -184,4 +184,4 @@ def train(
                 )
             workers.report(f"Training, round {index + 1}", done + 1, len(schedule))
         logs = np.minimum(np.asarray(_curve(state[0], times, scaling), float), 1.0)
-        yield Training(weight, _STRETCH * np.arange(len(log_betas)), np.exp(log_betas), times, logs, scaling)
+        yield PinnRound(weight, _STRETCH * np.arange(len(log_betas)), np.exp(log_betas), times, logs, scaling)

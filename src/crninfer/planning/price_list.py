@@ -6,7 +6,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from crninfer.data.tables import TableLike
-from crninfer.planning.cells import Sheet, spelling
+from crninfer.planning.cells import NamedTable, spelling
 
 PricesLike: TypeAlias = Mapping | pd.Series | TableLike | None
 
@@ -16,7 +16,7 @@ def read_prices(source: PricesLike) -> dict[str, float]:
         return {}
     if isinstance(source, Mapping | pd.Series):
         source = pd.DataFrame(list(source.items()), columns=["item", "price"], dtype=object)
-    sheet = Sheet.read(source, "prices")
+    sheet = NamedTable.read(source, "prices")
     items, amounts = _columns(sheet)
     prices: dict[str, float] = {}
     for row, (item, price) in enumerate(zip(map(spelling, sheet.column(items)), sheet.amounts(amounts))):
@@ -27,7 +27,7 @@ def read_prices(source: PricesLike) -> dict[str, float]:
     return prices
 
 
-def _columns(sheet: Sheet) -> tuple[str, str]:
+def _columns(sheet: NamedTable) -> tuple[str, str]:
     """The item and price columns, which may be headed 'Price (EUR)' or the like."""
     names = list(sheet.frame.columns)
     prices = [name for name in names if str(name).strip().casefold().startswith(("price", "cost"))]

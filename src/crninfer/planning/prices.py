@@ -92,7 +92,7 @@ class Costs:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Basket:
     """Rows chosen so far. It cannot overspend, repeat a row or charge an item twice."""
 
     costs: Costs  # with the purchases of `rows` already owned
@@ -120,7 +120,7 @@ class Batch:
         allowed[list(self.rows)] = False
         return allowed
 
-    def add(self, row: int) -> "Batch":
+    def add(self, row: int) -> "Basket":
         if not self.allowed[row]:
             raise ValueError(f"row {row} is taken, or the batch has no room or money for it")
         return replace(

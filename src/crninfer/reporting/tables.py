@@ -58,7 +58,13 @@ def _named(record: Record) -> list[Quantity]:
 def _parameters(record: Record) -> TextTable:
     best, named = record.best, sorted(_named(record), key=lambda quantity: quantity.run is not None)
     groups = {str(p.by) for p in best.network.parameters if p.by}
-    headings = "Name", groups.pop() if len(groups) == 1 else "Run or group", "Value", "95% interval", "Note"
+    headings = (
+        "Name",
+        "Run" if groups == {"run"} else ", ".join(sorted(groups)),
+        "Value",
+        "95% interval",
+        "Note",
+    )
     combined = len({quantity.name for quantity in best.derived}) > len(best.network.derived)
     note = "The data fix each combination listed, but not its parts. A constant with no name goes by its reaction's number, as k2."
     rows = [(quantity.name, quantity.run or "", *stated(quantity)) for quantity in named]

@@ -171,9 +171,7 @@ def roll(
     )
     if setting is not None:
         given |= {SPEED: 0.0, DELAY: 0.0, **setting}
-        course = np.array([[given.get(name, 0.0) for name in varying]] * bool(varying)).reshape(
-            bool(varying), len(varying)
-        )
+        course = np.array([[given.get(name, 0.0) for name in varying]]) if varying else np.empty((0, 0))
     elif model.segments is not None:
         starts, states = model.segments[run]
         pieces = [

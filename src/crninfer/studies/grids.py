@@ -66,7 +66,7 @@ def _combinations(grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     return (dict(zip(axes, values)) for values in itertools.product(*axes.values()))
 
 
-class Plan:
+class GridPlan:
     """Which cells are fitted by which methods, and in which batches.
 
     A cell stays in the batch that the `ledger` file first gave it, so that a new grid value makes new

@@ -8,7 +8,7 @@ import numpy as np
 from crninfer.errors import ComputationError
 from crninfer.planning.kinetics.contrast import NO_EVIDENCE, Evidence, Rivals
 from crninfer.planning.kinetics.space import Space
-from crninfer.planning.prices import Batch, Costs
+from crninfer.planning.prices import Basket, Costs
 
 Start = tuple[float, ...]
 _DRAWS, _CLIMBS, _SWEEPS = 48, 3, 4
@@ -27,12 +27,12 @@ class Shop:
     size: int
     budget: float | None
 
-    def batch(self, chosen: Sequence[Start], offers: Iterable[Start] = ()) -> Batch:
+    def batch(self, chosen: Sequence[Start], offers: Iterable[Start] = ()) -> Basket:
         """The batch that holds `chosen`, with `offers` as its further rows."""
         needs = [
             [name for name, amount in zip(self.species, start) if amount] for start in (*chosen, *offers)
         ]
-        batch = Batch(Costs.of(needs, self.prices, self.run_cost).owning(self.owned), self.size, self.budget)
+        batch = Basket(Costs.of(needs, self.prices, self.run_cost).owning(self.owned), self.size, self.budget)
         for row in range(len(chosen)):
             batch = batch.add(row)
         return batch

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crninfer.planning.prices import Batch, Floats
+from crninfer.planning.prices import Basket, Floats
 from crninfer.planning.yields.acquisition import ACQUISITIONS, Acquisition
 from crninfer.planning.yields.belief import Belief, Pending
 
@@ -15,7 +15,7 @@ from crninfer.planning.yields.belief import Belief, Pending
 class Choice:
     """The rows come in random order, so taking the first of equals breaks ties fairly."""
 
-    empty: Batch
+    empty: Basket
     predict: Callable[[], Belief]
     acquisition_name: str
     measured: int  # how many experiments have been run
@@ -29,7 +29,7 @@ class Choice:
     def acquisition(self) -> Acquisition:
         return ACQUISITIONS[self.acquisition_name](self.belief, self.rng)
 
-    def fill(self, pick: Callable[[Batch, Pending], int]) -> Batch:
+    def fill(self, pick: Callable[[Basket, Pending], int]) -> Basket:
         """Add the row that `pick` names until the batch is full or nothing is affordable."""
         batch, pending = self.empty, Pending(self.belief)
         while batch.allowed.any():

@@ -33,7 +33,7 @@ class Kernel(ABC):
     def evaluate(self, theta: Floats, pairs: list[Floats]) -> tuple[Floats, Gradient]: ...
 
 
-class Product(Kernel):
+class ProductKernel(Kernel):
     """Π (1 − w + w·k) over the factors, so every main effect and interaction has a share of the variance.
 
     k is Tanimoto for molecules, equality for categories and RBF for numbers. The parameters are the
@@ -126,7 +126,7 @@ class Linear(Kernel):
 
 
 KERNELS: dict[str, Callable[[Sequence[Factor]], Kernel]] = {
-    "product": Product,
+    "product": ProductKernel,
     "tanimoto": Tanimoto,
     "rbf": RBF,
     "matern": Matern,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crninfer.errors import require_choice
-from crninfer.planning.prices import Batch, Floats, Rows
+from crninfer.planning.prices import Basket, Floats, Rows
 from crninfer.planning.yields.acquisition import ACQUISITIONS
 from crninfer.planning.yields.belief import Belief
 from crninfer.planning.yields.choice import Choice
@@ -92,7 +92,7 @@ class Planner:
         return process_belief(KERNELS[self.kernel](experiments.factors), known, values, rows, rng)
 
     def choose(
-        self, experiments: Experiments, open_rows: Rows, empty: Batch, rng: np.random.Generator
+        self, experiments: Experiments, open_rows: Rows, empty: Basket, rng: np.random.Generator
     ) -> "Plan":
         """Fill `empty`, whose costs cover the whole table, from `open_rows`."""
         rows = rng.permutation(open_rows)
@@ -110,5 +110,5 @@ class Planner:
 @dataclass(frozen=True, eq=False)
 class Plan:
     rows: Rows  # in the table; `batch` and `choice` number the open rows their own way
-    batch: Batch
+    batch: Basket
     choice: Choice

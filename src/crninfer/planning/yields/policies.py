@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from crninfer.planning.prices import Batch, Floats
+from crninfer.planning.prices import Basket, Floats
 from crninfer.planning.yields.belief import Pending
 from crninfer.planning.yields.choice import Choice, best_of
 from crninfer.planning.yields.purchase import value_of_purchase
@@ -16,15 +16,15 @@ from crninfer.planning.yields.purchase import value_of_purchase
 _RANKED = 100  # how far down its ranking scan or greedy looks
 
 
-def random(choice: Choice) -> Batch:
+def random(choice: Choice) -> Basket:
     return _afford(choice.empty, range(len(choice.empty.allowed)))
 
 
-def cost_blind(choice: Choice) -> Batch:
+def cost_blind(choice: Choice) -> Basket:
     return _by_score(choice, lambda values, cost: values)
 
 
-def price_scaled(choice: Choice) -> Batch:
+def price_scaled(choice: Choice) -> Basket:
     """Divide value by 1 + ln(price). A price never helps: the divisor is at least 1, and scales up a loss."""
 
     def score(values: Floats, cost: Floats) -> Floats:
@@ -34,16 +34,16 @@ def price_scaled(choice: Choice) -> Batch:
     return _by_score(choice, score)
 
 
-def price_subtracted(choice: Choice) -> Batch:
+def price_subtracted(choice: Choice) -> Basket:
     """Subtract price · max(value) / mean(price)."""
     return _by_score(choice, lambda values, cost: values - cost * abs(values.max()) / (cost.mean() or 1))
 
 
-def cheapest_first(choice: Choice) -> Batch:
+def cheapest_first(choice: Choice) -> Basket:
     """Open every second batch with the cheapest purchase; otherwise take the best rows that need none."""
     due = choice.measured // choice.empty.size % 2 == 0
 
-    def pick(batch: Batch, pending: Pending) -> int:
+    def pick(batch: Basket, pending: Pending) -> int:
         buying = batch.allowed & (batch.costs.outlay > 0)
         allowed = buying if due and buying.any() and not batch.rows else batch.allowed
         return best_of(choice.acquisition(pending), _cheapest(batch, allowed))
@@ -51,7 +51,7 @@ def cheapest_first(choice: Choice) -> Batch:
     return choice.fill(pick)
 
 
-def scan(choice: Choice) -> Batch:
+def scan(choice: Choice) -> Basket:
     """Go down the ranked batches to the first affordable one."""
     size = choice.empty.size
     ranking = _ranking(choice)
@@ -62,7 +62,7 @@ def scan(choice: Choice) -> Batch:
     return _owned(choice)
 
 
-def greedy(choice: Choice) -> Batch:
+def greedy(choice: Choice) -> Basket:
     """Grow the suggested batch until, taking its cheapest rows first, enough of them are affordable."""
     grown = np.zeros_like(choice.empty.allowed)
     for row in _ranking(choice):
@@ -75,8 +75,8 @@ def greedy(choice: Choice) -> Batch:
     return _owned(choice)
 
 
-def _by_score(choice: Choice, score: Callable[[Floats, Floats], Floats]) -> Batch:
-    def pick(batch: Batch, pending: Pending) -> int:
+def _by_score(choice: Choice, score: Callable[[Floats, Floats], Floats]) -> Basket:
+    def pick(batch: Basket, pending: Pending) -> int:
         rows = np.flatnonzero(batch.allowed)
         return int(rows[score(choice.acquisition(pending)[rows], batch.costs.marginal[rows]).argmax()])
 
@@ -93,25 +93,25 @@ def _ranking(choice: Choice) -> Iterator[int]:
         pending = pending.add(row)
 
 
-def _afford(batch: Batch, rows: Iterable[int]) -> Batch:
+def _afford(batch: Basket, rows: Iterable[int]) -> Basket:
     for row in rows:
         if batch.allowed[row]:
             batch = batch.add(row)
     return batch
 
 
-def _cheapest(batch: Batch, allowed: np.ndarray) -> np.ndarray:
+def _cheapest(batch: Basket, allowed: np.ndarray) -> np.ndarray:
     return allowed & (batch.costs.outlay == batch.costs.outlay[allowed].min())
 
 
-def _owned(choice: Choice) -> Batch:
+def _owned(choice: Choice) -> Basket:
     """New conditions with what is owned; when those run out, the smallest purchase."""
     return choice.fill(
         lambda batch, pending: best_of(choice.acquisition(pending), _cheapest(batch, batch.allowed))
     )
 
 
-POLICIES: dict[str, Callable[[Choice], Batch]] = {
+POLICIES: dict[str, Callable[[Choice], Basket]] = {
     "value": value_of_purchase,
     "random": random,
     "cost-blind": cost_blind,

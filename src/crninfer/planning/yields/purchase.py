@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crninfer.planning.prices import Batch, Costs, Floats, Rows
+from crninfer.planning.prices import Basket, Costs, Floats, Rows
 from crninfer.planning.yields.acquisition import expected_improvement
 from crninfer.planning.yields.belief import Pending
 from crninfer.planning.yields.choice import Choice, best_of
@@ -17,7 +17,7 @@ _ROWS_AN_OFFER = 24
 _DRAWS = 256
 
 
-def value_of_purchase(choice: Choice) -> Batch:
+def value_of_purchase(choice: Choice) -> Basket:
     """Take each row from the offer with the largest gain / (price + effort).
 
     An offer is a set of items to buy, and its gain is the expected improvement of the best of the rows
@@ -27,7 +27,7 @@ def value_of_purchase(choice: Choice) -> Batch:
     draws = choice.rng.standard_normal((_ROWS_AN_OFFER, _DRAWS))
     effort = EFFORT * _typical_price(choice.empty.costs)
 
-    def pick(batch: Batch, pending: Pending) -> int:
+    def pick(batch: Basket, pending: Pending) -> int:
         improvement = expected_improvement(pending)
         expense = batch.costs.marginal + effort
 
@@ -51,12 +51,12 @@ def _typical_price(costs: Costs) -> float:
     return 1.0
 
 
-def _alike(batch: Batch, row: int) -> np.ndarray:
+def _alike(batch: Basket, row: int) -> np.ndarray:
     """The allowed rows that call for the same purchases as `row`."""
     return batch.allowed & (batch.costs.missing == batch.costs.missing[row]).all(axis=1)
 
 
-def _offers(batch: Batch, promise: Floats) -> Iterator[Rows]:
+def _offers(batch: Basket, promise: Floats) -> Iterator[Rows]:
     """The leading rows, best first, of each of the most promising offers."""
     left = batch.allowed.copy()
     for _ in range(_OFFERS):

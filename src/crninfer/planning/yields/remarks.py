@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from crninfer.planning.cells import Sheet, number
+from crninfer.planning.cells import NamedTable, number
 from crninfer.planning.prices import Rows
 
 _NOTES = re.compile(r"(?<![a-z])(?:(?:note|comment|remark|observation)s?|status)(?![a-z])", re.IGNORECASE)
@@ -26,7 +26,7 @@ def untried(columns: Iterable[Rows], run: NDArray[np.bool_]) -> Rows:
 
 
 def remarks(
-    sheet: Sheet, names: Sequence[str], run: NDArray[np.bool_], kept: Collection[str]
+    sheet: NamedTable, names: Sequence[str], run: NDArray[np.bool_], kept: Collection[str]
 ) -> dict[str, str]:
     """The columns to skip, each with the reason. One that tells experiments apart stays, unless it is notes."""
     levels = {name: sheet.levels(name) for name in names}
@@ -45,7 +45,7 @@ def remarks(
     return skipped
 
 
-def noted_failures(sheet: Sheet, name: str) -> NDArray[np.bool_]:
+def noted_failures(sheet: NamedTable, name: str) -> NDArray[np.bool_]:
     """[row] Where a column of remarks says that the experiment failed."""
     codes, labels = sheet.levels(name)
     return np.array([_FAILURE.search(label) is not None for label in labels])[codes]

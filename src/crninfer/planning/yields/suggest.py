@@ -9,9 +9,9 @@ import pandas as pd
 from crninfer.data.tables import TableLike
 from crninfer.errors import InputError
 from crninfer.parallel import team
-from crninfer.planning.cells import Sheet, number, spelling
+from crninfer.planning.cells import NamedTable, number, spelling
 from crninfer.planning.price_list import PricesLike, read_prices
-from crninfer.planning.prices import Batch, Floats
+from crninfer.planning.prices import Basket, Floats
 from crninfer.planning.yields.planner import Planner
 from crninfer.planning.yields.pricing import price_table
 from crninfer.planning.yields.table import open_rows, read_experiments
@@ -54,7 +54,7 @@ def suggest(
     planner = Planner(policy, surrogate, kernel, acquisition)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed must be a whole number of zero or more, not {seed!r}.")
-    sheet = Sheet.read(table, "table")
+    sheet = NamedTable.read(table, "table")
     if target == "Yield" and target not in sheet.frame.columns:  # the default, in whatever case
         target = next((name for name in sheet.frame.columns if str(name).casefold() == "yield"), target)
     fixed, cost_column = _row_costs(sheet, row_cost)
@@ -70,7 +70,7 @@ def suggest(
         [spelling(item) for item in _names(owned)],
         str(prices) if isinstance(prices, str | os.PathLike) else "prices",
     )
-    empty = Batch(costs.after(np.flatnonzero(experiments.run)), batch, budget)
+    empty = Basket(costs.after(np.flatnonzero(experiments.run)), batch, budget)
     candidates = open_rows(experiments)
     if not len(candidates):
         raise sheet.error(
@@ -101,7 +101,7 @@ def _names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _row_costs(sheet: Sheet, row_cost: float | str) -> tuple[Floats | float, list[str]]:
+def _row_costs(sheet: NamedTable, row_cost: float | str) -> tuple[Floats | float, list[str]]:
     """The costs, and the column that they come from, if any."""
     amount = number(spelling(row_cost))
     if isinstance(row_cost, str) and np.isnan(amount):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from crninfer.planning.cells import Sheet, listing, merge_levels, number
+from crninfer.planning.cells import NamedTable, listing, merge_levels, number
 from crninfer.planning.prices import Rows
 from crninfer.planning.yields.factors import Factor
 from crninfer.planning.yields.molecules import BITS, parse_smiles
@@ -20,7 +20,7 @@ _AS_CATEGORY = " If the column holds plain labels, name it in --categories."
 
 
 def read_experiments(
-    sheet: Sheet,
+    sheet: NamedTable,
     target: str,
     ignore: Collection[str] = (),
     categories: Collection[str] = (),
@@ -62,7 +62,7 @@ def open_rows(experiments: Experiments) -> Rows:
     return untried((factor.codes for factor in experiments.factors), experiments.run)
 
 
-def _holds_compounds(sheet: Sheet, name: str, priced: Collection[str]) -> bool:
+def _holds_compounds(sheet: NamedTable, name: str, priced: Collection[str]) -> bool:
     if sheet.column(name).dtype.kind in "fiu":
         return False
     labels = [label for label in sheet.levels(name)[1] if label]
@@ -75,7 +75,7 @@ def _is_smiles_column(name: str, filled: list[str]) -> bool:
     )
 
 
-def _factor(sheet: Sheet, name: str, is_category: bool) -> Factor:
+def _factor(sheet: NamedTable, name: str, is_category: bool) -> Factor:
     codes, labels = sheet.levels(name)
     filled = [label for label in labels if label]
     if not is_category and filled:
@@ -92,7 +92,7 @@ def _is_plainly_smiles(text: str) -> bool:
     return molecule is not None and molecule.atoms > 2
 
 
-def _numbers(sheet: Sheet, name: str, codes: Rows, labels: list[str]) -> Factor:
+def _numbers(sheet: NamedTable, name: str, codes: Rows, labels: list[str]) -> Factor:
     values = sheet.numbers(name, _AS_CATEGORY)
     if len(empty := np.flatnonzero(np.isnan(values))):
         raise sheet.error(
@@ -103,7 +103,7 @@ def _numbers(sheet: Sheet, name: str, codes: Rows, labels: list[str]) -> Factor:
     return Factor(name, "number", merged, [labels[code] for code in codes[first]], scaled[:, None])
 
 
-def _molecules(sheet: Sheet, name: str, codes: Rows, labels: list[str]) -> Factor:
+def _molecules(sheet: NamedTable, name: str, codes: Rows, labels: list[str]) -> Factor:
     molecules = []
     for level, label in enumerate(labels):
         if (molecule := parse_smiles(label)) is None:

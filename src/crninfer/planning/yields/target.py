@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crninfer.errors import InputError
-from crninfer.planning.cells import Sheet, listing
+from crninfer.planning.cells import NamedTable, listing
 from crninfer.planning.prices import Floats
 
 Span = tuple[float, float]
@@ -28,13 +28,13 @@ _BELOW, _ABOVE = 0.1, 0.2
 _LARGEST = 1e100  # the squares of larger results come near overflow
 
 
-class Target(NamedTuple):
+class TargetColumn(NamedTuple):
     values: Floats  # [row]; NaN where there is no number
     failed: NDArray[np.bool_]  # [row]; run, but with a word such as `nd` for a result
     span: Span | None
 
 
-def read_target(sheet: Sheet, name: str, span: Span | None = None) -> Target:
+def read_target(sheet: NamedTable, name: str, span: Span | None = None) -> TargetColumn:
     if span is not None and not -np.inf < span[0] < span[1] < np.inf:
         raise InputError(f"span must be a low and a higher finite value, not {span}.")
     cells = sheet.cells(name)
@@ -60,10 +60,10 @@ def read_target(sheet: Sheet, name: str, span: Span | None = None) -> Target:
         raise sheet.error(f"{values[huge[0]]:g} is too large. Correct the cell.", name, huge[0])
     if span:
         _require_within(sheet, name, values, span, "Correct the cell, or widen --span.")
-    return Target(values, failed, span or _usual_span(sheet, name, values, bare != cells))
+    return TargetColumn(values, failed, span or _usual_span(sheet, name, values, bare != cells))
 
 
-def _quoted(sheet: Sheet, name: str, cells: list[str], rows: list[int]) -> str:
+def _quoted(sheet: NamedTable, name: str, cells: list[str], rows: list[int]) -> str:
     texts = listing([repr(text) for text in dict.fromkeys(cells[row] for row in rows)])
     numbers = listing([str(row + 1) for row in rows])
     return f"{sheet.name}, column {name!r}, {texts} in data row{'s' * (len(rows) > 1)} {numbers}"
@@ -74,14 +74,14 @@ def _outside(values: Floats, span: Span) -> NDArray[np.intp]:
     return np.flatnonzero((values < low - _BELOW * (high - low)) | (values > high + _ABOVE * (high - low)))
 
 
-def _require_within(sheet: Sheet, name: str, values: Floats, span: Span, advice: str) -> None:
+def _require_within(sheet: NamedTable, name: str, values: Floats, span: Span, advice: str) -> None:
     if len(rows := _outside(values, span)):
         more = f" So are the values in data rows {listing([str(row + 1) for row in rows[1:]])}."
         cause = f"{values[rows[0]]:g} is far outside {span[0]:g} to {span[1]:g}.{more * (len(rows) > 1)}"
         raise sheet.error(f"{cause} {advice}", name, rows[0])
 
 
-def _usual_span(sheet: Sheet, name: str, values: Floats, signed: bool) -> Span | None:
+def _usual_span(sheet: NamedTable, name: str, values: Floats, signed: bool) -> Span | None:
     """A yield or the like runs from 0 to 100, or to 1 if it has been written as a fraction so far.
 
     `signed` says that cells carry a per cent sign.

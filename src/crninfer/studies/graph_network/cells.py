@@ -18,7 +18,7 @@ _POINTS = 60  # of a curve
 
 
 @dataclass(frozen=True)
-class Cell:
+class GraphCell:
     preset: str
     kinetics: str
     noise: float
@@ -73,7 +73,7 @@ def _rollout(made: Metabolism, record: Record, true: np.ndarray) -> pd.DataFrame
     )
 
 
-def both_methods(cell: Cell, fit: Callable[..., Record]) -> dict[str, pd.DataFrame]:
+def both_methods(cell: GraphCell, fit: Callable[..., Record]) -> dict[str, pd.DataFrame]:
     """Each of `TABLES`, by `crninfer.fit`. A fit that fails has only a row of scores, which says why."""
     made, unseen = cell.simulate(), cell.simulate(extra_runs=1).clean[-1]
     parts: dict[str, list[pd.DataFrame]] = {name: [] for name in TABLES}

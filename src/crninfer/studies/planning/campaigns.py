@@ -9,8 +9,8 @@ import pandas as pd
 
 from crninfer.errors import require_choice
 from crninfer.parallel import team
-from crninfer.planning.cells import Sheet
-from crninfer.planning.prices import Batch, Costs, Rows
+from crninfer.planning.cells import NamedTable
+from crninfer.planning.prices import Basket, Costs, Rows
 from crninfer.planning.yields.kernels import KERNELS
 from crninfer.planning.yields.planner import Experiments, Planner
 from crninfer.planning.yields.pricing import price_table
@@ -23,14 +23,14 @@ GOAL = 0.99
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class YieldProblem:
     truth: Experiments
     costs: Costs
 
     @classmethod
-    def of(cls, table: pd.DataFrame, prices: Mapping[str, float]) -> "Problem":
+    def of(cls, table: pd.DataFrame, prices: Mapping[str, float]) -> "YieldProblem":
         """From a table with a full `Yield` column and one priced column, its ligands."""
-        truth = read_experiments(Sheet(table, "table"), "Yield")
+        truth = read_experiments(NamedTable(table, "table"), "Yield")
         return cls(truth, price_table(truth.factors, prices))
 
     @property
@@ -38,27 +38,27 @@ class Problem:
         return self.costs.needs[:, 0]
 
 
-def _worst_ligand(problem: Problem, rng: np.random.Generator) -> Rows:
+def _worst_ligand(problem: YieldProblem, rng: np.random.Generator) -> Rows:
     worst = pd.Series(problem.truth.values).groupby(problem.ligands).max().idxmin()
     return np.flatnonzero(problem.ligands == worst)
 
 
-def _other_ligand(problem: Problem, rng: np.random.Generator) -> Rows:
+def _other_ligand(problem: YieldProblem, rng: np.random.Generator) -> Rows:
     losers = np.setdiff1d(problem.ligands, problem.ligands[problem.truth.values.argmax()])
     return np.flatnonzero(problem.ligands == rng.choice(losers))
 
 
-def _low_yield(problem: Problem, rng: np.random.Generator) -> Rows:
+def _low_yield(problem: YieldProblem, rng: np.random.Generator) -> Rows:
     return np.flatnonzero(problem.truth.values <= np.quantile(problem.truth.values, 0.25))
 
 
-def _far_half(problem: Problem, rng: np.random.Generator) -> Rows:
+def _far_half(problem: YieldProblem, rng: np.random.Generator) -> Rows:
     rows, best = np.arange(len(problem.ligands)), problem.truth.values.argmax(axis=0, keepdims=True)
     distance = np.sum([factor.compare(rows, best, "distances")[:, 0] for factor in problem.truth.factors], 0)
     return np.argsort(distance, kind="stable")[len(rows) // 2 :]
 
 
-STARTS: dict[str, tuple[Callable[[Problem, np.random.Generator], Rows], int | None]] = {
+STARTS: dict[str, tuple[Callable[[YieldProblem, np.random.Generator], Rows], int | None]] = {
     "A": (_worst_ligand, 48),
     "B": (_other_ligand, 10),
     "worst-ligand": (_worst_ligand, None),
@@ -69,14 +69,14 @@ STARTS: dict[str, tuple[Callable[[Problem, np.random.Generator], Rows], int | No
 """The rows that a start draws from, and how many it takes (None for all)."""
 
 
-def start_rows(problem: Problem, start: str, rng: np.random.Generator) -> Rows:
+def start_rows(problem: YieldProblem, start: str, rng: np.random.Generator) -> Rows:
     require_choice("start", start, STARTS)
     pool, count = STARTS[start]
     return rng.permutation(pool(problem, rng))[:count]
 
 
 def replay(
-    problem: Problem,
+    problem: YieldProblem,
     planner: Planner,
     start: str,
     seed: int,
@@ -94,7 +94,7 @@ def replay(
         history.append((done, len(known) - given, spent, best, reached))
         if reached or done == batches:
             break
-        empty = Batch(costs, size, None if budget is None else max(budget * (done + 1) - spent, 0.0))
+        empty = Basket(costs, size, None if budget is None else max(budget * (done + 1) - spent, 0.0))
         plan = planner.choose(
             problem.truth.showing(known), np.delete(np.arange(len(values)), known), empty, rng
         )
@@ -103,7 +103,7 @@ def replay(
 
 
 def campaigns(
-    problem: Problem,
+    problem: YieldProblem,
     policies: Iterable[str],
     starts: Iterable[str],
     seeds: Iterable[int],
@@ -134,7 +134,7 @@ def summarise(histories: pd.DataFrame) -> pd.DataFrame:
     return means.reset_index().sort_values("start", kind="stable", ignore_index=True)
 
 
-def compare_surrogates(problem: Problem, measured: int, seed: int = 0) -> pd.DataFrame:
+def compare_surrogates(problem: YieldProblem, measured: int, seed: int = 0) -> pd.DataFrame:
     """Held-out predictions of every kernel and ensemble, on one random sample of rows."""
     sample = problem.truth.showing(np.random.default_rng(seed).permutation(len(problem.ligands))[:measured])
     planners = [*(Planner(kernel=name) for name in KERNELS), *(Planner(surrogate=name) for name in ENSEMBLES)]
