@@ -11,6 +11,7 @@ import crninfer
 from crninfer import InputError
 from crninfer.cli import app
 from crninfer.planning.kinetics.design import design
+from crninfer.planning.kinetics.sheet import follow_up
 from crninfer.reporting.design_output import describe_design
 
 # With A and B equal throughout, A + B cannot be told from 2 A or 2 B as what sets the rate.
@@ -76,7 +77,7 @@ def test_the_expected_deviance_is_what_a_refitted_rival_loses(result):
     plan = design(result, ranges="A=1,B=0.9,C=0", samples=30)
     planned, old = plan.runs[0], result.data.runs[0]
     sd = np.array(list(result.noise.sd.values()))
-    best, rival = (result.network_of(model) for model in result.networks[:2])
+    best, rival = (model.network for model in result.networks[:2])
 
     def misses(k):
         def solved(network, start, times):
@@ -167,3 +168,60 @@ def test_bad_input(result, options, message):
 def test_a_fit_has_no_rivals(first):
     with pytest.raises(InputError, match="no rivals"):
         design(crninfer.fit(first, TRUTH, starts=1, workers=1))
+
+
+def warm_runs():
+    """Two temperatures and two loadings, under headings that the reader must be told about."""
+    lines, frames = ["A + B -> C; rate = 4 * cat * A * B; Ea=50", "reference temperature = 25 °C"], []
+    for i, (degrees, loading) in enumerate([(20, 0.2), (35, 0.2), (35, 0.1)]):
+        start = {"A": 1, "B": 1, "C": 0, "cat": loading, "temperature": degrees}
+        frame = measure(start, np.linspace(0, 6, 13), i, lines).rename(columns={"time": "reading"})
+        frames.append(frame.assign(flask=f"f{i}", **{"temperature (°C)": degrees, "cat (mol%)": loading}))
+    return lines, pd.concat(frames)[["reading", "flask", "temperature (°C)", "cat (mol%)", "A", "B", "C"]]
+
+
+@pytest.mark.parametrize("layout", [("reading", "flask", "cat (mol%)"), ("1", "2", "4")])
+def test_the_loop_with_formulas_conditions_and_named_columns(layout, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth, earlier = warm_runs()
+    earlier.to_csv("old.csv", index=False)
+    laws = ["A * B", "A^2", "B^2"]
+    (tmp_path / "laws.txt").write_text(
+        "\n".join(f"A + B -> C; rate = k{i} * cat * {x}" for i, x in enumerate(laws))
+    )
+    named = [word for pair in zip(("--time", "--run", "--condition"), layout) for word in pair]
+    others = ["--initial", "A=1,B=1,C=0", "--exact-initial", "--reference-temperature", "25"]
+    run("infer", "old.csv", "--candidates", "laws.txt", *named, *others, "--out", "before")
+
+    printed = run("design", "before", "--samples", "8", "--out", "next.csv")
+    sheet = pd.read_csv("next.csv")
+    assert "as in run f0" in printed and sheet[
+        ["temperature (°C)", "cat"]
+    ].drop_duplicates().values.tolist() == [[20, 0.2]]
+    start = sheet.loc[0, ["A", "B", "C", "cat"]].to_dict() | {"temperature": 20}
+    sheet.loc[1:, ["A", "B", "C"]] = measure(start, sheet.time[1:], 9, truth)[["A", "B", "C"]].to_numpy()
+    sheet.to_csv("next.csv", index=False)
+
+    command = next(shlex.split(line) for line in printed.splitlines() if line.startswith("  crninfer infer"))
+    assert ("--time" in command, "--run" in command) == (layout[0] == "reading",) * 2
+    assert ("next_earlier.csv" in command) == (layout[0] == "1")
+    run(*command[1:])
+    after = crninfer.load("next_result")
+    assert len(after.data.runs) == 4 and set(after.data.conditions) == {"temperature", "cat"}
+    assert after.settings["exact_initial"] and after.network.reference.value == 25
+    assert after.best.estimates[0].rate_law == "k0·[cat]·[A]·[B]"
+
+
+def test_a_long_table_keeps_its_column_of_names(first, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first.melt("time", var_name="what").to_csv("old.csv", index=False)
+    result = crninfer.infer("old.csv", CANDIDATES, species="what", workers=1)
+    assert "--species what" in follow_up(result, "next.csv", "next_initial.csv", "after")
+
+
+def test_given_amounts_are_given_again_whatever_error_of_weighing_was_fitted(result):
+    weighed = replace(result.best, initial=result.best.initial * 1.02)
+    noise = replace(result.noise, flaws={"weighed": 0.02, "speed": 0.05})
+    plan = design(replace(result, networks=(weighed, *result.networks[1:]), noise=noise), batch=2)
+    assert plan.initial.iloc[0, 1:].tolist() == [1, 1, 0]
+    assert plan.deviance.sum() < design(result, batch=2).deviance.sum()

@@ -12,6 +12,8 @@ import pytest
 import crninfer
 from crninfer.reporting import folder
 from crninfer.reporting.plots.fits import Comparison
+from crninfer.reporting.unlisted import is_untouched
+from crninfer.results.predict import run_setting
 
 RIVAL = ["A -> B; 1", "B -> C; 0.5"]
 
@@ -106,11 +108,22 @@ def test_a_fit_of_real_data_saves_and_predicts_its_own_residuals(shared, tmp_pat
     assert str(shared) not in (tmp_path / "report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize(("text", "cause"), [("{", "line 1"), ('{"format": 99}', "format is 99")])
-def test_a_damaged_result_is_refused(tmp_path, text, cause):
-    (tmp_path / "result.json").write_text(text)
-    with pytest.raises(crninfer.InputError, match=cause):
-        crninfer.load(tmp_path)
+def test_the_model_file_simulates_and_fits_again(case, tmp_path):
+    result, data, options = case
+    result.save(tmp_path)
+    times, setting = result.data.runs[0].times, run_setting(result, result.best, 0)
+    setting = {
+        name: x for name, x in setting.items() if name in (*result.species, *result.network.conditions)
+    }
+    simulated = crninfer.simulate(tmp_path / "model.txt", setting, times).to_frame()
+    np.testing.assert_allclose(
+        simulated[[*result.species]], result.predict(times, setting).iloc[:, 1:], atol=1e-5
+    )
+    again = crninfer.fit(data, tmp_path / "model.txt", workers=1, **options)
+    assert again.best.log_likelihood == pytest.approx(result.best.log_likelihood, abs=0.05)
+    assert [p.name for p in again.best.parameters] == [p.name for p in result.best.parameters]
+    assert ("Ea_low" in pd.read_csv(tmp_path / "reactions.csv")) == (result.network.reference is not None)
+    assert all(is_untouched(tmp_path / name) for name in ("model.txt", "reactions.csv", "result.json"))
 
 
 def test_importing_the_result_loads_no_drawing_or_sbml_library():

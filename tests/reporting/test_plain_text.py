@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -14,6 +15,7 @@ import crninfer
 from crninfer.data.tables import read_table
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.terminal import show
+from crninfer.results.record import Finding
 
 NAMES = ["<script>", "=1+1", "$x_1$", "_a", r"$\oops{$", '"><b id="x">', "[bold]:smile:", "水"]
 
@@ -37,7 +39,8 @@ def awkward(make):
     quoted = [json.dumps(name) for name in NAMES]
     lines = [f"{a} -> {b}; 1" for a, b in zip(quoted, quoted[1:])]
     rival = [f"2 {lines[0]}", *lines[1:]]
-    return make(lines, rival=rival, problems=("It misses <script>.",), notes=("<script>",))
+    findings = Finding("misfit", "It misses <script>.", True), Finding("offset", "<script> is off.")
+    return make(lines, rival=rival, findings=findings, notes=("<script>",))
 
 
 def test_report_holds_names_as_text_and_fetches_nothing(awkward, tmp_path):
@@ -87,3 +90,13 @@ def test_csv_guards_formulas_and_our_readers_undo_it(name, tmp_path):
 def test_csv_leaves_numbers_in_text_columns_and_keeps_rows_whole():
     text = csv_text(pd.DataFrame({"a": ["-0.5", -2, "x\r=1", None], "b": 1}))
     assert [row[0] for row in csv.reader(io.StringIO(text))] == ["a", "-0.5", "-2", "x\n=1", ""]
+
+
+def test_names_of_parameters_and_runs_stay_text(fitted, capsys):
+    result = fitted("by_run").result
+    odd = tuple(replace(p, name="<script>", run="[bold]<img>") for p in result.best.parameters)
+    result = replace(result, networks=(replace(result.best, parameters=odd),))
+    page = Page(result._repr_html_())
+    assert not page.tags & {"script", "img"} and {"<script>", "[bold]<img>"} <= set(page.texts)
+    show(result)
+    assert "[bold]<img>" in capsys.readouterr().out

@@ -51,7 +51,7 @@ def test_the_band_matches_sampling_over_networks_and_constants(make):
     result, times, rng = make(rival=RIVAL), [0.5, 1.0, 2.0], np.random.default_rng(0)
     draws = []
     for model in rng.choice(result.networks, 3000, p=[0.7, 0.3]):
-        network = result.network_of(model).with_k([1, 0.5] * rng.normal(1, 0.05, 2))
+        network = model.network.with_k([1, 0.5] * rng.normal(1, 0.05, 2))
         draws.append(crninfer.simulate(network, model.initial[0], times).values)
     low, high = np.quantile(draws, [0.025, 0.975], axis=0)
     table = result.predict(times, bands=True)
@@ -88,7 +88,7 @@ def test_a_rival_that_blows_up_leaves_the_band_to_the_rest(make):
         ({"times": [-1]}, "before the start"),
         ({"initial": {"Z": 1}}, "'Z' is not in the network"),
         ({"initial": {"A": 1}}, "B needs"),
-        ({"initial": 3}, "each species"),
+        ({"initial": 3}, "each of A, B, C"),
         ({"network": 1}, "from 0 to 0"),
     ],
 )
@@ -104,3 +104,17 @@ def test_plot_shows_the_run_and_columns_asked_for(make):
     np.testing.assert_array_equal(axes.lines[1].get_ydata(), result.data.runs[2].values[:, 1])
     with pytest.raises(crninfer.InputError, match="no column 'Z'"):
         result.plot(columns=["Z"])
+
+
+def test_a_new_run_takes_conditions_among_its_initial_values(fitted):
+    result = fitted("arrhenius").result
+    k = 0.3 * np.exp(50 / 8.314462618e-3 * (1 / 303.15 - 1 / 308.15))
+    table = result.predict([2], {"A": 2, "B": 0, "temperature": 35})
+    assert table.A[0] == pytest.approx(2 * np.exp(-2 * k), rel=0.02)
+
+
+def test_the_band_of_a_new_run_holds_the_scatter_between_runs(fitted):
+    result = fitted("flawed").result
+    own, new = (result.predict([2.5], initial, bands=True).iloc[0] for initial in (None, "A=1,B=0"))
+    assert new.A_high - new.A_low > 5 * (own.A_high - own.A_low)
+    assert new.A_low < np.exp(-1.08) < np.exp(-0.92) < new.A_high

@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 
 import crninfer
+from crninfer.problem.flaws import GAIN, OFFSET, as_measured
 from crninfer.reporting.html.drawing import draw
 from crninfer.reporting.html.report import report_html
 from crninfer.reporting.html.rivals import rivals_of
+from crninfer.reporting.plots.arrhenius import arrhenius_panels
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.terminal import show
-from crninfer.reporting.wording import constant_unit, number
-from crninfer.results.record import Inclusion
+from crninfer.reporting.wording import number
+from crninfer.results import serial
+from crninfer.results.record import Finding, Inclusion, Quantity
 
 RIVAL = ["A -> B; 1", "B -> C; 0.5"]
 
@@ -25,7 +28,7 @@ def page(result):
 
 
 def words(result):
-    body = page(result).split("<body>")[1]
+    body = page(result).split("<body>")[1].replace("<wbr>", "")
     assert not re.search(r"\b(nan|inf|None)\b", body)
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
@@ -44,9 +47,12 @@ def ring(species, reactions):
 
 
 def test_warnings_come_before_the_ranking_and_the_reactions(make, capsys):
-    result = make(rival=RIVAL, problems=("The runs disagree.",), timed_out=True)
+    result = make(rival=RIVAL, findings=(Finding("runs", "The runs disagree.", True),), timed_out=True)
     for text in (words(result), printed(result, capsys)):
-        order = [text.index(part) for part in ("The runs disagree.", "time limit", "70%", "0.5 mM⁻¹ min⁻¹")]
+        order = [
+            text.index(part)
+            for part in ("Do not rely", "The runs disagree.", "time limit", "70%", "0.5 mM⁻¹ min⁻¹")
+        ]
         assert order == sorted(order) and "Do not rely on this model" in text
     assert (
         repr(result)
@@ -66,14 +72,18 @@ def test_flags_zero_constants_and_open_intervals(make, capsys):
     estimates = tuple(replace(e, low=low, high=high, status=status) for e, (low, high, status) in pairs)
     result = with_best(result, estimates=estimates, inseparable=((2, 3),))
     for text in (words(result), printed(result, capsys)):
-        assert "– fixed" in text and "0 min⁻¹ below 0.2 unbounded" in text
-        assert "above 0.3 inseparable from 4" in text and "not bounded inseparable from 3" in text
+        assert "– fixed" in text and "< 0.2 min⁻¹ no lower limit unbounded" in text
+        assert (
+            "> 0.3 min⁻¹ no upper limit inseparable from 4" in text
+            and "not determined no limits inseparable from 3" in text
+        )
         assert "probability" not in text.lower()
 
 
 def test_an_empty_network(make, tmp_path, capsys):
     result = make(rival=RIVAL)
-    result = with_best(result, estimates=(), spread=np.zeros((0, 3)))
+    spread = replace(result.best.spread, constants=np.zeros((0, 0)), runs=np.zeros((0, 1, 3)))
+    result = with_best(result, network=result.network.subset([]), estimates=(), spread=spread)
     result.save(tmp_path)
     loaded = crninfer.load(tmp_path)
     assert "No reaction stands out" in words(loaded) and "No reaction stands out" in printed(loaded, capsys)
@@ -92,7 +102,7 @@ def test_sums_hidden_species_gaps_and_censored_values(make):
     counts = {name: (s.points.shape[1], s.limits.shape[1], s.dashed) for name, s in series.items()}
     assert counts == {"A": (10, 2, False), "Total": (11, 0, False), "B": (0, 0, True), "C": (0, 0, True)}
     np.testing.assert_allclose(series["Total"].curve[1], series["B"].curve[1] + 2 * series["C"].curve[1])
-    assert "Total = B + 2 C" in words(result) and "known only to lie below" in words(result)
+    assert "Total = B + 2·C" in words(result) and "known only to lie below" in words(result)
 
 
 def test_residuals_are_in_units_of_the_noise(make):
@@ -103,9 +113,8 @@ def test_residuals_are_in_units_of_the_noise(make):
 
 def test_a_model_that_blows_up_still_gets_its_report(make):
     result = make()
-    first, second = result.best.estimates
-    runaway = replace(second, reaction=crninfer.read_network(["2 C -> 3 C; 50"]).reactions[0])
-    assert "could not be integrated over 1 run" in words(with_best(result, estimates=(first, runaway)))
+    runaway = crninfer.read_network(["A -> B; 1", "2 C -> 3 C; 50"])
+    assert "could not be integrated over 1 run" in words(with_best(result, network=runaway))
 
 
 def test_rivals_alternatives_stand_ins_and_conservation(make):
@@ -133,7 +142,7 @@ def test_homeostasis_is_a_table_and_is_not_drawn(make):
 def test_epidemic_quantities(make, capsys):
     result = make(extras={"beta": 1.67, "beta_low": 1.5, "beta_high": None, "R0": 3.76})
     for text in (words(result), printed(result, capsys)):
-        assert "beta: 1.67 min⁻¹" in text and "above 1.5" in text and "R0: 3.76" in text
+        assert "beta: > 1.5 min⁻¹" in text and "no upper limit" in text and "R0: 3.76" in text
 
 
 def test_a_large_result_shows_a_stated_selection(make, capsys):
@@ -168,21 +177,123 @@ def test_a_terminal_that_knows_only_ascii(make, monkeypatch):
     assert b"0.5 mM^-1 min^-1" in stream.buffer.getvalue()
 
 
-@pytest.mark.parametrize(
-    ("line", "unit"),
-    [
-        ("0 -> A", "mg/L h^-1"),
-        ("A -> B", "h^-1"),
-        ("2 A + B -> C", "(mg/L)^-2 h^-1"),
-        ("A -> B; order A=1.5", "(mg/L)^-0.5 h^-1"),
-        ("A + B -> C; additive", "h^-1"),
-        ("2 A + B -> C; additive", ""),
-        ("A -> B; saturating Km=2", "mg/L h^-1"),
-    ],
-)
-def test_units_of_constants(make, line, unit):
-    data = replace(make().data, unit="mg/L", time_unit="h")
-    assert constant_unit(crninfer.read_network([line]).reactions[0], data) == unit
+def test_every_kind_of_fit_is_shown_without_inner_names(case, capsys):
+    for text in (
+        words(case.result),
+        printed(case.result, capsys),
+        case.result._repr_html_().split("</style>")[1],
+    ):
+        assert "~" not in text and "Do not rely" not in text
+    assert case.result.plot().axes
+
+
+def test_a_plain_result_shows_none_of_the_further_parts(make):
+    assert not re.search("Parameters|Activation|Arrhenius|Conditions|equally well|outlier", words(make()))
+
+
+def test_named_parameters_are_shown_once(fitted, capsys):
+    result = fitted("formula").result
+    for text in (words(result), printed(result, capsys)):
+        assert re.search(r"Vmax·\[S\]/\(Km \+ \[S\]\) Vmax = 0\.\d+ .* Km 1\.\d+ .* efficiency 0\.3", text)
+        assert "Vmax" not in text.split("Parameters")[1]
+    assert "P = e·P + background" in words(result)
+
+
+def test_fitted_orders_are_shown_as_numbers_and_conditions_by_run(fitted, capsys):
+    result = fitted("orders").result
+    for text in (words(result), printed(result, capsys)):
+        assert re.search(r"k·\[A\]\^1\.[45]\d?·\[cat\]", text)
+    assert "Conditions Run cat r0 0.1 r1 0.2 r2 0.4" in words(result)
+
+
+def test_a_parameter_that_varies_has_a_row_for_each_group(fitted, capsys):
+    result = fitted("grouped").result
+    for text in (words(result), printed(result, capsys)):
+        assert re.search(r"k1 varies .* k1 loam 0\.(19|2).* k1 sand 0\.(59|6)", text)
+
+
+def test_each_optimum_is_listed(fitted):
+    text = words(fitted("ambiguous").result)
+    assert "do not settle every constant" in text and "Optimum 1 Optimum 2" in text
+
+
+def test_activation_and_the_arrhenius_plot(fitted, capsys):
+    result = fitted("arrhenius").result
+    for text in (words(result), printed(result, capsys)):
+        assert re.search(r"Activation, at 30 °C .*Ea ΔH‡ ΔS‡ .* kJ/mol .* kJ/mol .* J/\(mol K\)", text)
+        assert "Ea_1" not in text
+    ((line,),), estimate = (panel.series for panel in arrhenius_panels(result)), result.best.estimates[0]
+    assert -8.314462618 * np.polyfit(*line.curve, 1)[0] == pytest.approx(estimate.activation.value)
+    limits = [np.exp(np.interp(1000 / 303.15, line.curve[0], side)) for side in line.band]
+    assert np.ptp(limits) == pytest.approx(estimate.high - estimate.low, rel=0.2)
+
+
+def test_a_signal_is_shown_without_its_errors_of_calibration(make):
+    signals = tuple(
+        as_measured(name, name, {GAIN + "A": 0, OFFSET + "A": 0, OFFSET + "B": 0}) for name in "ABC"
+    )
+    values = {name: np.zeros(1) for name in (GAIN + "A", OFFSET + "A", OFFSET + "B")}
+    assert "What the columns measure" not in words(
+        with_best(make(), signals=signals, values=values, spread=None)
+    )
+
+
+def test_a_combination_with_an_open_side_leads_with_its_limit(make):
+    derived = (Quantity("k1 / k2", 8.4e8, 26.0, None, "mM", "unbounded"),)
+    text = words(with_best(make(), derived=derived))
+    assert "k1 / k2 > 26 mM no upper limit" in text and "8.4e8" not in text
+
+
+def test_the_verdict_is_graded_and_a_long_list_is_capped(make, capsys):
+    findings = *(Finding("outlier", f"Stray {i}.") for i in range(20)), Finding("misfit", "It is close.")
+    result = make(findings=findings, held_out=0.034)
+    for text in (words(result), printed(result, capsys)):
+        assert "fits closely, but not exactly" in text and "Do not rely" not in text
+        assert text.index("It is close.") < text.index("Stray 0.") and "15 more findings" in text
+        assert "typical error of 3.4%" in text
+    assert "Stray 19." in words(result) and "Stray 19." not in printed(result, capsys)
+
+
+def test_an_outlier_is_marked_and_sets_no_scale(fitted):
+    result = fitted("flawed").result
+    comparison = Comparison(result, result.roll)
+    (fit,), (residuals,) = comparison.fit_panels(0), comparison.residual_panels()
+    assert fit.series[1].outliers[1].tolist() == [-999] and residuals.series[1].outliers.shape == (2, 1)
+    assert fit.extent[1][0] > -0.1 and residuals.extent[1][0] > -6 and comparison.rms.max() < 0.01
+    assert page(result).count('class="outlier"') == 2
+    (axes,) = result.plot(run=0).axes
+    assert [line.get_ydata()[0] for line in axes.lines if line.get_marker() == "x"] == [axes.get_ylim()[0]]
+
+
+def test_of_replicates_only_the_stray_one_is_marked(make):
+    result = make(findings=(Finding("outlier", "Stray.", run="r0", time=0.0, column="A"),))
+    run = result.data.runs[0]
+    run.times[1], run.values[1] = 0.0, run.values[0] + [5, 0, 0]
+    marked = [s.outliers for panel in Comparison(result, result.roll).fit_panels(0) for s in panel.series]
+    assert np.hstack(marked).tolist() == [[0.0], [run.values[1, 0]]]
+
+
+def test_log_normal_residuals_are_in_units_of_the_noise(fitted):
+    result = fitted("lognormal").result
+    (panel,) = Comparison(result, result.roll).residual_panels()
+    assert np.std(panel.series[0].points[1]) == pytest.approx(1, abs=0.15)
+    assert "log-normal" in words(result) and "Noise floor" not in words(result)
+
+
+def test_an_epidemic_shows_each_rate_once(capsys):
+    ever = crninfer.simulate(
+        ["S + I -> 2 I; 0.0009", "I -> R; 0.3"], "S=995,I=5,R=0", np.arange(25.0)
+    ).to_frame()
+    counts = ever[["time"]].assign(new=-ever.S.diff().round())[1:]
+    result = crninfer.sir(counts, 1000, workers=1)
+    for text in (words(result), printed(result, capsys)):
+        assert text.count("R0") == text.count("beta") == 1 and "Parameters" not in text
+    assert "new = the rise in I + R over the last 1" in words(result)
+    assert (
+        crninfer.Result(**vars(serial.from_dict(result.to_dict())))
+        .predict(measured=True)
+        .equals(result.predict(measured=True))
+    )
 
 
 def test_numbers():

@@ -66,6 +66,8 @@ def command(
     after = out.with_name(f"{out.stem}_result")
     typer.echo(f"  {follow_up(result, files.sheet, files.initial, after, files.earlier)}")
     if files.earlier:
-        typer.echo(f"The earlier files are not at hand, or were read by position, so {files.earlier} holds the result's data.")
+        typer.echo(
+            f"The earlier files are not at hand, or were read by position, so {files.earlier} holds the result's data."
+        )
     if lost := lost_files(result):
         typer.echo(f"Not found from here: {', '.join(lost)}. Add the folder to each in that command.")

@@ -14,7 +14,7 @@ from crninfer.network.expressions import (
     substitute,
     write,
 )
-from crninfer.reporting.wording import digits_for, number, typeset
+from crninfer.reporting.wording import digits_for, number, typeset, unquoted
 from crninfer.results.record import Estimate, Model, Quantity, Record
 
 
@@ -106,7 +106,7 @@ def rows_of(record: Record) -> list[Row]:
         Row(
             index + 1,
             estimate,
-            _rate_law(best, estimate, orders),
+            unquoted(_rate_law(best, estimate, orders)),
             *_constant(best, estimate, [other + 1 for other in group.get(index, ()) if other != index]),
             probability.get(estimate.reaction.equation),
         )

@@ -35,7 +35,7 @@ def roll(
     uncertain: bool,
     measured: bool,
 ) -> Trajectory:
-    """As `predict.roll`, with the learned functions. They have no spread, and their columns are linear in the species."""
+    """As `predict.roll`, with the learned functions. There is no spread, and every column is linear."""
     dynamics = _dynamics(record)
     if setting is not None:
         values = dynamics.roll([setting[name] for name in record.species], times)

@@ -15,7 +15,7 @@ Level = Literal["good", "open", "bad"]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Summary:
     level: Level
     headline: str
     warnings: tuple[str, ...]  # reasons not to trust the result
@@ -77,7 +77,7 @@ def _ranking(record: Record, rows: list[Row]) -> str:
     return text
 
 
-def answer_of(record: Record) -> Answer:
+def summary_of(record: Record) -> Summary:
     """The answer in plain words, and how far to trust it."""
     rows, best = rows_of(record), record.best
     late = ("The time limit stopped the search, so a better network may have been missed.",)
@@ -96,4 +96,4 @@ def answer_of(record: Record) -> Answer:
         )
     mild = sorted((f for f in record.findings if not f.serious), key=lambda f: _REMARK_ORDER.get(f.kind, 2))
     warnings, remarks = record.problems + late * record.timed_out, tuple(finding.message for finding in mild)
-    return Answer(*_headline(record), warnings, tuple(details), remarks[:_REMARKS], remarks[_REMARKS:])
+    return Summary(*_headline(record), warnings, tuple(details), remarks[:_REMARKS], remarks[_REMARKS:])

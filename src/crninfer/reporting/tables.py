@@ -66,7 +66,7 @@ def _parameters(record: Record) -> TextTable:
         "Note",
     )
     combined = len({quantity.name for quantity in best.derived}) > len(best.network.derived)
-    note = "The data fix each combination listed, but not its parts. A constant with no name goes by its reaction's number, as k2."
+    note = "Of a combination, the data fix the whole but not the parts. Unnamed constants go by their reaction, as k2."
     rows = [(quantity.name, quantity.run or "", *stated(quantity)) for quantity in named]
     return TextTable.of("Parameters", headings, rows, note * combined)
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from crninfer.reporting.estimates import leading, rows_of
-from crninfer.reporting.summary import answer_of
+from crninfer.reporting.summary import summary_of
 from crninfer.reporting.tables import TextTable, epidemic_rates, estimate_tables
 from crninfer.reporting.wording import counted, percent
 from crninfer.results.record import Record
@@ -63,7 +63,7 @@ def show(record: Record) -> None:
     def say(text: str = "", style: str | None = None) -> None:
         console.print(_printable(text, console), style=style, soft_wrap=True)
 
-    answer = answer_of(record)
+    answer = summary_of(record)
     say()
     say(f"{answer.headline}.", f"bold {_COLOURS[answer.level]}")
     for warning in answer.warnings:

@@ -53,3 +53,8 @@ def arrowed(equation: str) -> str:
     signs = {"->": "→", "0": "∅"}
     pattern = r'"(?:[^"\\]|\\.)*"|->|^0(?= ->)|(?<=-> )0(?=$|;)'
     return re.sub(pattern, lambda match: signs.get(match[0], match[0]), equation)
+
+
+def unquoted(law: str) -> str:
+    """`["R-OH"]` as `[R-OH]`, since the brackets already show where a name ends."""
+    return re.sub(r'\["([^]["\\]+)"\]', r"[\1]", law)

@@ -1,13 +1,13 @@
 """Roll a record's networks forward, singly or as a band that averages over them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.network.expressions import TEMPERATURE, Expression, names
+from crninfer.network.expressions import TEMPERATURE, Apply, Expression, names
 from crninfer.network.rates import Rates
 from crninfer.network.tape import Symbols
 from crninfer.ode.control import AUTO, DONE, Control
@@ -59,7 +59,7 @@ def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> d
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }
-    setting = read_setting(model.network, initial, named | defaults | dict(model.network.initial))  # type: ignore[operator]
+    setting = read_setting(model.network, initial, named | defaults)
     return {name: value for name, value in setting.items() if named.get(name) != value}
 
 
@@ -213,6 +213,13 @@ def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float)
     return np.where(np.isfinite(found.x), found.x, low if z < 0 else high)
 
 
+def _is_amount(signal: Expression, species: Collection[str]) -> bool:
+    """Whether it is a species, or a sum of their multiples."""
+    if isinstance(signal, Apply):
+        return signal.op in ("+", "*") and all(_is_amount(part, species) for part in signal.args)
+    return signal in species if isinstance(signal, str) else signal >= 0
+
+
 def band(
     record: Record,
     times: np.ndarray,
@@ -235,6 +242,7 @@ def band(
     weights, means, sds = map(np.array, zip(*found))
     weights = weights / weights.sum()
     low, high = (_quantile(weights, means, sds, z) for z in (-Z_95, Z_95))
-    if not measured:  # a linearised limit can cross zero; a concentration cannot
-        low = np.maximum(low, np.minimum(means.min(axis=0), 0.0))
+    # A linearised limit can cross zero. An amount cannot, but a signal with an offset or a logarithm can.
+    amounts = [_is_amount(signal, record.species) for signal in record.best.signals] if measured else True
+    low = np.where(amounts, np.maximum(low, np.minimum(means.min(axis=0), 0.0)), low)
     return Band(np.tensordot(weights, means, 1), low, high)

@@ -6,8 +6,8 @@ import numpy as np
 
 from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.reaction import Reaction
-from crninfer.reporting.html.layout import arrange
 from crninfer.reporting.estimates import Row, leading, rows_of
+from crninfer.reporting.html.layout import arrange
 from crninfer.reporting.summary import SURE, unmeasured
 from crninfer.reporting.wording import arrowed, shortened
 from crninfer.results.record import Record

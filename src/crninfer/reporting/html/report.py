@@ -42,7 +42,7 @@ def _answer(record: Record, most_rows: int) -> dict[str, Any]:
         "record": record,
         "data": record.data,
         "best": record.best,
-        "verdict": summary.answer_of(record),
+        "verdict": summary.summary_of(record),
         "rows": estimates.leading(estimates.rows_of(record), most_rows),
         "quantities": tables.epidemic_rates(record),
         "tables": tables.estimate_tables(record),

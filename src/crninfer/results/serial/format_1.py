@@ -66,7 +66,7 @@ def _alternative(lines: list[str]) -> list[str]:
 def _signals(model: _OldModel, old: _OldRecord, taken: set[str]) -> tuple[dict[str, str], dict[str, float]]:
     """Each column's formula, and the scales that were fitted, which format 1 folded into its weights."""
     observe = msgspec.convert(old.settings.get("observe"), str | list[str] | dict[str, str] | None)
-    stated, signals, scales = parse_observe(observe, Dataset(old.data.columns, ())), {}, {}
+    stated, signals, scales = parse_observe(observe, Dataset(old.data.columns, ())), {}, dict[str, float]()
     for column, weights in model.observation.items():
         scale, size = unused(f"scale_{column}", taken), next(iter(weights.values()), 0.0)
         fitted = "?" in stated.get(column, "") and size != 0

@@ -27,7 +27,7 @@ def _require(holds: object, fault: str) -> None:
 def _array(key: str, values: Any, *shape: int, dtype: type = float) -> np.ndarray:
     fault = f"`{key}` must be {' by '.join(map(str, shape))} numbers"
     try:
-        array = np.array(values, dtype)
+        array: np.ndarray = np.array(values, dtype)
     except ValueError:  # its rows differ in length
         raise ValueError(fault) from None
     # JSON shows no size past the first that is zero.
@@ -101,7 +101,7 @@ def _network(saved: SavedModel, species: tuple[str, ...]) -> Network:
 
 
 def _estimate(saved: SavedReaction, reaction: Reaction) -> Estimate:
-    thermal = {}
+    thermal: dict[str, Any] = {}
     for key, (field, name, unit) in THERMAL.items():
         if status := getattr(saved, f"{key}_status"):
             value, low, high = (getattr(saved, key + end) for end in ("", "_low", "_high"))
