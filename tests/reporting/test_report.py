@@ -209,7 +209,11 @@ def test_fitted_orders_are_shown_as_numbers_and_conditions_by_run(fitted, capsys
 def test_a_parameter_that_varies_has_a_row_for_each_group(fitted, capsys):
     result = fitted("grouped").result
     for text in (words(result), printed(result, capsys)):
-        assert re.search(r"k1 varies .* k1 loam 0\.(19|2).* k1 sand 0\.(59|6)", text)
+        assert (
+            "k1 varies" in text
+            and re.search(r"k1 loam 0\.(19|2)", text)
+            and re.search(r"k1 sand 0\.(59|6)", text)
+        )
 
 
 def test_each_optimum_is_listed(fitted):

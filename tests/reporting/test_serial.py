@@ -147,6 +147,15 @@ def test_a_damaged_file_is_refused_with_its_cause(damage, cause, tmp_path):
         crninfer.load(tmp_path)
 
 
+def test_damaged_weights_are_refused_at_load(tmp_path):
+    pytest.importorskip("equinox")
+    content = content_of("released/neural")
+    del content["neural"]["sub"]["second"][0]
+    (tmp_path / "result.json").write_text(json.dumps(content))
+    with pytest.raises(crninfer.InputError, match="damaged"):
+        crninfer.load(tmp_path)
+
+
 def places(node, path=()):
     """Every key, and the first entry of every list."""
     for key in node if isinstance(node, dict) else range(len(node))[:1] if isinstance(node, list) else ():

@@ -1,6 +1,7 @@
 """What a graph network's result does differently: how it rolls forward, and what it saves and shows."""
 
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,12 @@ def _dynamics(record: Record) -> "Dynamics":
     from crninfer.neural.graph_dynamics import Dynamics
 
     return Dynamics.of(record)
+
+
+def check(record: Record) -> None:
+    """Refuse damaged weights. Without the extra they cannot be used, but the rest can still be read."""
+    if find_spec("jax") and find_spec("equinox"):
+        _dynamics(record)
 
 
 def roll(

@@ -148,4 +148,6 @@ def _positions(noun: str, given: object, names: Sequence[str]) -> list[int] | No
 def load(folder: PathLike) -> Result:
     """Open a saved result, from its folder or its result.json."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / "result.json"
-    return Result(**vars(serial.from_json(read_text(path), str(path))))
+    result = Result(**vars(serial.from_json(read_text(path), str(path))))
+    kind_of(result).check(result)
+    return result

@@ -144,8 +144,8 @@ class SavedHomeostasis(Struct):
 
 
 class SavedGraphNetwork(Struct):
-    sub: dict[str, Any]
-    node: dict[str, Any]
+    sub: dict[str, list[float | list[float]]]
+    node: dict[str, list[float | list[float]]]
     embedding: Matrix
     scales: dict[str, Annotated[float, Meta(gt=0)]]
     homeostasis: bool
