@@ -30,7 +30,8 @@ def command(
 
     from crninfer.files import located
     from crninfer.network.read import read_network
-    from crninfer.ode.simulate import initial_state, simulate
+    from crninfer.ode.setting import read_setting
+    from crninfer.ode.simulate import simulate
     from crninfer.reporting.csv import csv_text
     from crninfer.saving.guard import Output
 
@@ -45,8 +46,8 @@ def command(
     output = Output("simulated data", [out], located([file]))
     output.check()
     network = read_network(file)
-    values = initial_state(network, initial)
-    for name, value in zip(network.species, values):
+    values = read_setting(network, initial)
+    for name, value in values.items():
         if value > _LARGEST:
             raise InputError(f"initial: {name} = {value:g} is over {_LARGEST:g}; give it in a larger unit.")
     solution = simulate(network, values, np.linspace(start, stop, int(count)), rtol, atol)
