@@ -89,7 +89,8 @@ def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> 
     """
     assert model.spread is not None
     spread, n = model.spread, len(record.species)
-    numbers = np.pad(np.concatenate([spread.runs[:, run], spread.own[run]]), ((0, 0), (0, 2)))
+    numbers = np.concatenate([spread.runs[:, run], spread.own[run]])
+    numbers = np.hstack([numbers, np.zeros((len(numbers), 2))])  # np.pad would take longer than the solver
     if setting is not None:
         flaws, fresh = record.noise.flaws, np.zeros(numbers.shape[1])
         numbers[:, :-2] *= [False] * n + [name not in (*setting, SPEED, DELAY) for name in model.values]
@@ -99,7 +100,19 @@ def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> 
         present = [False] * len(fresh)
         present[:n], present[-2:] = ["weighed" in flaws] * n, fresh[-2:] > 0
         numbers = np.concatenate([numbers, np.diag(fresh)[present]])
-    return np.pad(spread.constants, ((0, len(numbers) - len(spread.constants)), (0, 0))), numbers
+    constants = np.zeros((len(numbers), len(model.estimates)))
+    constants[: len(spread.constants)] = spread.constants
+    return constants, numbers
+
+
+@lru_cache(maxsize=2)
+def _timetable(elapsed: bytes, periods: tuple[float, ...], first_signal: int) -> Timetable:
+    """Every signal at every time. A band or a design asks for the same one for each network."""
+    times = np.frombuffer(elapsed)
+    signal = np.tile(np.arange(len(periods)) + first_signal, len(times))
+    return Timetable.of(
+        np.array([0, len(signal)]), np.repeat(times, len(periods)), signal, np.tile(periods, len(times))
+    )
 
 
 def _solve(
@@ -131,10 +144,7 @@ def _solve(
     count = len(elapsed) * len(periods)
     if count * (8 + (m + len(theta)) * (shifts is not None)) > _MOST_SLOPES:
         raise InputError(f"The prediction would need over {_MOST_SLOPES:,} numbers; ask for fewer times.")
-    signal = np.tile(np.arange(len(periods)) + n * measured, len(elapsed))
-    timetable = Timetable.of(
-        np.array([0, count]), np.repeat(elapsed, len(periods)), signal, np.tile(periods, len(elapsed))
-    )
+    timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), n * measured)
     atol = np.full(n, 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max())
     control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
     status, found, rows = trace(
