@@ -1,6 +1,7 @@
 """What a graph network's result does differently: how it rolls forward, and what it saves and shows."""
 
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,12 +11,11 @@ from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
 from crninfer.results.predict import Setting, Trajectory
-from crninfer.results.record import Record
+from crninfer.results.record import Model, Record
 
 if TYPE_CHECKING:
     from crninfer.neural.graph_dynamics import Dynamics
 
-MASS_ACTION_FILES = ("model.txt", "model.xml")  # they would misstate a learned rate law
 _MAX_ORDERS, _POINTS = 4, 80
 
 
@@ -27,9 +27,23 @@ def _dynamics(record: Record) -> "Dynamics":
     return Dynamics.of(record)
 
 
-def roll(record: Record, times: np.ndarray, run: int, setting: Setting | None, measured: bool) -> Trajectory:
-    """As `predict.roll`, with the learned functions."""
-    dynamics, model = _dynamics(record), record.best
+def check(record: Record) -> None:
+    """Refuse damaged weights. Without the extra they cannot be used, but the rest can still be read."""
+    if find_spec("jax") and find_spec("equinox"):
+        _dynamics(record)
+
+
+def roll(
+    record: Record,
+    model: Model,
+    times: np.ndarray,
+    run: int,
+    setting: Setting | None,
+    uncertain: bool,
+    measured: bool,
+) -> Trajectory:
+    """As `predict.roll`, with the learned functions. There is no spread, and every column is linear."""
+    dynamics = _dynamics(record)
     if setting is not None:
         values = dynamics.roll([setting[name] for name in record.species], times)
     elif model.segments is not None:

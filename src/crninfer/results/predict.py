@@ -1,13 +1,13 @@
 """Roll a record's networks forward, singly or as a band that averages over them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.network.expressions import TEMPERATURE, Expression, names
+from crninfer.network.expressions import TEMPERATURE, Apply, Expression, names
 from crninfer.network.rates import Rates
 from crninfer.network.tape import Symbols
 from crninfer.ode.control import AUTO, DONE, Control
@@ -19,7 +19,7 @@ from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 from crninfer.results.record import Model, Record
 
-_Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
+Z_95 = 1.959964  # 95% of a normal distribution lies within this many standard deviations
 _RTOL, _MAX_STEPS = 1e-7, 1_000_000
 _MOST_SLOPES = 500_000_000  # 4 GB
 
@@ -59,7 +59,7 @@ def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> d
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }
-    setting = read_setting(model.network, initial, named | defaults | dict(model.network.initial))  # type: ignore[operator]
+    setting = read_setting(model.network, initial, named | defaults)
     return {name: value for name, value in setting.items() if named.get(name) != value}
 
 
@@ -89,14 +89,30 @@ def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> 
     """
     assert model.spread is not None
     spread, n = model.spread, len(record.species)
-    numbers = np.pad(np.concatenate([spread.runs[:, run], spread.own[run]]), ((0, 0), (0, 2)))
+    numbers = np.concatenate([spread.runs[:, run], spread.own[run]])
+    numbers = np.hstack([numbers, np.zeros((len(numbers), 2))])  # np.pad would take longer than the solver
     if setting is not None:
         flaws, fresh = record.noise.flaws, np.zeros(numbers.shape[1])
         numbers[:, :-2] *= [False] * n + [name not in (*setting, SPEED, DELAY) for name in model.values]
         fresh[:n] = [flaws.get("weighed", 0.0) * setting[name] for name in record.species]
         fresh[-2:] = flaws.get("speed", 0.0), flaws.get("delay", 0.0)
-        numbers = np.concatenate([numbers, np.diag(fresh)[fresh > 0]])
-    return np.pad(spread.constants, ((0, len(numbers) - len(spread.constants)), (0, 0))), numbers
+        # The directions are the same from any start, so that the shifts of several runs line up.
+        present = [False] * len(fresh)
+        present[:n], present[-2:] = ["weighed" in flaws] * n, fresh[-2:] > 0
+        numbers = np.concatenate([numbers, np.diag(fresh)[present]])
+    constants = np.zeros((len(numbers), len(model.estimates)))
+    constants[: len(spread.constants)] = spread.constants
+    return constants, numbers
+
+
+@lru_cache(maxsize=2)
+def _timetable(elapsed: bytes, periods: tuple[float, ...], first_signal: int) -> Timetable:
+    """Every signal at every time. A band or a design asks for the same one for each network."""
+    times = np.frombuffer(elapsed)
+    signal = np.tile(np.arange(len(periods)) + first_signal, len(times))
+    return Timetable.of(
+        np.array([0, len(signal)]), np.repeat(times, len(periods)), signal, np.tile(periods, len(times))
+    )
 
 
 def _solve(
@@ -128,10 +144,7 @@ def _solve(
     count = len(elapsed) * len(periods)
     if count * (8 + (m + len(theta)) * (shifts is not None)) > _MOST_SLOPES:
         raise InputError(f"The prediction would need over {_MOST_SLOPES:,} numbers; ask for fewer times.")
-    signal = np.tile(np.arange(len(periods)) + n * measured, len(elapsed))
-    timetable = Timetable.of(
-        np.array([0, count]), np.repeat(elapsed, len(periods)), signal, np.tile(periods, len(elapsed))
-    )
+    timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), n * measured)
     atol = np.full(n, 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max())
     control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
     status, found, rows = trace(
@@ -168,9 +181,7 @@ def roll(
     )
     if setting is not None:
         given |= {SPEED: 0.0, DELAY: 0.0, **setting}
-        course = np.array([[given.get(name, 0.0) for name in varying]] * bool(varying)).reshape(
-            bool(varying), len(varying)
-        )
+        course = np.array([[given.get(name, 0.0) for name in varying]]) if varying else np.empty((0, 0))
     elif model.segments is not None:
         starts, states = model.segments[run]
         pieces = [
@@ -212,6 +223,13 @@ def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float)
     return np.where(np.isfinite(found.x), found.x, low if z < 0 else high)
 
 
+def _is_amount(signal: Expression, species: Collection[str]) -> bool:
+    """Whether it is a species, or a sum of their multiples."""
+    if isinstance(signal, Apply):
+        return signal.op in ("+", "*") and all(_is_amount(part, species) for part in signal.args)
+    return signal in species if isinstance(signal, str) else signal >= 0
+
+
 def band(
     record: Record,
     times: np.ndarray,
@@ -233,7 +251,8 @@ def band(
         found.append((model.probability or 1.0, path.values, sd))
     weights, means, sds = map(np.array, zip(*found))
     weights = weights / weights.sum()
-    low, high = (_quantile(weights, means, sds, z) for z in (-_Z, _Z))
-    if not measured:  # a linearised limit can cross zero; a concentration cannot
-        low = np.maximum(low, np.minimum(means.min(axis=0), 0.0))
+    low, high = (_quantile(weights, means, sds, z) for z in (-Z_95, Z_95))
+    # A linearised limit can cross zero. An amount cannot, but a signal with an offset or a logarithm can.
+    amounts = [_is_amount(signal, record.species) for signal in record.best.signals] if measured else True
+    low = np.where(amounts, np.maximum(low, np.minimum(means.min(axis=0), 0.0)), low)
     return Band(np.tensordot(weights, means, 1), low, high)
