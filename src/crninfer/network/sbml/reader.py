@@ -27,7 +27,7 @@ from crninfer.network.sbml.annotations import (
     written_law,
 )
 from crninfer.network.sbml.kinetics import reactions_of
-from crninfer.network.sbml.symbols import Symbols
+from crninfer.network.sbml.symbols import Identifiers
 from crninfer.network.sbml.unit_reader import read_units
 from crninfer.network.text import parse_network
 
@@ -56,7 +56,7 @@ def _place(source: str, reaction: Any) -> str:
 def read_model(text: str, source: str) -> Network:
     document = _document(text, source)  # it owns the model, so it must outlive it
     model = document.getModel()
-    symbols = Symbols(model)
+    symbols = Identifiers(model)
     reference = parse_network([annotation_of(model).get("text", "")], source).reference
     network = Network(tuple(symbols.species.values()), (), reference=reference)
     found = []
@@ -121,7 +121,7 @@ def _unsupported(document: Any) -> str | None:
     )
 
 
-def _side(symbols: Symbols, references: Any) -> Side:
+def _side(symbols: Identifiers, references: Any) -> Side:
     """Without the species that are held, whose concentrations go into the constant."""
     model, counts = symbols.model, dict[str, float]()
     for reference in references:
@@ -137,7 +137,7 @@ def _side(symbols: Symbols, references: Any) -> Side:
     return side(counts)
 
 
-def _equation(symbols: Symbols, element: Any) -> Reaction | None:
+def _equation(symbols: Identifiers, element: Any) -> Reaction | None:
     """With its whole law as a `rate`; None if it changes nothing."""
     if element.isSetFast() and element.getFast():
         raise ValueError("fast reactions are not supported")
@@ -187,7 +187,7 @@ def _as_annotated(
     return None
 
 
-def _initial(symbols: Symbols) -> dict[str, Expression]:
+def _initial(symbols: Identifiers) -> dict[str, Expression]:
     """Formulas of parameters alone."""
     starts = {name: x for key, name in symbols.species.items() if (x := symbols.start(key)) is not None}
     try:
@@ -199,7 +199,7 @@ def _initial(symbols: Symbols) -> dict[str, Expression]:
     return {name: x for name, x in starts.items() if set(symbols.species.values()).isdisjoint(names(x))}
 
 
-def _derived(symbols: Symbols, in_rates: set[str]) -> Iterator[tuple[str, Expression]]:
+def _derived(symbols: Identifiers, in_rates: set[str]) -> Iterator[tuple[str, Expression]]:
     """The assigned parameters that can be reported: formulas of what the rates' parameters settle."""
     for key, name in symbols.names.items():
         with suppress(ValueError, RecursionError):  # the rates do not need it, or they would have failed
@@ -210,7 +210,7 @@ def _derived(symbols: Symbols, in_rates: set[str]) -> Iterator[tuple[str, Expres
                     yield name, formula
 
 
-def _completed(network: Network, symbols: Symbols) -> Network:
+def _completed(network: Network, symbols: Identifiers) -> Network:
     """With initial values, derived quantities, conditions, and the parameters that any of them uses."""
     initial, in_rates = _initial(symbols), {name for r in network.reactions for name in r.names}
     derived = dict(_derived(symbols, in_rates))

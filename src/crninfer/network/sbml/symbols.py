@@ -21,7 +21,7 @@ def _locals(reaction: Any) -> list[Any]:
     return [law.getParameter(i) for i in range(law.getNumParameters())] if law else []
 
 
-class Symbols:
+class Identifiers:
     """Species are concentrations throughout. Methods raise ValueError with the cause."""
 
     def __init__(self, model: Any) -> None:
