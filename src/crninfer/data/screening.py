@@ -10,7 +10,7 @@ from crninfer.data.dataset import Dataset, Run
 _ABSURD = 30.0  # times the range of all the other values; a sparsely sampled peak stays well under it
 _MOST_ABSURD = 0.1  # of a column's values
 _WINDOW = 5  # samples on each side of a jump
-_SURE = 45.0  # its squared sds over all columns, of which the noise itself is known only roughly
+_SURE = 27.0  # its squared sds beyond 3, over all columns; more in a large table, which has more chances
 _MOST_JUMPS = 0.1  # of a run's steps; more are the fast phases of an oscillation
 
 
@@ -63,9 +63,8 @@ def _step_in_sds(times: np.ndarray, values: np.ndarray, at: int, noise: float) -
         inverse = np.linalg.pinv(basis)
         left = values[near] - basis @ inverse @ values[near]
         freedom = len(near) - basis.shape[1]
-        variance = (left @ left + 3 * noise**2) / (
-            freedom + 3
-        )  # the column's own noise counts as three values
+        # The column's own noise counts as three values, unless it is noisier here.
+        variance = max((left @ left + 3 * noise**2) / (freedom + 3), left @ left / max(freedom, 1))
         best = max(
             best, abs(inverse[0] @ values[near]) / np.sqrt(variance * inverse[0] @ inverse[0] + 1e-300)
         )
@@ -93,7 +92,7 @@ def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
     for i in np.flatnonzero(sharp.any(axis=1)):
         sureness = np.array([_step_in_sds(times, column, i + 2, sd) for column, sd in zip(x.T, noise)])
         sharp[i] &= sureness > 3
-        if (sureness[sharp[i]] ** 2).sum() < _SURE:
+        if (sureness[sharp[i]] ** 2 - 9).sum() < _SURE + 8 * np.log(max(x.size / 100, 1)):
             continue
         level, change = x[i + 1], np.nan_to_num(step[i] - after[i])
         rising, present = sharp[i] & (excess[i] > 0), level > np.maximum(0.1 * data.scale, 10 * noise)

@@ -124,7 +124,9 @@ def _held_out(shooting: Shooting, fit: Fit) -> float | None:
     noise, samples = shooting.noise, shooting.noise.samples
     count, errors = len(samples.data.runs), []
     for r in np.unique(np.linspace(0, count - 1, _HELD_OUT).astype(int)) if count > 1 else ():
-        own = samples.run == r
+        own = (samples.run == r) & (
+            samples.time > samples.time[samples.start[r]]
+        )  # its first sample is its start
         without = shooting.with_noise(replace(noise, dropped=own | noise.dropped))
         if (refit := without.refine(fit, _QUICK)).status != FAILED and (
             used := own & (noise.counts > 0) & ~samples.censored

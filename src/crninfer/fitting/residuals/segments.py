@@ -190,8 +190,10 @@ class Segments:
         return gaps * np.array([part.joins_next for part in self.parts])[:, None]
 
     def drift(self, path: Path) -> float:
-        """The most that the gaps add up to for any species, a run. A wrong model hides its misfit in them."""
-        return float(np.abs(self._gaps(path).sum(axis=0)).max()) / len(self.shooting.problem.data.runs)
+        """The most that a species' gaps add up to in a run, over its scale. A wrong model hides its misfit there."""
+        problem = self.shooting.problem
+        amounts = self._gaps(path) * (np.roll(path.nodes, -1, axis=0) + self._offset) / problem.scale
+        return float(np.abs(amounts.sum(axis=0)).max()) / len(problem.data.runs)
 
     def merit(self, path: Path, gap: float, prior: LogPrior) -> float:
         if path.fit.deviance == np.inf:

@@ -73,16 +73,15 @@ def hiding_note(shooting: Shooting, fit: Fit, price: float) -> str:
     curvature = q.diagonal - (gram * np.linalg.solve(own, gram)).sum(axis=0)
     absent = np.setdiff1d(np.flatnonzero(~shooting.problem.fixed), fit.rows)
     shares = np.sqrt(price / np.maximum(curvature[absent], 1e-200)) / shooting.problem.natural_k[absent]
-    if not len(absent):
-        return ""
-    typical, blind = np.median(shares), np.count_nonzero(shares > 1)
-    text = (
-        f"A reaction that is not listed could hide in these data if, over a run, it turned over less than about "
-        f"{share(typical)} of its scarcest species; that is for a typical candidate. "
-    ) * bool(typical <= 1)
-    example = network.reactions[absent[shares.argmax()]].equation
-    return (
-        text
-        + f"{blind:,} of {len(absent):,} candidates, such as {example}, could hide even at full pace."
-        * (blind > 0)
-    ).strip()
+    said = []
+    if len(absent) and (typical := np.median(shares)) <= 1:
+        said.append(
+            "A typical reaction that is not listed could hide in these data if, over a run, it turned over "
+            f"less than about {share(typical)} of its scarcest species."
+        )
+    if blind := np.count_nonzero(shares > 1):
+        example = network.reactions[absent[shares.argmax()]].equation
+        said.append(
+            f"Of {len(absent):,} candidates, {blind:,} could hide even at full pace, such as {example}."
+        )
+    return " ".join(said)
