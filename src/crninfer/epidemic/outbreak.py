@@ -172,7 +172,7 @@ def _kinds(data: Dataset, explained: Iterable[str], counts: str | None) -> dict[
             raise InputError(
                 f"{data.source}: what does column {column!r} count? Give --counts new for new cases in each period, "
                 "--counts cumulative for all cases so far, or --counts current for those infectious at each time. "
-                "Or drop it with --ignore."
+                "Or drop it with --ignore, or give a formula with --observe."
             )
         if twin := next((other for other in named if named[other] == found), None):
             raise InputError(f"{data.source}: both {twin!r} and {column!r} count {found}; --ignore one.")

@@ -217,3 +217,8 @@ def _widened(levels: np.ndarray, weights: np.ndarray) -> float:
 def flaws_differ(old: Flaws, new: Flaws) -> bool:
     """By enough to move a fit: a prior's width matters little."""
     return any(not (0.7 * a <= b <= a / 0.7) for a, b in zip(old, new))
+
+
+def are_unusual(flaws: Flaws) -> bool:
+    """Whether some error is so large that it more likely stands in for a reaction that the search has not found."""
+    return any(size > 5 * usual for size, usual in zip(flaws._replace(delay=0.0), _USUAL))

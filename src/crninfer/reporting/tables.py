@@ -51,7 +51,7 @@ def _named(record: Record) -> list[Quantity]:
     best = record.best
     shown = {each for e in best.estimates for each in (leading_constant(best, e), e.reaction.activation)}
     if epidemic_rates(record):
-        shown |= {*_EPIDEMIC, *(f"{name}_start" for name in record.species)}
+        shown |= {*_EPIDEMIC, "N", *(f"{name}_start" for name in record.species)}
     return [q for q in (*best.parameters, *best.derived) if q.name not in shown or q.run is not None]
 
 

@@ -45,7 +45,9 @@ def _scores(
     k, scaled = next(iter(cuts.values()))[["k", "scaled"]].to_numpy().T
     scores = judge.estimate(k)
     if method.family == "search":
-        scores |= judge.search(choose_residual(judge.question.noise), k, json.loads(fit["networks"]))
+        scores |= judge.search(
+            choose_residual(judge.question.problem, judge.question.noise), k, json.loads(fit["networks"])
+        )
     else:
         scores["separable"] = judge.separable(scaled)
     if method.family == "penalised":

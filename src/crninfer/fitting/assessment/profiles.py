@@ -54,7 +54,7 @@ class Profile:
         return float(np.sqrt(max(fit.deviance - self.fit.deviance, 0.0) / self.curvature.threshold))
 
     def is_quadratic(self) -> bool:
-        """Whether the deviance at both ends of Wald's interval is as the curvature foretells, to a tenth."""
+        """Whether the deviance at both ends of Wald's interval is as the curvature foretells, to within 15%."""
         point, limits = self.fit.point, self.shooting.unknowns(self.fit).limits
         shift = (
             self.curvature.towards(slopes_at([self.formula], point)[0]) * self.curvature.quantile / self.se
@@ -63,12 +63,8 @@ class Profile:
         relative = np.divide(shift, point, out=np.zeros_like(shift), where=logarithmic)
         for sign in (-1, 1):
             end = np.where(logarithmic, point * np.exp(sign * relative), point + sign * shift)
-            if (
-                abs(
-                    self._rise(self.shooting.measure(self.fit.at(end.clip(limits[LOWER], limits[UPPER])))) - 1
-                )
-                > 0.1
-            ):
+            there = self.shooting.measure(self.fit.at(end.clip(limits[LOWER], limits[UPPER])))
+            if abs(self._rise(there) - 1) > 0.15:
                 return False
         return True
 

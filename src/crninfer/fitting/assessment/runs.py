@@ -15,7 +15,7 @@ from crninfer.results.record import Finding
 
 PRICE = 5.0  # in deviance, of giving a run its own value of a constant: between AIC's and BIC's
 MARGIN = 10.0  # by which separate constants must win: odds of 150 to 1
-_APART = 1.5  # a ratio between two runs' constants that no ordinary error explains
+_APART = 1.25  # a ratio between two runs' constants that no ordinary error explains
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,9 +138,10 @@ class Proposer:
         return np.array([fires(r) for r in acting[: len(rows)]], bool) if absent else np.ones(len(rows), bool)
 
     def guide(self, weak: WeakForm, rng: np.random.Generator) -> WeakForm:
-        """The weak form, whitened by a first sparse fit of its own."""
-        _, start = self.jump(weak.quadratic, self.problem.parameters.guess, rng, 0.0)
-        return weak.guided(weak.refine(start, Options()))
+        """The weak form, whitened by a first sparse fit of its own: the best of a few, where they are cheap."""
+        spreads = (0.0,) if len(self.problem.scale) > _STEPWISE // 2 else (0.0, 0.5, 0.5)
+        tried = (self.jump(weak.quadratic, self.problem.parameters.guess, rng, spread) for spread in spreads)
+        return weak.guided(weak.refine(min(tried, key=lambda entry: entry[0])[1], Options()))
 
     @cached_property
     def _unmeasured(self) -> list[str]:

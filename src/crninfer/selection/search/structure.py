@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from crninfer.fitting.assessment.curvature import Curvature
-from crninfer.fitting.flaw_sizes import FlawModel, Sizes, flaws_differ
+from crninfer.fitting.flaw_sizes import FlawModel, Sizes, are_unusual, flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.likelihood.noise_shape import differs
 from crninfer.fitting.likelihood.outliers import find_outliers, outlier_score, zigzags
@@ -86,6 +86,12 @@ def _relearnt(search: Search, shooting: Shooting) -> tuple[Shooting, Fit] | None
     return replace(learnt, rtol=min(rtol, shooting.rtol)), fit
 
 
+def _could_excuse(shooting: Shooting) -> bool:
+    return bool(
+        shooting.noise.correlated_share or shooting.noise.share or are_unusual(shooting.problem.flaws)
+    )
+
+
 def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> Ranking:
     patience = 4 + len(shooting.problem.scale) // 2
     if shooting.noise.robust and (suspects := zigzags(shooting.noise)).any() and not search.pool:
@@ -100,8 +106,8 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
     search.rebuild_while_unsure(patience)
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
-        if attempt == 0 and learnt and (learnt[0].noise.correlated_share or learnt[0].noise.share):
-            # Such noise would excuse a wrong network, so before it is believed the search tries much harder.
+        if attempt == 0 and learnt and _could_excuse(learnt[0]):
+            # Such errors would excuse a wrong network, so before they are believed the search tries much harder.
             search.add_random(3 * patience)
             search.explore(patience)
             learnt = _relearnt(search, shooting)
