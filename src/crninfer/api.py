@@ -20,13 +20,20 @@ from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.rates import as_plain
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, Workers, team
-from crninfer.problem.initial import InitialLike
+from crninfer.problem.conditions import temperatures_differ
+from crninfer.problem.initial import InitialLike, read_initial
 from crninfer.problem.observe import ObserveLike
 from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
-from crninfer.selection.candidates import FormulasLike, build_candidates
+from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
 from crninfer.selection.inference import Selection
+from crninfer.selection.residuals import choose_residual
+
+_MOST_COLUMNS = (
+    14  # past which rate laws are not sought, since each species offers several for every reaction
+)
+_MOST_ENERGIES = 60  # candidates that may each have an activation energy of their own
 
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
@@ -156,6 +163,8 @@ def infer(
     basis: str = "molar",
     hidden: str | Sequence[str] | None = None,
     homeostasis: bool = False,
+    laws: str = "any",
+    overall: NetworkLike | None = None,
     residual: str = "auto",
     time_limit: float | None = None,
     select: str | None = None,
@@ -174,24 +183,54 @@ def infer(
     recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
-    measured = Measurements.of(data, observe, None, is_estimated(noise))
-    measured = measured.cut_at_jumps() if is_estimated(noise) else measured
-    names = [*measured.species, *_names(hidden)]
-    library, notes = build_candidates(
-        names,
-        candidates,
-        keep,
-        exclude,
-        formulas,
-        _names(reservoirs),
-        basis,
-        homeostasis,
-        (data.unit, data.time_unit),
+    require_choice("laws", laws, ("any", "mass-action"))
+    listed = (
+        any(each is not None for each in (candidates, keep, observe))
+        or hidden
+        or homeostasis
+        or basis != "molar"
     )
-    problem = measured.pose(library.network, initial, start_time, reference_temperature)
+    free = (
+        not listed
+        and selection.select == "search"
+        and residual != "weak"
+        and len(data.columns) <= _MOST_COLUMNS
+    )
+    if overall is not None and not free:
+        raise InputError(
+            "--overall seeks only rate laws, so it takes no other list of reactions, recipe or --observe."
+        )
+    if free:
+        given = (
+            {name for each in read_initial(initial, data) for name in each} if initial is not None else set()
+        )
+        measured = Measurements.of_study(data, given, is_estimated(noise))
+    else:
+        measured = Measurements.of(data, observe, None, is_estimated(noise))
+    measured = measured.cut_at_jumps() if is_estimated(noise) else measured
+    names, units = [*measured.species, *_names(hidden)], (data.unit, data.time_unit)
+    scope = scope_of(names, laws == "any", overall, exclude, formulas, _names(reservoirs)) if free else None
+    if overall is not None:
+        candidates, formulas, reservoirs = overall, None, None
+    library, notes = build_candidates(
+        names, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis, units
+    )
+    network = library.network
+    if temperatures_differ(data) and (free or len(network) > _MOST_ENERGIES):
+        network = with_one_energy(network)
+        notes += [
+            "All reactions were given one activation energy; `fit` of model.txt gives each its own."
+        ] * (not free)
+    problem = measured.pose(network, initial, start_time, reference_temperature)
     errors = Noise.of(problem.samples, noise, correlation, exact_initial)
+    if (
+        measured.typed
+    ):  # the values are in the units of what was charged, so calibration is no longer in doubt
+        errors = replace(errors, flaws=tuple(kind for kind in errors.flaws if kind == "speed"))
     with team(workers, progress) as threads:
-        outcome = selection.run(problem, errors, library, residual, seed, threads)
+        outcome = selection.run(
+            choose_residual(problem, errors, residual), errors, library, scope, seed, threads
+        )
     settings |= selection.settings | {"library_size": len(library.network)}
     outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))

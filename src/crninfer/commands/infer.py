@@ -42,6 +42,11 @@ def command(
         typer.Option(help="An unmeasured intermediate or catalyst; give its initial value too."),
     ] = None,
     homeostasis: common.Homeostasis = False,
+    laws: Annotated[str, typer.Option(help="any, or mass-action to seek no other rate law.")] = "any",
+    overall: Annotated[
+        str | None,
+        typer.Option(help="The known reaction, as 'A + B -> P' or a file; only its law is sought."),
+    ] = None,
     residual: Annotated[str, typer.Option(help="auto, shooting or weak.")] = "auto",
     time_limit: Annotated[float | None, typer.Option(help="Seconds after which the search stops.")] = None,
     select: Annotated[

@@ -16,7 +16,7 @@ from crninfer.network.model import Network
 from crninfer.network.text import format_network
 from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
-from crninfer.results.record import Finding, Inclusion, Model, NoiseEstimate, Record, Start
+from crninfer.results.record import Claim, Finding, Inclusion, Model, NoiseEstimate, Order, Record, Start
 from crninfer.version import VERSION
 
 
@@ -32,6 +32,8 @@ class Outcome:
     reactions: tuple[Inclusion, ...] | None = (
         None  # by default those of the best network, with no probability
     )
+    claims: tuple[Claim, ...] = ()
+    orders: tuple[Order, ...] = ()
     held_out: float | None = None
     timed_out: bool = False
     extras: Mapping[str, Any] = field(default_factory=dict)
@@ -76,7 +78,11 @@ def record_of(
         seed=int(seed),
         version=VERSION,
         extras=outcome.extras,
-        given_initial=problem.initial.values,
+        claims=outcome.claims,
+        orders=outcome.orders,
+        given_initial=np.pad(
+            problem.initial.values, ((0, 0), (0, len(best.network.species) - len(problem.scale)))
+        ),
     )
 
 

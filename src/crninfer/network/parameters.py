@@ -20,6 +20,7 @@ class Parameter:
     high: float = math.inf
     fixed: bool = False
     by: str | None = None  # `run`, or a column that groups the runs
+    prior: tuple[float, float] | None = None  # the mean and sd of a normal distribution
 
     @property
     def ordinary(self) -> bool:

@@ -26,7 +26,8 @@ class Slot(NamedTuple):
     informed: bool = True  # whether the guess rests on more than its order of magnitude
     runs: Sequence[int] | None = None  # those that it belongs to; by default, all
     label: str | None = None  # of its run or group
-    sd: float = math.inf  # of a normal prior about the guess
+    sd: float = math.inf  # of a normal prior
+    centre: float = 0.0
 
     @property
     def owner(self) -> int:
@@ -69,6 +70,10 @@ class Parameters:
         return self._column("sd") ** -2.0
 
     @cached_property
+    def centre(self) -> np.ndarray:
+        return self._column("centre")
+
+    @cached_property
     def positive(self) -> np.ndarray:
         """Whether it is a magnitude that may be decades from its guess, and so best moves on a log scale."""
         return np.array([slot.low >= 0 and slot.role != "estimate" for slot in self.slots], bool)
@@ -83,7 +88,7 @@ class Parameters:
         return int(self.own_start[0])
 
     def prior_deviance(self, theta: np.ndarray) -> float:
-        return float(self.precision @ (theta - self.guess) ** 2)
+        return float(self.precision @ (theta - self.centre) ** 2)
 
     def having(self, *roles: Role) -> np.ndarray:
         return np.array([slot.role in roles for slot in self.slots], bool)

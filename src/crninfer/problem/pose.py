@@ -1,5 +1,7 @@
 """From a data set, a network and the user's options to a problem."""
 
+import re
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -44,6 +46,9 @@ class Measurements:
     )  # for columns that count what is new in a period
     uncut: Dataset | None = None  # before any run was cut at a jump
     jumps: tuple[Jump, ...] = ()
+    typed: bool = (
+        False  # whether the first rows are the amounts that were charged, and so given initial values
+    )
 
     @classmethod
     def of(
@@ -81,6 +86,32 @@ class Measurements:
             )
         return cls(data, whole, signals, rough, evidence if screen else np.ones(len(rough)), tuple(notes))
 
+    @classmethod
+    def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> "Measurements":
+        """For a search of rate laws, to which catalysts are conditions. `given` are names among the initial values."""
+        inputs = conditions.loadings(whole)
+        whole = conditions.as_conditions(whole, inputs)
+        catalysts = [name for name in _catalysts(whole) if name not in given]
+        whole, typed = conditions.as_conditions(whole, catalysts), not given and _starts_are_typed(whole)
+        levels = {name: conditions.level(whole, name) for name in catalysts}
+        runs = (
+            replace(
+                run,
+                conditions={
+                    **run.conditions,
+                    **{n: np.full(len(run.times), x[r]) for n, x in levels.items()},
+                },
+            )
+            for r, run in enumerate(whole.runs)
+        )
+        made = cls.of(replace(whole, runs=tuple(runs)), None, None, screen)
+        notes = [
+            f"{name} is scarce and stays nearly level, so its mean in each run is taken as a loading."
+            for name in catalysts
+        ]
+        notes += ["The first rows look typed, not measured, so they are taken as the initial values."] * typed
+        return replace(made, typed=typed, notes=(*notes, *made.notes))
+
     def cut_at_jumps(self) -> "Measurements":
         """What follows a dose or a dilution becomes a run of its own, whose start is estimated."""
         if not (jumps := find_jumps(self.data)):
@@ -109,8 +140,11 @@ class Measurements:
             cut_at(uncut, [*self.jumps])[1] if self.jumps else range(len(data.runs)),
             read_initial(initial, uncut),
         )
+        if self.typed:
+            stated = [dict(zip(uncut.columns, run.values[0].tolist())) for run in uncut.runs]
         given = [{"*": None} if origin is None else stated[origin] for origin in origins]
         network = conditions.with_arrhenius(_resolved(network, data, given), data, reference_temperature)
+        network = _with_added_species(network, data)
         observation = observation_of(data, self.signals, network.species, self.periods)
         extra = [p for p in observation.signed if p.name not in network.declared]
         network = replace(network, parameters=(*network.parameters, *extra)) if extra else network
@@ -127,6 +161,33 @@ class Measurements:
                 f"{data.source}: there is no sample after the start of a run, so no rate can be seen."
             )
         return Problem(network, samples, observation, values)
+
+
+def _catalysts(data: Dataset) -> list[str]:
+    """Measured columns that stay within 5% of their level in every run, at under the sd of another column's movement."""
+    with warnings.catch_warnings(action="ignore"):  # a run may lack a column, which is then no catalyst
+        means, sds = (
+            np.array([each(run.measured, axis=0) for run in data.runs]) for each in (np.nanmean, np.nanstd)
+        )
+    level = (sds <= 0.05 * means).all(axis=0) & (means.max(axis=0) > 0) & (data.scale < np.nanmax(sds))
+    return [name for name, steady in zip(data.columns, level) if steady]
+
+
+def _starts_are_typed(data: Dataset) -> bool:
+    """Whether the rows at time 0 hold the very same numbers in most runs, which measurements never do."""
+    firsts = np.array([run.measured[0] for run in data.runs])
+    if len(firsts) < 3 or any(run.times[0] != 0 for run in data.runs) or not (firsts >= 0).all():
+        return False
+    repeats = [np.unique(column, return_counts=True)[1].max() for column in firsts.T]
+    return max(repeats) >= max(3, len(firsts) / 2)
+
+
+def _with_added_species(network: Network, data: Dataset) -> Network:
+    """What a search added, and named X1, X2 and so on, starts at zero when its model is fitted again."""
+    added = [name for name in network.species if re.fullmatch(r"X\d+", name) and name not in data.columns]
+    return (
+        replace(network, initial=(*dict.fromkeys(added, 0.0).items(), *network.initial)) if added else network
+    )
 
 
 def _in_equations(network: Network) -> set[str]:

@@ -46,6 +46,27 @@ class Problem:
             vars(family[flaws]).update({name: getattr(self, name) for name in _WITHOUT_FLAWS})
         return family[flaws]
 
+    def with_network(self, network: Network, flaws: Flaws) -> "Problem":
+        """Other reactions among the same species, on the same scales."""
+        other = replace(self, network=network, flaws=flaws)
+        vars(other).update({name: getattr(self, name) for name in ("timetable", "scale", "traces", "known")})
+        return other
+
+    def with_species(self, name: str) -> "Problem":
+        """With one more species, which is not measured and starts at zero."""
+        species, initial = (*self.network.species, name), self.initial
+        values, free = (np.pad(each, ((0, 0), (0, 1))) for each in (initial.values, initial.free))
+        network, observation = (
+            replace(self.network, species=species),
+            replace(self.observation, species=species),
+        )
+        other = replace(
+            self, network=network, observation=observation, initial=replace(initial, values=values, free=free)
+        )
+        traces = [(times, np.column_stack([x, np.full(len(x), np.nan)])) for times, x in self.traces]
+        vars(other).update(scale=np.append(self.scale, self.scale.min()), traces=traces)
+        return other
+
     @cached_property
     def _family(self) -> dict[Flaws, "Problem"]:
         return {self.flaws: self}
@@ -148,6 +169,8 @@ class Problem:
         slots = [
             *named_slots(network, wanted, self.samples, self.observation, self.initial, self.scale, first[0])
         ]
+        priors = {p.name: dict(zip(("centre", "sd"), p.prior)) for p in network.parameters if p.prior}
+        slots = [slot._replace(**priors.get(slot.name, {})) for slot in slots]  # type: ignore[arg-type]
         guesses = np.where(np.isnan(first), self.scale / 2, np.maximum(first, 1e-4 * self.scale))
         for r, i in np.argwhere(self.initial.free).tolist():
             name, seen, label = (
@@ -200,7 +223,7 @@ class Problem:
         courses = [
             conditions.course(run, start, varying) for run, start in zip(data.runs, self.samples.start_times)
         ]
-        prior = np.column_stack([theta.guess, theta.precision])
+        prior = np.column_stack([theta.centre, theta.precision])
         signals += self.network.species
         return bind(
             self.rates, signals, self.starts, theta.sources, self.known, theta.own_start, prior, courses

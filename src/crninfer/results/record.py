@@ -110,6 +110,25 @@ class Inclusion:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """How probable a statement about the rate laws is, over all networks."""
+
+    statement: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Order:
+    """d ln rate / d ln c halfway through a typical run, averaged over the networks that hold the reaction."""
+
+    equation: str
+    name: str  # of a species or a condition
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class NoiseEstimate:
     """sd² = floor² + (share · signal)² in each column; errors correlate as exp(−Δt / correlation_time)."""
 
@@ -158,6 +177,8 @@ class Record:
     seed: int = 0
     version: str = ""
     extras: Mapping[str, Any] = field(default_factory=dict)  # further top-level keys of result.json
+    claims: tuple[Claim, ...] = ()
+    orders: tuple[Order, ...] = ()
     given_initial: np.ndarray | None = None  # [run, species] as the user stated them, or else NaN
     inputs: tuple[Path, ...] = ()  # the files that were read, which a save spares; not in result.json
 

@@ -13,7 +13,12 @@ from crninfer.network.conversion import in_units
 from crninfer.network.libraries.balance import Balance
 from crninfer.network.libraries.candidates import Candidates, homeostasis, library
 from crninfer.network.model import Network
+from crninfer.network.parameters import Parameter
+from crninfer.network.reaction import Reaction
 from crninfer.network.read import NetworkLike, read_network
+from crninfer.network.text import unused
+from crninfer.selection.laws.inference import Scope
+from crninfer.selection.laws.stoichiometry import net_step
 
 FormulasLike = Any
 """A mapping, text such as `A=C2H4,B=28.05`, or a table of names and formulas."""
@@ -86,14 +91,41 @@ def build_candidates(
         if given is not None
         else "of one or two molecules to at most two, by mass action"
     )
-    notes = [
-        f"The library held {len(chosen.network):,} {'' if formulas is None else 'balanced '}reactions {what}. "
-        "It cannot express "
-        + ("any other reaction or rate law" if given is not None else "inflows, other orders, saturation")
-        + ", undeclared species, or constants that change with time or between runs."
-    ]
+    balanced = "" if formulas is None else "balanced "
+    notes = [f"The library held {len(chosen.network):,} {balanced}reactions {what}."]
     if reservoirs:
         notes.append(
             f"{', '.join(reservoirs)} may join either side, and any effect on a rate is part of its constant."
         )
     return chosen, notes
+
+
+def scope_of(
+    species: Sequence[str],
+    laws: bool,
+    overall: NetworkLike | None,
+    exclude: NetworkLike | None,
+    formulas: FormulasLike,
+    reservoirs: Sequence[str],
+) -> Scope:
+    """What the search of laws may find, given what the user knows."""
+    banned = {
+        net_step(r, species)
+        for r in _known(exclude, "exclude", species).reactions
+        if r.plain and not r.custom_orders
+    }
+    balance = None if formulas is None else Balance(_formulas(formulas), species, reservoirs, "molar")
+
+    def allowed(reaction: Reaction) -> bool:
+        return net_step(reaction, species) not in banned and (balance is None or balance.allows(reaction))
+
+    return Scope(laws, _known(overall, "overall", species).reactions, allowed)
+
+
+def with_one_energy(network: Network) -> Network:
+    """A large library shares one activation energy, since each would cost a sensitivity whether it acts or not."""
+    name = unused("Ea", {*network.species, *network.parameter_names})
+    reactions = tuple(
+        r if r.activation is not None else replace(r, activation=name) for r in network.reactions
+    )
+    return replace(network, reactions=reactions, parameters=(*network.parameters, Parameter.signed(name)))

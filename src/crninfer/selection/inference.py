@@ -1,17 +1,36 @@
 """Which way of selecting a network the options ask for."""
 
+import time
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from crninfer.errors import InputError, require_choice
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.outcome import Outcome
+from crninfer.fitting.residuals.residual import Residual
+from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
-from crninfer.problem.problem import Problem
+from crninfer.selection.laws.inference import (
+    ONE_REACTION,
+    Scope,
+    beats_mass_action,
+    calls_for_laws,
+    conclude_laws,
+    search_laws,
+    varied_inputs,
+)
+from crninfer.selection.laws.stoichiometry import main_direction
+from crninfer.selection.penalised.cutoffs import ratio_cutoff
 from crninfer.selection.penalised.recipe import Recipe, infer_by_cutoff
-from crninfer.selection.residuals import choose_residual
-from crninfer.selection.search.structure import infer_by_search
+from crninfer.selection.search.pool import Search
+from crninfer.selection.search.prior import Prior
+from crninfer.selection.search.proposals import Proposer
+from crninfer.selection.search.structure import conclude_networks, look_briefly, search_networks
+
+_FEW_SPECIES = 4
 
 
 @dataclass(frozen=True)
@@ -42,12 +61,17 @@ class Selection:
         return {"select": self.select} | (asdict(self.recipe) if self.recipe else {})
 
     def run(
-        self, problem: Problem, noise: Noise, candidates: Candidates, kind: str, seed: int, workers: Workers
+        self,
+        residual: Residual,
+        noise: Noise,
+        candidates: Candidates,
+        scope: Scope | None,
+        seed: int,
+        workers: Workers,
     ) -> Outcome:
-        residual = choose_residual(problem, noise, kind)
         if self.select == "search" or self.recipe is None:
             outcome = infer_by_search(
-                residual, noise, candidates, self.time_limit, seed, workers, self.recipe
+                residual, noise, candidates, self.time_limit, seed, workers, self.recipe, scope
             )
             unused = "The threshold was not used, since the search needs none." * (self.threshold is not None)
         else:
@@ -58,3 +82,62 @@ class Selection:
                 self.time_limit is not None
             )
         return replace(outcome, notes=(*outcome.notes, unused)) if unused else outcome
+
+
+def _search_all(search: Search, noise: Noise, candidates: Candidates, scope: Scope | None) -> Outcome:
+    """Mass action first. Its networks then seed the laws, if the data have conditions or show signs of another law."""
+    if not isinstance(shooting := search.residual, Shooting):
+        return conclude_networks(search, noise, candidates)
+    problem = shooting.problem
+    direction = main_direction(problem) if scope else None
+    steered = bool(scope and (scope.overall or varied_inputs(problem) or problem.network.reference))
+    # Where one reaction moves everything, mass action can add little, at a cost that grows fast with the species.
+    simple = bool(
+        direction and direction.explained > ONE_REACTION and (steered or (problem.samples.evidence < 1).any())
+    )
+    if not (scope and scope.overall) and not (simple and len(problem.scale) > _FEW_SPECIES):
+        look_briefly(search)
+        if not simple:
+            search_networks(search)
+    if (
+        scope
+        and direction
+        and (steered or simple or scope.laws and calls_for_laws(search, cast(Shooting, search.residual)))
+    ):
+        laws = search_laws(search, cast(Shooting, search.residual), direction, scope)
+        if laws.pool and (steered or not search.pool or beats_mass_action(laws)):
+            return conclude_laws(laws)
+    if simple or not search.pool:
+        look_briefly(search)
+        search_networks(search)
+    return conclude_networks(search, noise, candidates)
+
+
+def infer_by_search(
+    residual: Residual,
+    noise: Noise,
+    candidates: Candidates,
+    time_limit: float | None,
+    seed: int,
+    workers: Workers,
+    recipe: Recipe | None = None,
+    scope: Scope | None = None,
+) -> Outcome:
+    """The penalised fits of a `recipe` join the search's own seeds. Without a `scope` it keeps to the library."""
+    problem = residual.problem
+    proposer = Proposer(problem, Prior.of(problem, candidates, residual.n_values))
+    search = Search(residual, proposer, workers, seed, time.monotonic() + (time_limit or np.inf))
+    fits, starts = (
+        recipe.run(recipe.objective(residual, candidates.n_kept), seed, workers) if recipe else ([], ())
+    )
+    for fit in fits:
+        k = fit.dense(len(candidates.network))
+        search.refit([(-np.inf, proposer.start(k * ratio_cutoff(k / problem.natural_k), fit.theta))])
+    outcome = replace(_search_all(search, noise, candidates, scope), starts=starts)
+    if not (outcome.timed_out or search.timed_out):
+        return outcome
+    note = (
+        f"The time limit of {time_limit:g} s stopped the search; this is the best so far, "
+        "and its probability weighs only the rivals seen."
+    )
+    return replace(outcome, notes=(note, *outcome.notes), timed_out=True)

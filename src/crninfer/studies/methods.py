@@ -13,11 +13,11 @@ from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.network.text import format_reaction
 from crninfer.parallel import Workers, team
 from crninfer.results.record import Start
+from crninfer.selection.inference import infer_by_search
 from crninfer.selection.penalised.objective import Objective
 from crninfer.selection.penalised.recipe import Recipe
 from crninfer.selection.penalised.sindy import DEFAULT_STRENGTH, reactive_sindy
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.search.structure import infer_by_search
 from crninfer.studies.cells import Question, cells_in
 from crninfer.studies.grids import Method
 

@@ -10,9 +10,9 @@ from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
 from crninfer.problem.pose import Measurements
+from crninfer.selection.inference import infer_by_search
 from crninfer.selection.penalised.recipe import Recipe
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.search.structure import infer_by_search
 
 
 def compile_kernels() -> None:

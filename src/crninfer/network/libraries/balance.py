@@ -136,8 +136,28 @@ class Balance:
         chosen = itertools.compress(network.reactions, self._balanced(left, right))
         return Network(network.species, tuple(map(self.on_basis, chosen)))
 
+    def _with_halves(self, sides: Sequence[Side], amounts: np.ndarray) -> list[Reaction]:
+        """Those that need half a molecule beside a whole one on either side, as in H2O2 -> H2O + 0.5 O2."""
+        halved = [((a, 1.0), (b, 0.5)) for a, b in itertools.permutations(self.species, 2)]
+        if not self.by_element or not halved:
+            return []
+        pairs = [
+            (sides[a], halved[b])
+            for a, b in zip(*np.nonzero(self._balanced(amounts[:, None], self._amounts(halved))))
+        ]
+        pairs = [
+            (whole, half) for whole, half in pairs if whole and dict(whole).keys().isdisjoint(dict(half))
+        ]
+        backwards = (Reaction(half, whole, custom_orders=((half[1][0], 1.0),)) for whole, half in pairs)
+        return [*(Reaction(whole, half) for whole, half in pairs), *backwards]
+
+    def allows(self, reaction: Reaction) -> bool:
+        """An intermediate, which has no formula, is whatever balances."""
+        known = self.content.keys() >= {*reaction.species}
+        return not known or bool(self._balanced(*self._amounts([reaction.reactants, reaction.products])))
+
     def library(self) -> Network:
-        """Every balanced reaction of one or two molecules to at most two."""
+        """Every balanced reaction of one or two molecules to at most two, and those with a half."""
         sides = complexes(self.species, 0, 2)
         amounts = self._amounts(sides)
         lefts, rights = np.nonzero(
@@ -145,6 +165,7 @@ class Balance:
         )
         require_size(len(lefts))
         reactions = [Reaction(sides[a], sides[b]) for a, b in zip(lefts, rights) if a]
+        reactions += self._with_halves(sides, amounts) if self.basis == "molar" else []
         reactions.sort(
             key=lambda reaction: not dict(reaction.reactants).keys().isdisjoint(dict(reaction.products))
         )

@@ -8,7 +8,17 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from crninfer.results.record import Finding, Inclusion, NoiseEstimate, Optimum, Quantity, Start, Status
+from crninfer.results.record import (
+    Claim,
+    Finding,
+    Inclusion,
+    NoiseEstimate,
+    Optimum,
+    Order,
+    Quantity,
+    Start,
+    Status,
+)
 
 FORMAT = 2
 THERMAL = {
@@ -40,6 +50,8 @@ class RecordFields(Struct, kw_only=True):
     starts: tuple[Start, ...]
     settings: dict[str, Any]
     seed: int
+    claims: tuple[Claim, ...] = ()
+    orders: tuple[Order, ...] = ()
 
 
 class ModelFields(Struct, kw_only=True):

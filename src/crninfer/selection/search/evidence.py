@@ -22,23 +22,32 @@ _DISSENT = 0.2  # enough that nothing on which the searches disagree is called s
 _MOST = 600  # networks
 
 
-def _occam(shooting: Shooting, fit: Fit) -> float:
-    """−2 ln of the share of the prior's volume that the data leave, with θ profiled out."""
-    median, m = _MEDIAN * shooting.problem.natural_k[fit.rows], len(fit.rows)
-    found = shooting.evaluate(fit)
+def occam(shooting: Shooting, fit: Fit, laws: bool = False) -> float:
+    """−2 ln of the share of the prior's volume that the data leave to the constants, with θ profiled out.
+
+    With `laws`, the parameters of the rates are charged too: a magnitude as if its prior were as broad as a
+    constant's, and one without a prior as if it could lie anywhere within twice its size.
+    """
+    theta, found = shooting.problem.parameters, shooting.evaluate(fit)
     information = shooting.reduced(found).hessian if found.blocks.size else found.hessian
-    width = np.append((median + fit.k) ** 2 / median, 1e3 * shooting.problem.parameters.size)[
-        : len(information)
+    shared, median = slice(theta.n_shared), _MEDIAN * shooting.problem.natural_k[fit.rows]
+    charged = (theta.having("rate") & laws)[shared]
+    width = np.where(theta.positive, 4 * fit.theta, 2 * theta.size)
+    width = np.where(theta.precision > 0, np.sqrt(2 * np.pi / np.maximum(theta.precision, 1e-300)), width)[
+        shared
     ]
+    information = information - np.diag(np.append(0 * median, theta.precision[shared] * charged))
+    width = np.append((median + fit.k) ** 2 / median, np.where(charged, width, 1e3 * theta.size[shared]))
     scaled = information * width * width[:, None] / (2 * np.pi) + np.eye(len(width))
-    return float(np.linalg.slogdet(scaled)[1] - np.linalg.slogdet(scaled[m:, m:])[1])
+    rest = len(median) + np.flatnonzero(~charged)
+    return float(np.linalg.slogdet(scaled)[1] - np.linalg.slogdet(scaled[np.ix_(rest, rest)])[1])
 
 
 def refined(shooting: Shooting, ranked: Sequence[Scored], workers: Workers) -> list[Scored]:
     """The serious contenders, ranked again."""
     close = sum(score < ranked[0][0] + WINDOW + 4 for score, _ in ranked)
     leaders, each = ranked[: min(max(close, 4), _MOST)], np.log(max(shooting.n_values, 8.0))
-    charges = workers.map(lambda entry: _occam(shooting, entry[1]), leaders)
+    charges = workers.map(lambda entry: occam(shooting, entry[1]), leaders)
     scored = [
         (score + 0.75 * (charge - each * len(fit.rows)), fit)
         for (score, fit), charge in zip(leaders, charges)

@@ -92,18 +92,12 @@ def alternatives(network: Network, rival: Rival, fixed: np.ndarray) -> tuple[tup
     )
 
 
-def inclusions(network: Network, rivals: Sequence[Rival], fixed: np.ndarray) -> tuple[Inclusion, ...]:
-    """Each reaction's probability whatever its law, most probable first, with those that appear in its place."""
-    held = [
-        [network.reactions[row].equation for row in (*np.flatnonzero(fixed), *rival.fit.rows)]
-        for rival in rivals
-    ]
-    rows = np.unique(np.concatenate([np.flatnonzero(fixed), *(rival.fit.rows for rival in rivals)]))
-    place = {text: i for i, text in enumerate(dict.fromkeys(network.reactions[row].equation for row in rows))}
-    present, equations = np.zeros((len(rivals), len(place))), list(place)
+def inclusions(held: Sequence[Sequence[str]], probabilities: Sequence[float]) -> tuple[Inclusion, ...]:
+    """From each network's equations: every reaction's probability whatever its law, and what appears in its place."""
+    place = {text: i for i, text in enumerate(dict.fromkeys(text for own in held for text in own))}
+    present, equations, weights = np.zeros((len(held), len(place))), list(place), np.array(probabilities)
     for position, own in enumerate(held):
         present[position, [place[text] for text in own]] = 1.0
-    weights = np.array([rival.probability for rival in rivals])
     probability = np.minimum(weights @ present, 1.0)
     together = (present.T * weights) @ present
     # b stands in for a when they are seldom together, and b fills a good part of the cases that lack a.

@@ -103,5 +103,8 @@ class Prior:
             self._surcharges[key] = 0.0 if balanced else UNBALANCED
         return self._surcharges[key]
 
+    def is_unbalanced(self, rows: np.ndarray) -> bool:
+        return bool(self._breaks_balance[rows].any() or self.surcharge(rows))
+
     def cost(self, rows: np.ndarray, size: int) -> float:
         return float(self.rules.size_price[size] + self.rules.price[rows].sum()) + self.surcharge(rows)

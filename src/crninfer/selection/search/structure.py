@@ -1,6 +1,5 @@
 """The default inference: search the structures, learn the noise on the way, and weigh the rivals."""
 
-import time
 from dataclasses import replace
 from typing import cast
 
@@ -17,19 +16,14 @@ from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.outcome import Outcome
-from crninfer.fitting.residuals.residual import Fit, Residual
+from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import MISFIT, WeakForm
 from crninfer.fitting.settling import settle
 from crninfer.network.libraries.candidates import Candidates
-from crninfer.parallel import Workers
-from crninfer.selection.penalised.cutoffs import ratio_cutoff
-from crninfer.selection.penalised.recipe import Recipe
 from crninfer.selection.search.evidence import hiding_note, refined, with_dissent
 from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
-from crninfer.selection.search.prior import Prior
-from crninfer.selection.search.proposals import Proposer
 from crninfer.selection.search.ranking import FEATURES, final_ranking
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
@@ -92,16 +86,23 @@ def _could_excuse(shooting: Shooting) -> bool:
     )
 
 
-def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> Ranking:
-    patience = 4 + len(shooting.problem.scale) // 2
+def _patience(search: Search) -> int:
+    return 4 + len(search.residual.problem.scale) // 2
+
+
+def look_briefly(search: Search) -> None:
+    shooting = cast(Shooting, search.residual)
     if shooting.noise.robust and (suspects := zigzags(shooting.noise)).any() and not search.pool:
         search.change_residual(
-            shooting := shooting.with_noise(
-                replace(shooting.noise, dropped=suspects | shooting.noise.dropped)
-            )
+            shooting.with_noise(replace(shooting.noise, dropped=suspects | shooting.noise.dropped))
         )
-    search.seed_pool(patience)
+    search.seed_pool(_patience(search))
     search.explore(1)
+
+
+def search_networks(search: Search) -> None:
+    """Go on from a brief look, learning the errors on the way, until the best network stands."""
+    shooting, patience = cast(Shooting, search.residual), _patience(search)
     search.fit_in_segments()
     search.rebuild_while_unsure(patience)
     for attempt in range(6):
@@ -119,7 +120,11 @@ def _by_shooting(search: Search, shooting: Shooting, candidates: Candidates) -> 
         search.restart_while_useful()
         if np.array_equal(search.best[1].rows, reference.rows):
             break
-    ranker, ranked, fits = final_ranking(search, shooting, patience)
+
+
+def _by_shooting(search: Search, candidates: Candidates) -> Ranking:
+    shooting = cast(Shooting, search.residual)
+    ranker, ranked, fits = final_ranking(search, shooting, _patience(search))
     ranked = refined(ranker, ranked, search.workers) if fits else ranked
     rivals, share = rivals_of(candidates.network, with_dissent(search, ranked), _MOST_LISTED)
     start = ranker.with_noise(shooting.noise), rivals[0].fit
@@ -159,9 +164,8 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
     search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
     search.seed_pool(2)
     weak = replace(weak.guided(search.best[1]), temperature=_WEAK_DOUBT)
-    if (
-        misfit := weak.dispersion > MISFIT
-    ):  # a smooth misfit is a few errors a series, and must not buy reactions
+    # A smooth misfit is a few errors a series, and must not buy reactions.
+    if misfit := weak.dispersion > MISFIT:
         windows = len(weak.change) / len(weak.problem.data.runs)
         weak = replace(weak, temperature=_WEAK_DOUBT * weak.dispersion * max(windows / FEATURES, 1.0))
     search.change_residual(weak)
@@ -180,29 +184,13 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
     return replace(outcomes[0], networks=models, notes=(note, *outcomes[0].notes)), rivals, share
 
 
-def infer_by_search(
-    residual: Residual,
-    noise: Noise,
-    candidates: Candidates,
-    time_limit: float | None,
-    seed: int,
-    workers: Workers,
-    recipe: Recipe | None = None,
-) -> Outcome:
-    """The penalised fits of a `recipe` join the search's own seeds."""
-    network, fixed = candidates.network, residual.problem.fixed
-    proposer = Proposer(residual.problem, Prior.of(residual.problem, candidates, residual.n_values))
-    search = Search(residual, proposer, workers, seed, time.monotonic() + (time_limit or np.inf))
-    fits, starts = (
-        recipe.run(recipe.objective(residual, candidates.n_kept), seed, workers) if recipe else ([], ())
-    )
-    for fit in fits:
-        k = fit.dense(len(network))
-        search.refit([(-np.inf, proposer.start(k * ratio_cutoff(k / residual.problem.natural_k), fit.theta))])
-    if weak := isinstance(residual, WeakForm):
-        outcome, rivals, share = _by_weak_form(search, cast(WeakForm, residual), noise, candidates)
+def conclude_networks(search: Search, noise: Noise, candidates: Candidates) -> Outcome:
+    """The networks with their probabilities. On the weak form, this is the whole search."""
+    network, fixed = candidates.network, search.residual.problem.fixed
+    if weak := isinstance(search.residual, WeakForm):
+        outcome, rivals, share = _by_weak_form(search, cast(WeakForm, search.residual), noise, candidates)
     else:
-        outcome, rivals, share = _by_shooting(search, cast(Shooting, residual), candidates)
+        outcome, rivals, share = _by_shooting(search, candidates)
     models = tuple(
         replace(
             model,
@@ -220,18 +208,11 @@ def infer_by_search(
         notes.append(
             f"The {len(rivals)} networks listed hold {share:.0%} of the probability, scaled up here to 100%."
         )
-    if search.timed_out:
-        notes.insert(
-            0,
-            f"The time limit of {time_limit:g} s stopped the search; this is the best so far, "
-            "and its probability weighs only the rivals seen.",
-        )
-    reactions = None if weak else inclusions(network, rivals, fixed)
+    always = np.flatnonzero(fixed).tolist()
+    held = [
+        [network.reactions[row].equation for row in sorted([*always, *rival.fit.rows])] for rival in rivals
+    ]
+    reactions = None if weak else inclusions(held, [rival.probability for rival in rivals])
     return replace(
-        outcome,
-        networks=models,
-        notes=tuple(notes),
-        reactions=reactions,
-        starts=starts,
-        timed_out=search.timed_out,
+        outcome, networks=models, notes=tuple(notes), reactions=reactions, timed_out=search.timed_out
     )

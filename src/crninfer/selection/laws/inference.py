@@ -1,0 +1,248 @@
+"""From the mass-action search to the search over laws, and from that to an outcome."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crninfer.fitting.assessment.adequacy import lack_of_fit
+from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
+from crninfer.fitting.assessment.verdict import judge
+from crninfer.fitting.flaw_sizes import FlawModel, are_unusual
+from crninfer.fitting.models import Report
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.outcome import Outcome
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.settling import with_doubts, with_flaws
+from crninfer.network.expressions import TEMPERATURE
+from crninfer.network.model import Network
+from crninfer.network.reaction import Reaction
+from crninfer.problem.conditions import level
+from crninfer.problem.problem import Problem
+from crninfer.results.record import Model
+from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
+from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
+from crninfer.selection.laws.search import LawSearch, Tried
+from crninfer.selection.laws.space import MOST_STEPS, Move, Space
+from crninfer.selection.laws.stoichiometry import Direction, net_step, overall_steps
+from crninfer.selection.search.pool import Search
+from crninfer.selection.search.posterior import TEMPERING, inclusions
+
+ONE_REACTION = 0.97  # of the columns' movement along one direction
+_VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
+_MOST_LISTED, _MOST_EXTRA = 20, 8
+_DEPARTURE = 12.0  # the gain in deviance, from freeing the orders, that is worth a search
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the search may find beyond its library."""
+
+    laws: bool = True  # anything but mass action
+    overall: Sequence[Reaction] = ()  # if given, these are the reactions, and only their laws are sought
+    allowed: Callable[[Reaction], bool] = lambda _: True
+
+
+def varied_inputs(problem: Problem) -> list[str]:
+    """The conditions, other than temperature, that differ between runs or within one."""
+    data, found = problem.data, []
+    for name in data.conditions:
+        values = np.concatenate([run.conditions[name] for run in data.runs])
+        if name not in (TEMPERATURE, "pH") and values.min() >= 0 and values.max() > _VARIED * values.min():
+            found.append(name)
+    return found
+
+
+def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope: Scope) -> Space:
+    species, inputs = problem.network.species, varied_inputs(problem)
+    overall = [*overall_steps(direction, species)]
+    reacting = {name for step in overall for name in step.reaction.change}
+    idle = [name for name in species if name not in reacting] if direction.explained > ONE_REACTION else []
+    starts = np.nan_to_num([x[0] for _, x in problem.traces])
+    idle = [
+        name
+        for name in idle
+        if starts[:, species.index(name)].min() > 0.05 * problem.scale[species.index(name)]
+    ]
+    losses = [Step(((name, 1.0),), ()) for name in species] * (direction.explained > ONE_REACTION)
+    scale = dict(zip(species, problem.scale.tolist())) | {
+        name: float(level(problem.data, name).max()) for name in inputs
+    }
+    hidden = next(
+        name for i in range(1, len(scale) + 2) if (name := f"X{i}") not in (*scale, *problem.data.conditions)
+    )
+    steps = [*dict.fromkeys([*overall, *extra[:_MOST_EXTRA], *losses])]
+    return Space(
+        species,
+        (*inputs, *idle),
+        hidden,
+        scale,
+        problem.span,
+        steps,
+        scope.allowed,
+        scope.laws,
+        bool(scope.overall),
+    )
+
+
+def _as_steps(network: Network, fit: Fit, net: bool) -> list[Step]:
+    reactions = [network.reactions[row] for row in fit.rows]
+    return [net_step(r, network.species) if net else Step(r.reactants, r.products) for r in reactions]
+
+
+def _seeds(search: Search, space: Space, direction: Direction, scope: Scope) -> list[Move]:
+    """The overall reaction; the best networks as they are; and the best of each size, as their net changes alone."""
+    network, seeds = search.residual.problem.network, list[Move]()
+
+    def add(steps: Sequence[Step], fit: Fit | None = None) -> None:
+        if steps and all(scope.allowed(step.reaction) for step in steps):
+            paces = fit.k / search.residual.problem.natural_k[fit.rows] if fit else []
+            guesses = {(step.sides, "pace"): float(pace) for step, pace in zip(steps, paces)}
+            seeds.append((mechanism_of([*map(space.with_catalysts, steps)], space.species), guesses))
+
+    if scope.overall:
+        add([Step(r.reactants, r.products) for r in scope.overall])
+        return seeds
+    for step in overall_steps(direction, space.species):
+        add([step])
+        for name, _ in step.reactants if scope.laws else ():
+            step = step.with_order(name, FITTED)
+        add([step])
+    ranked = [fit for _, fit in search.ranked()] if search.pool else []
+    for fit in ranked[:3]:
+        add(_as_steps(network, fit, False), fit)
+    for fit in {len(fit.rows): fit for fit in reversed(ranked) if len(fit.rows) <= MOST_STEPS}.values():
+        add(_as_steps(network, fit, True), fit)
+    return seeds
+
+
+def calls_for_laws(search: Search, shooting: Shooting) -> bool:
+    """Whether the best mass-action network shows any of the signs of imitating another law."""
+    problem, fit = shooting.problem, search.best[1]
+    network, noise = problem.network, shooting.noise
+    missed = lack_of_fit(noise, shooting.predicted(fit), len(fit.point))
+    if missed or not len(fit.rows) or noise.correlated_share or are_unusual(problem.flaws):
+        return True
+    steps = _as_steps(network, fit, True)
+    odd = (
+        network.catalysed[fit.rows].any()
+        or len(set(steps)) < len(steps)
+        or search.proposer.prior.is_unbalanced(fit.rows)
+    )
+    return bool(odd) or (
+        len(fit.rows) <= MOST_STEPS and (any(problem.flaws) or _gain_from_orders(shooting, fit) > _DEPARTURE)
+    )
+
+
+def _gain_from_orders(shooting: Shooting, fit: Fit) -> float:
+    """What the deviance would gain, to first order, if every order were free; less what chance would give."""
+    problem, steps = shooting.problem, _as_steps(shooting.problem.network, fit, False)
+    free = tuple(replace(step, orders=tuple((name, FITTED) for name, _ in step.reactants)) for step in steps)
+    other = replace(
+        shooting, problem=problem.with_network(network_of(free, problem.network, {}, ())[0], problem.flaws)
+    )
+    start = Fit(np.arange(len(free)), fit.k, other.problem.parameters.carried(fit.theta, problem.parameters))
+    gain = fit.deviance - other.refine(start, Options(True, iterations=2, tolerance=0.5)).deviance
+    return gain - sum(len(step.reactants) for step in steps)
+
+
+def search_laws(search: Search, shooting: Shooting, direction: Direction, scope: Scope) -> LawSearch:
+    problem, network = shooting.problem, shooting.problem.network
+    seen = (
+        step
+        for _, fit in (search.ranked() if search.pool else [])[:40]
+        for step in _as_steps(network, fit, True)
+    )
+    space = _space(problem, direction, [*dict.fromkeys(seen)], scope)
+    noise = replace(shooting.noise, may_correlate=False, correlated_share=0.0, correlation_time=0.0)
+    laws = LawSearch(problem, space, noise, problem.flaws, search.workers, search.deadline)
+    laws.run(_seeds(search, space, direction, scope))
+    return laws
+
+
+def beats_mass_action(laws: LawSearch) -> bool:
+    """Whether a law is better than every plain network, when each may have the flaws that suit it."""
+
+    def is_plain(mechanism: Mechanism) -> bool:
+        return not laws.space.has_intermediate(mechanism) and all(
+            s.is_power_law and not s.orders for s in mechanism
+        )
+
+    def score(tried: Tried) -> float:
+        own = FlawModel(tried.shooting).sizes(tried.fit).score if laws.noise.flaws else tried.fit.deviance
+        return tried.score - tried.fit.deviance + own
+
+    if not laws.pool:
+        return False
+    best, plain = laws.best, [tried for tried in laws.ranked() if is_plain(tried.mechanism)][:3]
+    halves = any(
+        count != round(count) for step in best.mechanism for _, count in step.reactants + step.products
+    )
+    large = any(sum(count for _, count in side) > 2 for step in best.mechanism for side in step.sides)
+    if is_plain(best.mechanism):
+        return halves or large  # no library holds it
+    return all(score(best) < score(tried) for tried in plain)
+
+
+def _model(shooting: Shooting, fit: Fit, found: Intervals | None = None) -> Model:
+    evaluation, report = shooting.evaluate(fit), Report(shooting.problem, fit)
+    return report.model(
+        shooting.noise,
+        evaluation.predicted,
+        found or report.wald(Curvature.at(shooting, fit.point, evaluation)),
+    )
+
+
+def conclude_laws(laws: LawSearch) -> Outcome:
+    """The credible mechanisms, all on the same species and with the errors that the best one leaves in doubt."""
+    ranked, space = laws.ranked(), laws.space
+    weights = np.exp((ranked[0].score - np.array([tried.score for tried in ranked])) / (2 * TEMPERING))
+    count = min(int(np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())) + 1, _MOST_LISTED)
+    wide = any(space.has_intermediate(tried.mechanism) for tried in ranked[:count])
+    listed = [laws.fitted(t.mechanism, t.values, t, wide=True) if wide else t for t in ranked[:count]]
+    kept = [(tried, weight) for tried, weight in zip(listed, weights) if tried]
+    best = kept[0][0]
+    fit = best.shooting.refine(best.fit, Options(True, tolerance=1e-5))
+    verdict = judge(best.shooting, fit)
+    wary, fit = with_doubts(best.shooting, fit)
+    report = Report(wary.problem, fit)
+    found = profile_intervals(wary, report.targets, report.formulas, fit, laws.workers, final=True)
+    models = [_model(wary, fit, found if isinstance(found, Intervals) else None)]
+    for tried, _ in kept[1:]:
+        shooting, start = with_flaws(tried.shooting, tried.fit, wary.problem.flaws)
+        refit = shooting.refine(start, Options(True, iterations=10, tolerance=1e-2))
+        models.append(_model(shooting, start if refit.status == FAILED else refit))
+    total, initial = sum(weight for _, weight in kept), ((space.intermediate, 0.0),) * wide
+    models = [
+        replace(
+            model,
+            network=replace(model.network, initial=initial),
+            probability=float(weight / total),
+            score=tried.score,
+        )
+        for model, (tried, weight) in zip(models, kept)
+    ]
+    mechanisms = [tried.mechanism for tried, _ in kept]
+    claims = claims_of(space, mechanisms, models)
+    notes = [f"Probabilities compare the {laws.fits:,} mechanisms and rate laws that the search fitted."]
+    if wary.noise.temperature > 1:
+        notes.append(
+            f"The residuals are smooth, so every {wary.noise.temperature:.2g} values were counted as one, "
+            "in the probabilities and in the intervals."
+        )
+    return Outcome(
+        tuple(models),
+        wary.noise.summary(wary.predicted(fit), wary.problem.flaws),
+        (*verdict.findings, *open_questions(wary.problem, space, best.mechanism, claims)),
+        tuple(notes),
+        reactions=inclusions(
+            [[e.reaction.equation for e in m.estimates] for m in models],
+            [m.probability or 0.0 for m in models],
+        ),
+        claims=claims,
+        orders=orders_of(wary.problem, space, models),
+        held_out=verdict.held_out,
+        timed_out=laws.timed_out,
+    )

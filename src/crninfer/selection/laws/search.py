@@ -1,0 +1,263 @@
+"""A best-first search over mechanisms, each fitted as an ordinary problem with the one likelihood.
+
+Work goes in rounds whose content is fixed before they start, so no result depends on the number of workers.
+"""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crninfer.fitting.flaw_sizes import FlawModel, flaws_differ
+from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
+from crninfer.fitting.likelihood.outliers import find_outliers
+from crninfer.fitting.optimisers.levenberg import FAILED, Options
+from crninfer.fitting.optimisers.starts import slowed_until_stable
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.parallel import Workers
+from crninfer.problem.flaws import Flaws
+from crninfer.problem.problem import Problem
+from crninfer.selection.laws.mechanism import Key, Mechanism, network_of
+from crninfer.selection.laws.space import Move, Space
+from crninfer.selection.search.evidence import occam
+
+WINDOW = 6.0  # a rival this close to the best is worth expanding: a twentieth of its probability
+_FIT = Options(log_scale=True, iterations=25, tolerance=0.02)
+_USUAL_PACE, _NEW_PACE = 3.0, 0.3  # natural constants, for a first fit and for a reaction that joins others
+_MOST_FITS = 1_500
+_FEWEST = 5.0  # independent values that a series is worth, however smooth its misfit
+
+
+class Tried(NamedTuple):
+    score: float
+    mechanism: Mechanism
+    shooting: Shooting
+    fit: Fit
+    values: dict[Key, float]  # its parameters, and each step's `pace`: its constant over the natural one
+
+
+def smoothness(noise: Noise, predicted: np.ndarray) -> float:
+    """How many values make one independent one, from the correlation of neighbouring residuals.
+
+    What a law leaves over is smooth, and more samples of the same run must not buy more parameters.
+    """
+    samples = noise.samples
+    order = np.argsort(samples.series, kind="stable")
+    z = (noise.standardised(predicted) / noise.multiplier(predicted)[samples.column] * np.sqrt(noise.counts))[
+        order
+    ]
+    correlation = (z[1:] * z[:-1]) @ (np.diff(samples.series[order]) == 0) / max(z @ z, 1e-300)
+    if correlation < 2.5 / np.sqrt(noise.n_values):  # as much as chance gives
+        return 1.0
+    length = len(z) / len(np.unique(samples.series))
+    return float(np.clip((1 + correlation) / max(1 - correlation, 1e-3), 1.0, max(length / _FEWEST, 1.0)))
+
+
+@dataclass(eq=False)
+class LawSearch:
+    base: Problem  # of the measured species
+    space: Space
+    noise: Noise
+    flaws: Flaws
+    workers: Workers
+    deadline: float = np.inf
+    pool: dict[Mechanism, Tried] = field(default_factory=dict)
+    attempts: dict[Mechanism, int] = field(default_factory=dict)
+    expanded: set[Mechanism] = field(default_factory=set)
+    fits: int = 0
+    timed_out: bool = False
+
+    def __post_init__(self) -> None:
+        self._wider = self.base.with_species(self.space.intermediate)
+
+    def ranked(self) -> list[Tried]:
+        return sorted(self.pool.values(), key=lambda tried: tried.score)
+
+    @property
+    def best(self) -> Tried:
+        return min(self.pool.values(), key=lambda tried: tried.score)
+
+    def late(self) -> bool:
+        self.timed_out = self.timed_out or time.monotonic() > self.deadline
+        return self.timed_out
+
+    def fitted(
+        self,
+        mechanism: Mechanism,
+        values: Mapping[Key, float],
+        parent: Tried | None,
+        bar: float = np.inf,
+        wide: bool = False,
+    ) -> Tried | None:
+        """From a parent's values. Each constant starts where its reaction is as fast as before, whatever its law."""
+        base = self._wider if wide or self.space.has_intermediate(mechanism) else self.base
+        network, names = network_of(mechanism, base.network, values, self.space.catalysts)
+        problem = base.with_network(network, self.flaws)
+        shooting, theta = (
+            Shooting(problem, self.noise, rtol=self._rtol, max_steps=3_000),
+            problem.parameters.guess,
+        )
+        if parent is not None:
+            carried = problem.parameters.carried(parent.fit.theta, parent.shooting.problem.parameters)
+            theta = np.where(problem.parameters.having("rate"), theta, carried)
+        paces = [self._pace(step.reactants, step.sides, values) for step in mechanism]
+        start, cost = (
+            Fit(np.arange(len(mechanism)), problem.natural_k * paces, theta),
+            self.space.cost(mechanism),
+        )
+        options = _FIT._replace(give_up=bar - cost - 2 * len(mechanism))
+        fit = slowed_until_stable(problem, lambda each: shooting.refine(each, options), start)
+        if fit.status == FAILED or not np.isfinite(score := fit.deviance + cost + occam(shooting, fit, True)):
+            return None
+        by_name = problem.parameters.by_name(fit.theta)
+        found = {key: float(by_name[name][0]) for key, name in names.items()}
+        natural = problem.natural_constants(fit.theta) if names else problem.natural_k
+        found |= {(step.sides, "pace"): float(pace) for step, pace in zip(mechanism, fit.k / natural)}
+        return Tried(score + self.space.strain(mechanism, found), mechanism, shooting, fit, found)
+
+    @property
+    def _rtol(self) -> float:
+        """Integration error must stay well under the noise."""
+        rough = np.nanmedian(np.append(self.base.samples.roughness / self.base.data.scale, 1.0))
+        return 1e-5 if rough > 2e-3 else 1e-7
+
+    def _pace(self, reactants: tuple, sides: tuple, values: Mapping[Key, float]) -> float:
+        """That of the same reaction, or else of one with the same reactants."""
+        known = {key[0]: x for key, x in values.items() if key[1] == "pace"}
+        like = [x for (left, _), x in known.items() if dict(left).keys() == dict(reactants).keys()]
+        if self.space.intermediate in dict(reactants):
+            return known.get(sides, 3 * _USUAL_PACE)
+        return float(
+            np.clip(known.get(sides, like[0] if like else _NEW_PACE if known else _USUAL_PACE), 1e-3, 1e6)
+        )
+
+    def offer(self, moves: Iterable[Move], parent: Tried | None = None) -> None:
+        """Fit each mechanism that is new, or that has been tried only once and from elsewhere."""
+        jobs = {
+            mechanism: guesses
+            for mechanism, guesses in moves
+            if self.attempts.get(mechanism, 0) < 2 and mechanism not in self.expanded
+        }
+        bar = self.best.score + 3 * WINDOW if self.pool and parent else np.inf
+        jobs = {m: x for m, x in jobs.items() if m not in self.pool or self.pool[m].score > bar}
+
+        def run(mechanism: Mechanism) -> Tried | None:
+            values = (parent.values if parent else {}) | jobs[mechanism]
+            return None if self.pool and self.late() else self.fitted(mechanism, values, parent, bar)
+
+        for mechanism, tried in zip(jobs, self.workers.map(run, jobs)):
+            self.attempts[mechanism] = self.attempts.get(mechanism, 0) + 1
+            if tried and (mechanism not in self.pool or tried.score < self.pool[mechanism].score):
+                self.pool[mechanism] = tried
+        self.fits += len(jobs)
+        self.workers.report(f"Searching rate laws: {self.fits:,} fitted", self.fits)
+
+    def expand(self, tried: Tried) -> None:
+        """Its other laws; and unless one of those is better, other reactions."""
+        record = self.best.score
+        self.expanded.add(tried.mechanism)
+        self.offer(self.space.law_moves(tried.mechanism, tried.values), tried)
+        if self.best.score > record - WINDOW or len(self.expanded) == 1:
+            self.offer(self.space.reaction_moves(tried.mechanism), tried)
+
+    def descend(self, patience: int) -> None:
+        """Expand the best, and then close rivals until `patience` of them in a row bring no better one."""
+        idle = 0
+        while self.fits < _MOST_FITS and not self.late():
+            record, waiting = (
+                self.best.score,
+                [each for each in self.ranked() if each.mechanism not in self.expanded],
+            )
+            if not waiting or (
+                waiting[0].score > record and (idle >= patience or waiting[0].score > record + WINDOW)
+            ):
+                return
+            self.expand(waiting[0])
+            idle = 0 if self.best.score < record - 0.5 else idle + (waiting[0].score > record)
+
+    def _errors_at(self, tried: Tried) -> tuple[Noise, Flaws]:
+        shooting, fit = tried.shooting, tried.fit
+        noise, flaws = shooting.noise, shooting.problem.flaws
+        for _ in range(3):
+            predicted, before = shooting.predicted(fit), noise
+            noise = replace(noise, dropped=find_outliers(noise, predicted)) if noise.robust else noise
+            noise = estimate_shape(noise.tempered(1.0), predicted)
+            shooting = shooting.with_noise(noise := noise.tempered(smoothness(noise, predicted)))
+            if noise.flaws and flaws_differ(
+                flaws, (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws
+            ):
+                (shooting, fit), flaws = model.applied(sizes, sizes.flaws), sizes.flaws
+            elif not _noise_differs(before, noise, predicted):
+                break
+            fit = refit if (refit := shooting.refine(fit, _FIT)).status != FAILED else fit
+        return noise, flaws
+
+    def relearn(self, keep: int = 12) -> bool:
+        """Learn the errors at the best mechanism. If they changed, go on from the best few and the best of each kind."""
+        ranked = self.ranked()
+        noise, flaws = self._errors_at(ranked[0])
+        if flaws == self.flaws and not _noise_differs(
+            self.noise, noise, ranked[0].shooting.predicted(ranked[0].fit)
+        ):
+            return False
+        kinds = {
+            (tuple(step.sides for step in each.mechanism), self.space.departs(each.mechanism)): each
+            for each in reversed(ranked)
+        }
+        chosen = {
+            each.mechanism: each
+            for each in (*ranked[:keep], *sorted(kinds.values(), key=lambda each: each.score)[:keep])
+        }
+        old = self.noise, self.flaws
+        self.noise, self.flaws = noise, flaws
+        found = [
+            *filter(
+                None,
+                self.workers.map(
+                    lambda each: self.fitted(each.mechanism, each.values, each), chosen.values()
+                ),
+            )
+        ]
+        if not found:
+            self.noise, self.flaws = old
+            return False
+        self.pool, self.attempts, self.expanded = {each.mechanism: each for each in found}, {}, set()
+        return True
+
+    def run(self, seeds: Iterable[Move]) -> None:
+        self.offer(seeds)
+        if not self.pool:
+            return
+        self.relearn()
+        for attempt in range(4):
+            # A seed with few reactions starts far behind one that imitates a law with many.
+            by_size = {len(each.mechanism): each for each in reversed(self.ranked())} if attempt == 0 else {}
+            for size in sorted(size for size in by_size if size < len(self.best.mechanism))[:3]:
+                self._climb(by_size[size])
+            self.descend(0 if attempt == 0 else 3)
+            if not self.relearn() and attempt:
+                return
+        self.descend(3)
+
+    def _climb(self, tried: Tried) -> None:
+        """Improve the laws of one set of reactions, however it ranks."""
+        for _ in range(4):
+            moves = dict(self.space.law_moves(tried.mechanism, tried.values))
+            found = self.workers.map(
+                lambda m, t=tried, g=moves: self.fitted(m, t.values | g[m], t, t.score), moves
+            )  # type: ignore[misc]
+            self.fits += len(moves)
+            better = min([tried, *filter(None, found)], key=lambda each: each.score)
+            gain, tried = tried.score - better.score, better
+            self.pool[tried.mechanism] = tried
+            if not tried.score - 4 * gain < self.best.score + WINDOW or gain <= 0 or self.late():
+                return
+
+
+def _noise_differs(old: Noise, new: Noise, predicted: np.ndarray) -> bool:
+    changed = np.any(old.dropped != new.dropped) or abs(np.log(old.temperature / new.temperature)) > 0.25
+    return bool(changed) or differs(old, new, predicted, 0.15)
