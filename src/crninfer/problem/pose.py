@@ -179,7 +179,7 @@ def _starts_are_typed(data: Dataset) -> bool:
     if len(firsts) < 3 or any(run.times[0] != 0 for run in data.runs) or not (firsts >= 0).all():
         return False
     repeats = [np.unique(column, return_counts=True)[1].max() for column in firsts.T]
-    return max(repeats) >= max(3, len(firsts) / 2)
+    return bool(max(repeats) >= max(3, len(firsts) / 2))
 
 
 def _with_added_species(network: Network, data: Dataset) -> Network:
