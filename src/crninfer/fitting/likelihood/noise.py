@@ -108,6 +108,7 @@ class Noise:
     correlated_share: float = 0.0
     aliquot: float = 0.0  # the sd of a factor that all columns of one sample share
     temperature: float = 1.0
+    resolution: float = RESOLUTION  # of a column's range; it is added to each sd in squares
     exact: np.ndarray | bool = (
         False  # [value] in a series without error, such as a species that stays at zero
     )
@@ -223,7 +224,7 @@ class Noise:
         censored, apart = samples.censored & (self.counts > 0), self.model in ("species", "lognormal")
         measured = self.counts * ~censored
         growth = np.column_stack([self._growth, measured]) if self.share else np.empty((0, 2))
-        finest = RESOLUTION * (1.0 if self.logarithmic else samples.data.scale[column]) / self.sd(self.signal)
+        finest = self.resolution * (1.0 if self.logarithmic else samples.data.scale[column]) / self.sd(self.signal)
         extra = _PRIOR_VALUES * apart * samples.evidence
         count = (np.bincount(column, measured, columns) + extra) * ~self.known
         prior = (np.bincount(column, self.counts * finest**2, columns) + extra * self.prior**2) * ~self.known

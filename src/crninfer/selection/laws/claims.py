@@ -146,7 +146,7 @@ def open_questions(
     for step in best:
         acting = [
             name
-            for name in (*dict(step.reactants), *space.catalysts)
+            for name in dict.fromkeys([*dict(step.reactants), *space.catalysts])
             if name in starts and (starts[name] > 0).all()
         ]
         for a, b in combinations(acting, 2):

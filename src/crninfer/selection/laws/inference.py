@@ -24,7 +24,7 @@ from crninfer.problem.problem import Problem
 from crninfer.results.record import Model
 from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
 from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
-from crninfer.selection.laws.search import LawSearch, Tried
+from crninfer.selection.laws.search import LawSearch, Tried, ordinary
 from crninfer.selection.laws.space import MOST_STEPS, Move, Space
 from crninfer.selection.laws.stoichiometry import Direction, net_step, overall_steps
 from crninfer.selection.search.pool import Search
@@ -73,6 +73,7 @@ def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope:
     hidden = next(
         name for i in range(1, len(scale) + 2) if (name := f"X{i}") not in (*scale, *problem.data.conditions)
     )
+    extra = [step for step in extra if dict(step.products).keys().isdisjoint(idle)]
     steps = [*dict.fromkeys([*overall, *extra[:_MOST_EXTRA], *losses])]
     return Space(
         species,
@@ -157,7 +158,7 @@ def search_laws(search: Search, shooting: Shooting, direction: Direction, scope:
     )
     space = _space(problem, direction, [*dict.fromkeys(seen)], scope)
     noise = replace(shooting.noise, may_correlate=False, correlated_share=0.0, correlation_time=0.0)
-    laws = LawSearch(problem, space, noise, problem.flaws, search.workers, search.deadline)
+    laws = LawSearch(problem, space, noise, ordinary(problem.flaws), search.workers, search.deadline)
     laws.run(_seeds(search, space, direction, scope))
     return laws
 
@@ -206,7 +207,9 @@ def conclude_laws(laws: LawSearch) -> Outcome:
     best = kept[0][0]
     fit = best.shooting.refine(best.fit, Options(True, tolerance=1e-5))
     verdict = judge(best.shooting, fit)
-    wary, fit = with_doubts(best.shooting, fit)
+    flaws = with_doubts(best.shooting, fit)[0].problem.flaws
+    wary, fit = with_flaws(best.shooting, fit, ordinary(flaws))
+    fit = wary.refine(fit, Options(True, tolerance=1e-5))
     report = Report(wary.problem, fit)
     found = profile_intervals(wary, report.targets, report.formulas, fit, laws.workers, final=True)
     models = [_model(wary, fit, found if isinstance(found, Intervals) else None)]
@@ -234,7 +237,7 @@ def conclude_laws(laws: LawSearch) -> Outcome:
         )
     return Outcome(
         tuple(models),
-        wary.noise.summary(wary.predicted(fit), wary.problem.flaws),
+        wary.noise.summary(wary.predicted(fit), flaws),
         (*verdict.findings, *open_questions(wary.problem, space, best.mechanism, claims)),
         tuple(notes),
         reactions=inclusions(

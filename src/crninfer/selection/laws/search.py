@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crninfer.fitting.flaw_sizes import FlawModel, flaws_differ
-from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.likelihood.outliers import find_outliers
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
@@ -28,7 +28,9 @@ from crninfer.selection.search.evidence import occam
 WINDOW = 6.0  # a rival this close to the best is worth expanding: a twentieth of its probability
 _FIT = Options(log_scale=True, iterations=25, tolerance=0.02)
 _USUAL_PACE, _NEW_PACE = 3.0, 0.3  # natural constants, for a first fit and for a reaction that joins others
-_MOST_FITS = 1_500
+_MOST_FITS = 700  # a few seconds; the searches that need more are polishing what no one would report
+_ALIKE = 0.015  # of a column's range: two laws that differ by less are the same to a chemist
+_LARGEST_FLAWS = Flaws(weighed=0.06, speed=0.12, delay=np.inf, gain=0.1, offset=0.08)
 _FEWEST = 5.0  # independent values that a series is worth, however smooth its misfit
 
 
@@ -55,6 +57,21 @@ def smoothness(noise: Noise, predicted: np.ndarray) -> float:
         return 1.0
     length = len(z) / len(np.unique(samples.series))
     return float(np.clip((1 + correlation) / max(1 - correlation, 1e-3), 1.0, max(length / _FEWEST, 1.0)))
+
+
+def _noise_at(noise: Noise, predicted: np.ndarray) -> Noise:
+    """Where the residuals are a smooth misfit, their size says nothing of the noise's shape, and there is a floor."""
+    dropped = find_outliers(noise, predicted) if noise.robust else noise.dropped
+    plain = replace(noise, dropped=dropped, temperature=1.0, resolution=RESOLUTION)
+    if (temperature := smoothness(plain, predicted)) == 1:
+        return estimate_shape(plain, predicted)
+    floor = noise.samples.data.scale if noise.share else noise.floor
+    return replace(plain, floor=floor, share=0.0, aliquot=0.0, temperature=temperature, resolution=_ALIKE)
+
+
+def ordinary(flaws: Flaws) -> Flaws:
+    """No larger than a laboratory's. Differences between runs are what orders are read from, and must count."""
+    return Flaws(*map(min, flaws, _LARGEST_FLAWS))
 
 
 @dataclass(eq=False)
@@ -184,13 +201,10 @@ class LawSearch:
         noise, flaws = shooting.noise, shooting.problem.flaws
         for _ in range(3):
             predicted, before = shooting.predicted(fit), noise
-            noise = replace(noise, dropped=find_outliers(noise, predicted)) if noise.robust else noise
-            noise = estimate_shape(noise.tempered(1.0), predicted)
-            shooting = shooting.with_noise(noise := noise.tempered(smoothness(noise, predicted)))
-            if noise.flaws and flaws_differ(
-                flaws, (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws
-            ):
-                (shooting, fit), flaws = model.applied(sizes, sizes.flaws), sizes.flaws
+            shooting = shooting.with_noise(noise := _noise_at(noise, predicted))
+            learnt = (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws if noise.flaws else flaws
+            if flaws_differ(flaws, learnt := ordinary(learnt)):
+                (shooting, fit), flaws = model.applied(sizes, learnt), learnt
             elif not _noise_differs(before, noise, predicted):
                 break
             fit = refit if (refit := shooting.refine(fit, _FIT)).status != FAILED else fit

@@ -48,8 +48,14 @@ class Space:
     def _order_cost(self, step: Step, name: str, order: float | None) -> float:
         if name in self.catalysts:  # what was varied on purpose is as likely first order as of none
             return _odds(2) if order is FITTED else 0.0 if order == 1 else _odds(5)
+        if name in dict(step.reactants) and self._is_overall(step):
+            return _odds(3) if order in (0, 1, FITTED) else _ROUND_ORDER
         cost = _FITTED_ORDER if order is FITTED else _ROUND_ORDER if order == round(order) else _HALF_ORDER
         return cost + _BYSTANDER * (name not in dict(step.reactants))
+
+    def _is_overall(self, step: Step) -> bool:
+        """Whether it must be the sum of several steps, so that its orders need not follow its coefficients."""
+        return bool(self.catalysts) or sum(count for _, count in step.reactants) > 2
 
     def _law_cost(self, step: Step) -> float:
         cost = sum(self._order_cost(step, name, order) for name, order in step.orders)

@@ -53,8 +53,9 @@ def overall_steps(direction: Direction, species: Sequence[str]) -> Iterable[Step
         units,
         key=lambda size: np.sum((sizes / size - np.maximum(np.round(sizes / size), 1)) ** 2) + 0.02 / size,
     )
-    measured, least = change / unit, np.abs(change[change < 0]).min(initial=1.0)
+    measured = change / unit
     nearly = np.where(np.abs(measured - np.round(measured)) < 0.06, np.round(measured), np.round(measured, 2))
     whole = np.sign(change) * np.maximum(np.round(np.abs(measured)), 1)
-    variants = [whole, np.round(2 * change / least) / 2, np.sign(change), nearly]
+    halved = whole / 2 if (whole[whole < 0] % 2 == 0).all() else whole
+    variants = [whole, halved, np.sign(change), nearly]
     return dict.fromkeys(step_of(dict(zip(species, each.tolist()))) for each in variants if each.any())
