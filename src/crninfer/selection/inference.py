@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from crninfer.errors import InputError, require_choice
+from crninfer.fitting.flaw_sizes import are_unusual
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.residual import Residual
@@ -105,7 +106,12 @@ def _search_all(search: Search, noise: Noise, candidates: Candidates, scope: Sco
         and (steered or simple or scope.laws and calls_for_laws(search, cast(Shooting, search.residual)))
     ):
         laws = search_laws(search, cast(Shooting, search.residual), direction, scope)
-        if laws.pool and (steered or not search.pool or beats_mass_action(laws)):
+        if laws.pool and (
+            steered
+            or not search.pool
+            or are_unusual(search.residual.problem.flaws)
+            or beats_mass_action(laws)
+        ):
             return conclude_laws(laws)
     if simple or not search.pool:
         look_briefly(search)

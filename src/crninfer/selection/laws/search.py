@@ -31,6 +31,7 @@ _USUAL_PACE, _NEW_PACE = 3.0, 0.3  # natural constants, for a first fit and for 
 _MOST_FITS = 700  # a few seconds; the searches that need more are polishing what no one would report
 _ALIKE = 0.015  # of a column's range: two laws that differ by less are the same to a chemist
 _LARGEST_FLAWS = Flaws(weighed=0.06, speed=0.12, delay=np.inf, gain=0.1, offset=0.08)
+_A_RUN = 12.0  # independent values that a run is worth at most, where misfit outweighs noise
 _FEWEST = 5.0  # independent values that a series is worth, however smooth its misfit
 
 
@@ -56,7 +57,10 @@ def smoothness(noise: Noise, predicted: np.ndarray) -> float:
     if correlation < 2.5 / np.sqrt(noise.n_values):  # as much as chance gives
         return 1.0
     length = len(z) / len(np.unique(samples.series))
-    return float(np.clip((1 + correlation) / max(1 - correlation, 1e-3), 1.0, max(length / _FEWEST, 1.0)))
+    least = noise.n_values / len(samples.data.runs) / _A_RUN if correlation > 0.5 else 1.0
+    return max(
+        least, float(np.clip((1 + correlation) / max(1 - correlation, 1e-3), 1.0, max(length / _FEWEST, 1.0)))
+    )
 
 
 def _noise_at(noise: Noise, predicted: np.ndarray) -> Noise:

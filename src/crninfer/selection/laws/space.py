@@ -73,9 +73,8 @@ class Space:
 
     def cost(self, mechanism: Mechanism) -> float:
         n, reactions = len(self.species), [step.reaction for step in mechanism]
-        choice = _odds(
-            max(n * (n + 3) / 2, 2) ** 2 / 4
-        )  # about the number of reactions of two molecules a side
+        # About the number of reactions of two molecules a side, and no fewer than four species have.
+        choice = _odds(max(n * (n + 3) / 2, 14) ** 2 / 2)
         if (key := tuple(step.sides for step in mechanism)) not in self._balanced:
             self._balanced[key] = conserves_mass(Network.of(reactions).table, np.arange(len(reactions)))
         counts = [count for step in mechanism for _, count in step.reactants + step.products]
@@ -84,7 +83,7 @@ class Space:
             + CATALYSIS * sum(not dict(s.reactants).keys().isdisjoint(dict(s.products)) for s in mechanism)
             + UNBALANCED * (not self._balanced[key])
             + _MEASURED_COEFFICIENT * sum(2 * count != round(2 * count) for count in counts)
-            + _OTHER_LAW * self.departs(mechanism)
+            + _OTHER_LAW * (self.departs(mechanism) and not any(map(self._is_overall, mechanism)))
             + (_INTERMEDIATE - choice / 2) * self.has_intermediate(mechanism)  # its second step has few forms
         )
 
@@ -140,6 +139,7 @@ class Space:
             yield replace(usual, saturating=name, excess=not step.excess), {"Ks": self.scale[name]} | half
         if step.saturating:
             yield replace(step, saturating="", excess=False), {}
+            yield replace(step.with_order(step.saturating, 0.0), saturating="", excess=False), {}
             yield replace(step.with_order(step.saturating, FITTED), saturating="", excess=False), {}
         plain = replace(step, orders=tuple(pair for pair in step.orders if pair[0] in self.catalysts))
         for each in dict.fromkeys([step, plain, replace(plain, inhibitors=(), saturating="", excess=False)]):
@@ -177,8 +177,12 @@ class Space:
             for step in (*self.extra, *backwards)
             if step.sides not in present and self.allowed(step.reaction)
         ]
+        kinds = {tuple(frozenset(dict(side)) for side in step.sides) for step in mechanism}
         for step in offered if len(mechanism) < MOST_STEPS else ():
-            yield self._of([*mechanism, step]), {}
+            if (
+                tuple(frozenset(dict(side)) for side in step.sides) not in kinds
+            ):  # not a twin in other amounts
+                yield self._of([*mechanism, step]), {}
         for i, step in enumerate(mechanism):
             rest, middle = [*mechanism[:i], *mechanism[i + 1 :]], ((self.intermediate, 1.0),)
             if self.intermediate in step.reaction.change:
