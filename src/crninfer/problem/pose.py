@@ -176,10 +176,11 @@ def _catalysts(data: Dataset) -> list[str]:
 def _starts_are_typed(data: Dataset) -> bool:
     """Whether the rows at time 0 hold the very same numbers in most runs, which measurements never do."""
     firsts = np.array([run.measured[0] for run in data.runs])
-    if len(firsts) < 3 or any(run.times[0] != 0 for run in data.runs) or not (firsts >= 0).all():
+    if len(firsts) < 2 or any(run.times[0] != 0 for run in data.runs) or not (firsts >= 0).all():
         return False
-    repeats = [np.unique(column, return_counts=True)[1].max() for column in firsts.T]
-    return bool(max(repeats) >= max(3, len(firsts) / 2))
+    repeats = np.array([np.unique(column, return_counts=True)[1].max() for column in firsts.T])
+    # Rounding can make two measurements alike, but hardly three, or two that are both exactly nothing.
+    return bool(repeats.max() >= max(3, len(firsts) / 2) or (firsts == 0).all(axis=0).any())
 
 
 def _with_added_species(network: Network, data: Dataset) -> Network:

@@ -30,7 +30,8 @@ _FIT = Options(log_scale=True, iterations=25, tolerance=0.02)
 _USUAL_PACE, _NEW_PACE = 3.0, 0.3  # natural constants, for a first fit and for a reaction that joins others
 _MOST_FITS = 700  # a few seconds; the searches that need more are polishing what no one would report
 _ALIKE = 0.015  # of a column's range: two laws that differ by less are the same to a chemist
-_LARGEST_FLAWS = Flaws(weighed=0.06, speed=0.12, delay=np.inf, gain=0.1, offset=0.08)
+_INEXACT_PACE = 0.1  # about how well published rate constants repeat
+_LARGEST_FLAWS = Flaws(weighed=0.06, speed=0.15, delay=np.inf, gain=0.1, offset=0.08)
 _A_RUN = 12.0  # independent values that a run is worth at most, where misfit outweighs noise
 _FEWEST = 5.0  # independent values that a series is worth, however smooth its misfit
 
@@ -71,6 +72,12 @@ def _noise_at(noise: Noise, predicted: np.ndarray) -> Noise:
         return estimate_shape(plain, predicted)
     floor = noise.samples.data.scale if noise.share else noise.floor
     return replace(plain, floor=floor, share=0.0, aliquot=0.0, temperature=temperature, resolution=_ALIKE)
+
+
+def at_least(flaws: Flaws, noise: Noise) -> Flaws:
+    """A law that is only nearly right misjudges each run's pace a little, and a new run's too."""
+    inexact = noise.temperature > 1 and noise.flaws and len(noise.samples.data.runs) > 1
+    return flaws._replace(speed=max(flaws.speed, _INEXACT_PACE)) if inexact else flaws
 
 
 def ordinary(flaws: Flaws) -> Flaws:
@@ -207,7 +214,7 @@ class LawSearch:
             predicted, before = shooting.predicted(fit), noise
             shooting = shooting.with_noise(noise := _noise_at(noise, predicted))
             learnt = (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws if noise.flaws else flaws
-            if flaws_differ(flaws, learnt := ordinary(learnt)):
+            if flaws_differ(flaws, learnt := ordinary(at_least(learnt, noise))):
                 (shooting, fit), flaws = model.applied(sizes, learnt), learnt
             elif not _noise_differs(before, noise, predicted):
                 break
