@@ -80,6 +80,7 @@ def record_of(
         extras=outcome.extras,
         claims=outcome.claims,
         orders=outcome.orders,
+        sums=measured.sums,
         given_initial=np.pad(
             problem.initial.values, ((0, 0), (0, len(best.network.species) - len(problem.scale)))
         ),

@@ -49,6 +49,7 @@ class Measurements:
     typed: bool = (
         False  # whether the first rows are the amounts that were charged, and so given initial values
     )
+    sums: Mapping[str, str] = field(default_factory=dict)  # the columns that were left out as sums of others
 
     @classmethod
     def of(
@@ -77,7 +78,7 @@ class Measurements:
             notes += (
                 f"{column} was computed as {text}, so it was left out." for column, text in sums.items()
             )
-            return replace(rest, notes=(*notes, *rest.notes))
+            return replace(rest, notes=(*notes, *rest.notes), sums={**sums, **rest.sums})
         if screen and (
             tied := ", ".join(column for column, weight in zip(data.columns, evidence) if weight < 1)
         ):

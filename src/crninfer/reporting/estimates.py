@@ -56,12 +56,22 @@ def _orders(model: Model) -> dict[str, Expression]:
     return {p.name: round(p.value, 2) or float(f"{p.value:.1g}") for p in settled if p.value is not None}
 
 
-def _rate_law(model: Model, estimate: Estimate, orders: Mapping[str, Expression]) -> str:
+def exponents(estimate: Estimate) -> list[str]:
+    """The names in its law's exponents, once for each power that holds them."""
+    parts = () if estimate.reaction.plain else nodes(estimate.reaction.formula)
+    return [
+        name for part in parts if isinstance(part, Apply) and part.op == "^" for name in names(part.args[1])
+    ]
+
+
+def rate_law(model: Model, estimate: Estimate) -> str:
     """With numbers for its fitted orders."""
+    return unquoted(_rate_law(model, estimate, _orders(model)))
+
+
+def _rate_law(model: Model, estimate: Estimate, orders: Mapping[str, Expression]) -> str:
     reaction, network = estimate.reaction, model.network
-    parts = () if reaction.plain else nodes(reaction.formula)
-    exponents = names(*(node.args[1] for node in parts if isinstance(node, Apply) and node.op == "^"))
-    if not (known := {name: orders[name] for name in exponents if name in orders}):
+    if not (known := {name: orders[name] for name in exponents(estimate) if name in orders}):
         return estimate.rate_law
     numeric = replace(
         reaction,

@@ -18,6 +18,7 @@ from crninfer.reporting.plots.panels import Panel
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
 from crninfer.results.record import Model, Record
+from crninfer.results.sums import summing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,6 +87,8 @@ class Result(Record):
     ) -> "pd.DataFrame":
         """A table with `time` and a column a species, or with `measured` a column of the data.
 
+        A column that was left out as the sum of others comes last.
+
         It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. `times`
         defaults to the length of the run. `bands` adds 95% limits over the credible networks, as `A_low` and
         `A_high`. `network` is a position in `networks`.
@@ -101,18 +104,21 @@ class Result(Record):
             time_grid(self, index) - (0.0 if setting is None else start) if times is None else times
         )
         rising, order = np.unique(asked, return_inverse=True)
-        parts = {"": self.roll(model, rising, index, setting, False, measured).values}
-        if bands:
-            if self.best.spread is None or (self.best.segments is not None and setting is None):
-                raise InputError(
-                    "This result holds no joint uncertainty of its constants, so it has no bands."
-                )
-            limits = predict.band(self, rising, index, setting, measured, self.roll)
-            parts |= {"_low": limits.low, "_high": limits.high}
-        names = [
-            name + suffix for name in (self.data.columns if measured else self.species) for suffix in parts
-        ]
-        table = np.stack(list(parts.values()), axis=2).reshape(len(rising), -1)[order]
+        if bands and (self.best.spread is None or (self.best.segments is not None and setting is None)):
+            raise InputError("This result holds no joint uncertainty of its constants, so it has no bands.")
+
+        def columns(roll: predict.Roll, measured: bool) -> np.ndarray:
+            parts = [roll(model, rising, index, setting, False, measured).values]
+            if bands:
+                limits = predict.band(self, rising, index, setting, measured, roll)
+                parts += [limits.low, limits.high]
+            return np.stack(parts, axis=2).reshape(len(rising), -1)[order]
+
+        listed, table = [*(self.data.columns if measured else self.species)], columns(self.roll, measured)
+        if self.sums:
+            listed += self.sums
+            table = np.hstack([table, columns(summing(self, self.roll, measured), False)])
+        names = [name + suffix for name in listed for suffix in (("", "_low", "_high") if bands else ("",))]
         return pd.DataFrame(np.column_stack([asked, table]), columns=["time", *names])
 
 

@@ -5,11 +5,13 @@ from typing import Literal
 
 from crninfer.reporting.estimates import Row, rows_of
 from crninfer.reporting.wording import counted, number, percent
+from crninfer.results.predict import added_species
 from crninfer.results.record import Record
 
 SURE, LIKELY = 0.9, 0.5  # probabilities at which the wording changes
 _REMARKS = 6  # more would push the reactions off the first screen
 _REMARK_ORDER = {"misfit": 0, "ambiguous": 1, "outlier": 3}  # outliers may be many, so all else comes first
+_UNSEPARATED = ("unvaried", "inseparable")
 
 Level = Literal["good", "open", "bad"]
 
@@ -22,13 +24,26 @@ class Summary:
     details: tuple[str, ...]
     remarks: tuple[str, ...]  # the leading findings that are not serious
     further: tuple[str, ...]  # the rest of them
+    unseparated: tuple[str, ...]  # what the runs cannot separate, where rate laws were searched
+
+
+def searched_laws(record: Record) -> bool:
+    return bool(record.orders or record.claims)
+
+
+def _whatever_the_laws(record: Record) -> float:
+    """The probability of the best network's reactions, summed over the rivals that differ only in their laws."""
+    equations = [{estimate.reaction.equation for estimate in model.estimates} for model in record.networks]
+    return sum(m.probability or 0.0 for m, own in zip(record.networks, equations) if own == equations[0])
 
 
 def unmeasured(record: Record) -> list[int]:
-    """The species that no column measures alone, and no condition gives."""
+    """The species that no column measures alone, and no condition gives; but not one that only rivals add."""
     seen = record.best.observation != 0
     alone = seen[seen.sum(axis=1) == 1].any(axis=0)
-    return [i for i, name in enumerate(record.species) if not alone[i] and name not in record.data.conditions]
+    reacting = {name for estimate in record.best.estimates for name in estimate.reaction.species}
+    known = {*record.data.conditions, *(name for name in added_species(record) if name not in reacting)}
+    return [i for i, name in enumerate(record.species) if not alone[i] and name not in known]
 
 
 def _unsettled(record: Record) -> bool:
@@ -56,7 +71,11 @@ def _headline(record: Record) -> tuple[Level, str]:
         return "good", "The mechanism fits the data"
     if best.probability >= SURE:
         return "good", f"The data point to one network, of {size}"
-    if best.probability >= LIKELY:
+    if (together := _whatever_the_laws(record)) >= SURE and len(best.estimates) == 1:
+        return "open", "The reaction is clear, but its rate law has rivals"
+    if together >= SURE:
+        return "open", f"The {size} are clear, but their rate laws have rivals"
+    if together >= LIKELY:
         return "open", f"A network of {size} leads, but it has rivals"
     return "open", "The data do not single out one network"
 
@@ -66,11 +85,20 @@ def _ranking(record: Record, rows: list[Row]) -> str:
         return "It was not weighed against other networks, and others may fit as well."
     count = len(record.credible)
     share = f"The best network has probability {percent(record.best.probability)} among those searched"
+    together = _whatever_the_laws(record)
+    if percent(together) != percent(record.best.probability):
+        subject, laws = (
+            ("The reaction has", "law") if len(rows) == 1 else ("Together the reactions have", "laws")
+        )
+        share = (
+            f"{subject} probability {percent(together)} among the networks searched, "
+            f"and {percent(record.best.probability)} with the rate {laws} shown"
+        )
     text = f"{share}." if count == 1 else f"{share}; it takes {count} networks to reach 95%."
     if record.problems:
         return f"{text} That ranks the networks, but does not show that any of them is right."
     sure = sum((row.probability or 0.0) >= SURE for row in rows)
-    if len(rows) > 1:
+    if len(rows) > 1 and (together < SURE or not searched_laws(record)):
         part = "each" if sure == len(rows) else sure or "none"
         verb = "have" if 1 < sure < len(rows) else "has"
         text += f" Of its {len(rows)} reactions, {part} {verb} a probability of {SURE:.0%} or more."
@@ -82,6 +110,8 @@ def summary_of(record: Record) -> Summary:
     rows, best = rows_of(record), record.best
     late = ("The time limit stopped the search, so a better network may have been missed.",)
     details = [_ranking(record, rows)]
+    if not rows:
+        details.insert(0, "The best network is empty: it has no reactions, so nothing in it changes.")
     if best.alternatives or any(estimate.equivalents for estimate in best.estimates):
         details.append(
             "Other reactions give exactly the same dynamics, so no such data can choose between them."
@@ -95,5 +125,9 @@ def summary_of(record: Record) -> Summary:
             "of the data's range."
         )
     mild = sorted((f for f in record.findings if not f.serious), key=lambda f: _REMARK_ORDER.get(f.kind, 2))
+    apart = [f for f in mild if f.kind in _UNSEPARATED and searched_laws(record)]
+    mild, unseparated = [f for f in mild if f not in apart], tuple(dict.fromkeys(f.message for f in apart))
     warnings, remarks = record.problems + late * record.timed_out, tuple(finding.message for finding in mild)
-    return Summary(*_headline(record), warnings, tuple(details), remarks[:_REMARKS], remarks[_REMARKS:])
+    return Summary(
+        *_headline(record), warnings, tuple(details), remarks[:_REMARKS], remarks[_REMARKS:], unseparated
+    )

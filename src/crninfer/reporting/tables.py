@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crninfer.network.expressions import TEMPERATURE, write
-from crninfer.reporting.estimates import leading_constant, stated, varies
+from crninfer.reporting.estimates import exponents, leading_constant, stated, varies
 from crninfer.reporting.wording import number, with_unit
 from crninfer.results.columns import stated_signals
 from crninfer.results.record import Quantity, Record
@@ -50,6 +50,11 @@ def _named(record: Record) -> list[Quantity]:
     """The parameters and derived quantities that are not shown with a reaction."""
     best = record.best
     shown = {each for e in best.estimates for each in (leading_constant(best, e), e.reaction.activation)}
+    if (
+        record.orders
+    ):  # their table gives these; but a Hill coefficient, which stands in several powers, is no order
+        powers = [name for estimate in best.estimates for name in exponents(estimate)]
+        shown |= {p.name for p in best.parameters if powers.count(p.name) == 1 and p.status == "estimated"}
     if epidemic_rates(record):
         shown |= {*_EPIDEMIC, "N", *(f"{name}_start" for name in record.species)}
     return [q for q in (*best.parameters, *best.derived) if q.name not in shown or q.run is not None]

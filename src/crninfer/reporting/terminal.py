@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 
 from crninfer.reporting.estimates import leading, rows_of
-from crninfer.reporting.summary import summary_of
+from crninfer.reporting.laws import law_tables
+from crninfer.reporting.summary import searched_laws, summary_of
 from crninfer.reporting.tables import TextTable, epidemic_rates, estimate_tables
 from crninfer.reporting.wording import counted, percent
 from crninfer.results.record import Record
@@ -55,7 +56,7 @@ def _drawn(text: TextTable, console: Console) -> Table:
 
 
 def show(record: Record) -> None:
-    """Print the verdict, the findings and the best network."""
+    """Print the verdict, the findings and the best network. Rate laws that were searched come first."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200  # in a log, a row stays on one line
@@ -68,12 +69,14 @@ def show(record: Record) -> None:
     say(f"{answer.headline}.", f"bold {_COLOURS[answer.level]}")
     for warning in answer.warnings:
         say(f"Warning: {warning}", "bold red")
-    for line in (*answer.details, *(f"- {remark}" for remark in answer.remarks)):
-        say(line)
+    comments = [*answer.details, *(f"- {remark}" for remark in answer.remarks)]
     if answer.further:
-        say(f"... and {counted(len(answer.further), 'more finding')}, in report.html.")
-    say()
-    for table in (table for table in (_reactions(record), *estimate_tables(record)) if table.rows):
+        comments.append(f"... and {counted(len(answer.further), 'more finding')}, in report.html.")
+    before, after = ([], comments) if searched_laws(record) else (comments, [])
+    for line in (*before, ""):
+        say(line)
+    tables = _reactions(record), *estimate_tables(record), *law_tables(record)
+    for table in (table for table in tables if table.rows):
         if table.title:
             say(table.title, "bold")
         console.print(_drawn(table, console))
@@ -82,5 +85,10 @@ def show(record: Record) -> None:
         if table.note:
             say(table.note)
         say()
+    if answer.unseparated:
+        say("What these runs cannot separate", "bold")
+        after = [*(f"- {message}" for message in answer.unseparated), "", *after]
+    for line in after:
+        say(line)
     for label, value, span in epidemic_rates(record):
         say(f"{label}: {value}" + {"–": "", "fixed": " (fixed)"}.get(span, f" (95% interval: {span})"))

@@ -55,6 +55,16 @@ def arrowed(equation: str) -> str:
     return re.sub(pattern, lambda match: signs.get(match[0], match[0]), equation)
 
 
+def raised(law: str) -> list[tuple[str, str]]:
+    """A law in pieces, each with the numerical exponent that follows it, if any. Names stay as they are."""
+    pieces, start = [], 0
+    for match in re.finditer(r'"(?:[^"\\]|\\.)*"|\[[^]]*\]|\^(-?[\d.]+(?:e-?\d+)?)', law):
+        if match[1]:
+            pieces.append((law[start : match.start()], match[1].replace("-", "−")))
+            start = match.end()
+    return [*pieces, (law[start:], "")]
+
+
 def unquoted(law: str) -> str:
     """`["R-OH"]` as `[R-OH]`, since the brackets already show where a name ends."""
     return re.sub(r'\["([^]["\\]+)"\]', r"[\1]", law)

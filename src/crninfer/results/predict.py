@@ -52,10 +52,24 @@ def run_setting(record: Record, model: Model, run: int) -> dict[str, float]:
     return levels | dict(zip(record.species, model.initial[run].clip(min=0).tolist()))
 
 
+def added_species(record: Record) -> list[str]:
+    """Those that the search proposed, and that no user can weigh out."""
+    return [name for name, _ in record.network.initial if record.command == "infer"]
+
+
 def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> dict[str, float]:
-    """What the user gives for a new run. Conditions that they leave out are those of `run`."""
+    """What the user gives for a new run. Conditions that they leave out are those of `run`.
+
+    So is whatever the search added. A value for a computed column is ignored, since its parts settle it.
+    """
     known = run_setting(record, model, run)
-    defaults = {name: known[name] for name in record.data.conditions}
+    added = added_species(record)
+    defaults = dict.fromkeys(record.sums, 0.0) | {
+        name: known[name] for name in (*record.data.conditions, *added)
+    }
+    own = [name for name in record.species if name not in added]
+    if isinstance(initial, list | tuple | np.ndarray) and len(initial) == len(own) < len(record.species):
+        initial = dict(zip(own, initial))
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }

@@ -179,6 +179,7 @@ class Record:
     extras: Mapping[str, Any] = field(default_factory=dict)  # further top-level keys of result.json
     claims: tuple[Claim, ...] = ()
     orders: tuple[Order, ...] = ()
+    sums: Mapping[str, str] = field(default_factory=dict)  # columns left out as computed, such as "A + 2 B"
     given_initial: np.ndarray | None = None  # [run, species] as the user stated them, or else NaN
     inputs: tuple[Path, ...] = ()  # the files that were read, which a save spares; not in result.json
 

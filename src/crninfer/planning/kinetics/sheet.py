@@ -25,6 +25,7 @@ from crninfer.planning.kinetics.space import (
     observation,
     setting_of,
 )
+from crninfer.results.predict import added_species
 from crninfer.results.record import Record
 
 # The settings of `infer` that the next call needs again, with the values that go without saying.
@@ -32,10 +33,10 @@ _CARRIED = {
     "keep": None, "exclude": None, "start_time": None, "noise": "species", "correlation": "auto",
     "observe": None, "formulas": None, "reservoirs": None, "basis": "molar", "hidden": None,
     "homeostasis": False, "residual": "auto", "time_limit": None, "exact_initial": False,
-    "reference_temperature": None,
+    "reference_temperature": None, "laws": "any", "overall": None,
 }  # fmt: skip
 _LAYOUT = ("time", "run", "species")  # these speak of the earlier files, and not of a copy
-_FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas")
+_FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas", "overall")
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,11 @@ def initial_table(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
         rows[Path(files[0]).stem] = rows["run1"]
     rows |= {run.name: run.start.tolist() for run in runs}
     headings = [_heading(name, record.data.unit) for name in record.species]
-    return pd.DataFrame([[name, *values] for name, values in rows.items()], columns=["experiment", *headings])
+    table = pd.DataFrame(
+        [[name, *values] for name, values in rows.items()], columns=["experiment", *headings]
+    )
+    added = added_species(record)  # the next search proposes its own
+    return table.loc[:, [True, *(name not in added for name in record.species)]]
 
 
 def _option(name: str, value: object) -> list[str]:
@@ -138,7 +143,7 @@ def _option(name: str, value: object) -> list[str]:
         value = [f"{quote(key)}={item}" for key, item in value.items()]
     if not isinstance(value, list):
         return [flag] if value is True else [flag, str(value)]
-    if name in ("keep", "exclude"):  # they were given in Python, as lines
+    if name in ("keep", "exclude", "overall"):  # they were given in Python, as lines
         return [flag, f"{name.upper()}_FILE"]
     return [flag, (";" if name == "observe" else ",").join(map(quote if name == "hidden" else str, value))]
 

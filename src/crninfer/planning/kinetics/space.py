@@ -12,6 +12,7 @@ from crninfer.network.names import split, unquote
 from crninfer.problem.conditions import level
 from crninfer.problem.observe import Observation
 from crninfer.results.columns import noise_sd, outlier_cells, stated_signals, without
+from crninfer.results.predict import added_species
 from crninfer.results.record import Record
 
 RangesLike = Mapping[str, float | tuple[float, float]] | str | Iterable[str] | None
@@ -131,7 +132,7 @@ def _limits(record: Record, given: Mapping[str, tuple[float, float]]) -> np.ndar
     runs = without(record.data, outlier_cells(record)).runs
     tops = np.fmax.reduce(np.concatenate([run.measured for run in runs]), initial=0.0)
     for i, name in enumerate(record.species):
-        limit = given.get(name, given.get("*"))
+        limit = given.get(name, (0.0, 0.0) if name in added_species(record) else given.get("*"))
         if limit is None and i not in direct and unsure[:, i].any():
             raise InputError(
                 f"{name} has no column of its own and its starting value was estimated, so no run can be "

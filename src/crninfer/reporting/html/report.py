@@ -10,12 +10,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crninfer.network.names import split
-from crninfer.reporting import estimates, summary, tables, wording
+from crninfer.reporting import estimates, laws, summary, tables, wording
 from crninfer.reporting.html.chart import Chart
 from crninfer.reporting.html.drawing import draw
 from crninfer.reporting.html.rivals import rivals_of
 from crninfer.reporting.plots.arrhenius import arrhenius_panels
 from crninfer.reporting.plots.fits import Comparison
+from crninfer.reporting.plots.overlay import overlay_of
 from crninfer.results.record import Record
 
 MAX_PANELS = 30
@@ -29,7 +30,14 @@ def _templates() -> Environment:
     pages = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    helpers = wording.number, wording.percent, wording.counted, wording.arrowed, wording.shortened
+    helpers = (
+        wording.number,
+        wording.percent,
+        wording.counted,
+        wording.arrowed,
+        wording.shortened,
+        wording.raised,
+    )
     pages.filters |= {helper.__name__: helper for helper in helpers}
     pages.filters["equation"] = lambda line: split(line, ";")[0]
     pages.globals |= {"Chart": Chart, "with_unit": wording.with_unit}
@@ -45,7 +53,8 @@ def _answer(record: Record, most_rows: int) -> dict[str, Any]:
         "verdict": summary.summary_of(record),
         "rows": estimates.leading(estimates.rows_of(record), most_rows),
         "quantities": tables.epidemic_rates(record),
-        "tables": tables.estimate_tables(record),
+        "tables": [*tables.estimate_tables(record), *laws.law_tables(record)],
+        "laws_first": summary.searched_laws(record),
         "most_rows": most_rows,
         "drawing": draw(record),
     }
@@ -63,6 +72,7 @@ def report_html(comparison: Comparison) -> str:
         "others": [e for e in record.reactions if e.equation not in present and (e.probability or 0) >= 0.05],
         "signals": tables.signal_lines(record),
         "conditions": tables.conditions_table(record),
+        "overlay": overlay_of(comparison),
         "arrhenius": arrhenius_panels(record),
     }
     return _templates().get_template("report.html").render(_answer(record, MAX_ROWS) | sections)

@@ -6,6 +6,8 @@ import numpy as np
 
 from crninfer.planning.kinetics.design import Design
 from crninfer.planning.kinetics.sheet import PlannedRun
+from crninfer.reporting.differences import difference_of
+from crninfer.reporting.estimates import rate_law
 from crninfer.reporting.plots import style
 from crninfer.results.record import Estimate, Model
 
@@ -18,16 +20,17 @@ _RIVALS, _COLUMNS, _RUNS = 5, 4, 6  # the most that are drawn
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 
-def _name(estimate: Estimate) -> str:
+def _name(model: Model, estimate: Estimate) -> str:
     equation = estimate.reaction.equation
-    return equation if estimate.mass_action else f"{equation} at {estimate.rate_law}"
+    return equation if estimate.mass_action else f"{equation} at {rate_law(model, estimate)}"
 
 
 def difference(model: Model, best: Model) -> str:
     """How a rival differs from the best network."""
-    own, other = ([_name(estimate) for estimate in each.estimates] for each in (model, best))
-    parts = {"with": [r for r in own if r not in other], "without": [r for r in other if r not in own]}
-    return "; ".join(f"{word} {', '.join(equations)}" for word, equations in parts.items() if equations)
+    adds, drops, laws = difference_of(model, best)
+    parts = {"with": [_name(model, e) for e in adds], "without": [_name(best, e) for e in drops]}
+    said = [f"{word} {', '.join(equations)}" for word, equations in parts.items() if equations]
+    return "; ".join([*said, *(f"{own.reaction.equation} at {rate_law(model, own)}" for own, _ in laws)])
 
 
 def _draw_run(row: "list[Axes]", plan: Design, run: PlannedRun) -> None:

@@ -17,6 +17,7 @@ from crninfer.results.record import Estimate, Model, Quantity, Record, Spread
 from crninfer.results.serial import schema
 from crninfer.results.serial.format_1 import upgrade
 from crninfer.results.serial.schema import FORMAT, THERMAL, SavedModel, SavedReaction, SavedRecord
+from crninfer.results.sums import parts_of
 
 
 def _require(holds: object, fault: str) -> None:
@@ -180,6 +181,13 @@ def _record(content: dict[str, Any]) -> Record:
         **_fields(saved, schema.RecordFields),
     )
     _require(record.problems == saved.problems, "`problems` are not the serious `findings`")
+    _require(all(0 <= claim.probability <= 1 for claim in record.claims), "a claim has no probability")
+    _require(
+        {order.name for order in record.orders} <= {*record.species, *data.conditions},
+        "`orders` names an unknown species",
+    )
+    parts = {name for each in parts_of(record.sums).values() for name in each}
+    _require(parts <= {*data.columns}, "`sums` names an unknown column")
     return record
 
 

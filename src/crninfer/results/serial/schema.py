@@ -52,6 +52,7 @@ class RecordFields(Struct, kw_only=True):
     seed: int
     claims: tuple[Claim, ...] = ()
     orders: tuple[Order, ...] = ()
+    sums: dict[Name, Name] = {}
 
 
 class ModelFields(Struct, kw_only=True):
