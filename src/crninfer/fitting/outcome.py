@@ -80,7 +80,7 @@ def record_of(
         extras=outcome.extras,
         claims=outcome.claims,
         orders=outcome.orders,
-        sums=measured.sums,
+        sums={name: text for name, text in measured.sums.items() if name not in best.network.species},
         given_initial=np.pad(
             problem.initial.values, ((0, 0), (0, len(best.network.species) - len(problem.scale)))
         ),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crninfer.data.tables import to_frame
 from crninfer.planning.kinetics.design import Design
 from crninfer.planning.kinetics.sheet import needs_copy
+from crninfer.planning.kinetics.space import loadings
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.plots import style
 from crninfer.reporting.plots.design import design_figure, difference
@@ -48,7 +49,9 @@ def describe_design(plan: Design) -> str:
     record, models, lines = plan.rivals.record, plan.rivals.models, []
     unit, time_unit = (f" {name}" if name else "" for name in (record.data.unit, record.data.time_unit))
     for run in plan.runs:
-        start = ", ".join(f"{name} = {x:g}{unit}" for name, x in zip(record.species, run.start) if x)
+        amounts = [f"{name} = {x:g}{unit}" for name, x in zip(record.species, run.start) if x]
+        loaded = zip(loadings(record), run.start[len(record.species) :])
+        start = ", ".join([*amounts, *(f"{name} = {x:g}" for name, x in loaded)])
         lines.append(
             f"{run.name}: start with {start}; {len(run.times)} samples in {run.times[-1]:g}{time_unit}."
         )

@@ -8,19 +8,27 @@ from crninfer.results.record import Order, Record
 _ANSWERS = ((0.9, "yes"), (0.7, "probably"), (0.3, "open"), (0.1, "probably not"), (0.0, "no"))
 
 
-def quoted(order: float) -> str:
+def _quoted(order: float) -> str:
     """To two decimals, and never as -0.00."""
     return f"{round(order, 2) + 0.0:.2f}"
 
 
 def _interval(order: Order) -> str:
-    low, high = quoted(order.low), quoted(order.high)
+    low, high = _quoted(order.low), _quoted(order.high)
     return "the credible laws agree" if low == high else f"{low} to {high}"
 
 
 def _orders(record: Record) -> TextTable:
-    several = len(record.best.estimates) > 1
-    rows = [(o.equation * several, o.name, quoted(o.value), _interval(o)) for o in record.orders]
+    several, above = len(record.best.estimates) > 1, ["", *(order.equation for order in record.orders)]
+    rows = [
+        (
+            order.equation * (several and order.equation != last),
+            order.name,
+            _quoted(order.value),
+            _interval(order),
+        )
+        for order, last in zip(record.orders, above)
+    ]
     note = "Each is the slope of ln rate against ln concentration halfway through a typical run, over all rival laws."
     return TextTable.of("Orders", ("Reaction", "In", "Order", "95% interval"), rows, note)
 

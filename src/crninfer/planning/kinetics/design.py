@@ -11,7 +11,15 @@ from crninfer.errors import InputError, nearest
 from crninfer.planning.kinetics.contrast import Rivals, contenders
 from crninfer.planning.kinetics.search import RunSearch, Shop
 from crninfer.planning.kinetics.sheet import PlannedRun, initial_table, run_names, sheet_of
-from crninfer.planning.kinetics.space import HELD_RUN, RangesLike, Space, in_stock, setting_of
+from crninfer.planning.kinetics.space import (
+    HELD_RUN,
+    RangesLike,
+    Space,
+    choices,
+    in_stock,
+    loadings,
+    setting_of,
+)
 from crninfer.planning.price_list import PricesLike, read_prices
 from crninfer.results.record import Record
 
@@ -74,7 +82,7 @@ def design(
         raise InputError("The cost of a run, the cost of a sample and the seed must each be zero or more.")
     space, listed = Space.of(result, ranges, duration, samples), read_prices(prices)
     stock = _inventory(result, listed, [owned] if isinstance(owned, str) else list(owned))
-    shop = Shop(result.species, listed, stock, run_cost + space.samples * sample_cost, batch, budget)
+    shop = Shop(choices(result), listed, stock, run_cost + space.samples * sample_cost, batch, budget)
     rivals = Rivals.of(result, space)
     search = RunSearch(rivals, space, shop, np.random.default_rng(seed))
     found = list(iter(search.next_run, None))
@@ -89,19 +97,19 @@ def design(
 
 def _inventory(record: Record, prices: Mapping[str, float], owned: list[str]) -> list[str]:
     for name in owned:
-        if name not in record.species:
+        if name not in choices(record):
             raise InputError(f"owned: {name!r} is not a species.{nearest(name, record.species)}")
-    if prices and prices.keys().isdisjoint(record.species):
+    if prices and prices.keys().isdisjoint(choices(record)):
         hint = nearest(next(iter(prices)), record.species)
         raise InputError(f"prices: no item is one of the species {', '.join(record.species)}.{hint}")
-    return [*in_stock(record), *owned]
+    return [*in_stock(record), *loadings(record), *owned]
 
 
 def _caveats(record: Record, deviance: np.ndarray) -> Iterable[str]:
     credible = len(record.credible)
     if not record.adequate:
         yield "No network fits the earlier data, so the truth is probably not among these rivals."
-    if held := [name for name in record.data.conditions if name not in record.species]:
+    if held := [name for name in record.data.conditions if name not in choices(record)]:
         setting, run = setting_of(record, np.zeros(len(record.species))), record.data.runs[HELD_RUN]
         yield f"Hold {', '.join(f'{name} at {setting[name]:g}' for name in held)}, as in run {run.name}."
     if credible == 1:

@@ -42,7 +42,7 @@ _FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas", "overall")
 @dataclass(frozen=True, eq=False)
 class PlannedRun:
     name: str
-    start: np.ndarray  # [species]
+    start: np.ndarray  # [species, then loading]
     times: np.ndarray  # since the start
     cost: float
     purchases: dict[str, float]
@@ -128,7 +128,7 @@ def initial_table(record: Record, runs: Sequence[PlannedRun]) -> pd.DataFrame:
     if list(rows) == ["run1"] and len(files := sources(record)) == 1:
         # A lone run with no label goes by its file's name once there is a second file.
         rows[Path(files[0]).stem] = rows["run1"]
-    rows |= {run.name: run.start.tolist() for run in runs}
+    rows |= {run.name: run.start[: len(record.species)].tolist() for run in runs}
     headings = [_heading(name, record.data.unit) for name in record.species]
     table = pd.DataFrame(
         [[name, *values] for name, values in rows.items()], columns=["experiment", *headings]

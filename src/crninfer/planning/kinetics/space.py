@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from crninfer.errors import InputError, nearest
+from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.names import split, unquote
 from crninfer.problem.conditions import level
 from crninfer.problem.observe import Observation
@@ -46,10 +47,32 @@ def earlier_initial(record: Record) -> np.ndarray:
     return fitted if given is None else np.where(np.isnan(given), fitted, given)
 
 
+def loadings(record: Record) -> list[str]:
+    """The conditions that a plan may choose: amounts that the earlier runs varied, and that some law holds.
+
+    Only a search of rate laws has rivals that differ in them; after any other, conditions are held.
+    """
+    data = record.data
+    if not record.orders:
+        return []
+    used = {name for model in record.networks for e in model.estimates for name in e.reaction.names}
+    return [
+        name
+        for name in data.conditions
+        if name in used and name not in (*record.species, TEMPERATURE, "pH") and np.ptp(level(data, name)) > 0
+        if level(data, name).min() >= 0
+    ]
+
+
+def choices(record: Record) -> tuple[str, ...]:
+    """What a planned run's `start` has a value for."""
+    return *record.species, *loadings(record)
+
+
 def setting_of(record: Record, start: np.ndarray) -> dict[str, float]:
     """The starting values and the conditions of a new run."""
     levels = {name: float(f"{level(record.data, name)[HELD_RUN]:.6g}") for name in record.data.conditions}
-    return levels | dict(zip(record.species, start.tolist()))
+    return levels | dict(zip(choices(record), start.tolist()))
 
 
 def in_stock(record: Record) -> list[str]:
@@ -63,8 +86,8 @@ def in_stock(record: Record) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    low: np.ndarray  # [species]
-    high: np.ndarray  # [species]
+    low: np.ndarray  # [species, then loading]
+    high: np.ndarray  # [species, then loading]
     duration: float
     samples: int  # after the start
 
@@ -80,7 +103,7 @@ class Space:
             raise InputError(f"duration must be a positive number, not {duration}.")
         if not isinstance(samples, int | np.integer) or not 1 <= samples <= MAX_SAMPLES:
             raise InputError(f"samples must be a whole number from 1 to {MAX_SAMPLES}, not {samples!r}.")
-        low, high = _limits(record, _parse(ranges, record.species)).T
+        low, high = _limits(record, _parse(ranges, choices(record))).T
         return cls(low, high, float(duration), int(samples))
 
     @cached_property
@@ -127,7 +150,10 @@ def _parse(ranges: RangesLike, species: tuple[str, ...]) -> dict[str, tuple[floa
 
 
 def _limits(record: Record, given: Mapping[str, tuple[float, float]]) -> np.ndarray:
-    """[species, (low, high)] From zero to the most that was measured or that any run started with."""
+    """[species, (low, high)] From zero to the most that was measured or that any run started with.
+
+    Loadings follow, each between its least and its most, since an order says little beyond them.
+    """
     direct, unsure, limits = observation(record).direct, estimated_initial(record), []
     runs = without(record.data, outlier_cells(record)).runs
     tops = np.fmax.reduce(np.concatenate([run.measured for run in runs]), initial=0.0)
@@ -144,4 +170,5 @@ def _limits(record: Record, given: Mapping[str, tuple[float, float]]) -> np.ndar
         limits.append(limit or (0.0, float(f"{most:.2g}")))
     if not np.any(limits):
         raise InputError("range: every species is held at zero, so there is nothing to run.")
-    return np.array(limits)
+    seen = {name: level(record.data, name) for name in loadings(record)}
+    return np.array([*limits, *(given.get(name, (x.min(), x.max())) for name, x in seen.items())])

@@ -14,7 +14,7 @@ from crninfer.ode.formulas import Formulas
 from crninfer.reporting.plots.fits import MAX_POINTS, Comparison
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE
-from crninfer.reporting.wording import arrowed, shortened, with_unit
+from crninfer.reporting.wording import arrowed, shortened, typeset, with_unit
 from crninfer.results.columns import noise_sd
 from crninfer.results.record import Estimate, Record
 
@@ -97,7 +97,7 @@ class _Normalised:
         """By run, each Δt times the factors that are no power of an amount."""
         formula, found = Formulas([product([*self.timed, *self.thermal])]), {}
         for course in self.courses:
-            given = {p.name: p.value for p in self.record.network.parameters}
+            given = {p.name: p.value or 0.0 for p in self.record.network.parameters}
             given |= {name: values[course.run] for name, values in self.record.best.values.items()}
             moments = {TIME: _means(course.times) - course.times[0]}
             moments |= {TEMPERATURE: _means(course.amounts[TEMPERATURE])} if self.thermal else {}
@@ -129,7 +129,10 @@ class _Normalised:
             series.append(
                 Series(data.runs[course.run].name, colour, points[:, thinned(len(points.T), MAX_POINTS)])
             )
-        terms = [f"[{shortened(name, 14)}]" + f"^{order:g}" * (order != 1) for name, order in powers.items()]
+        terms = [
+            f"[{shortened(name, 14)}]" + typeset(f"^{order:g}") * (order != 1)
+            for name, order in powers.items()
+        ]
         terms += ["f(t)"] * bool(self.timed) + ["f(T)"] * bool(self.thermal)
         progress = f"{shortened(self.followed)} {'formed' if sign > 0 else 'consumed'}"
         return Panel(title, series, f"Σ {'·'.join([*terms, 'Δt'])}", with_unit(progress, data.unit))
