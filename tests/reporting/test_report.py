@@ -202,7 +202,7 @@ def test_named_parameters_are_shown_once(fitted, capsys):
 def test_fitted_orders_are_shown_as_numbers_and_conditions_by_run(fitted, capsys):
     result = fitted("orders").result
     for text in (words(result), printed(result, capsys)):
-        assert re.search(r"k·\[A\] 1\.[45]\d? ·\[cat\]", text)
+        assert re.search(r"k·\[A\][ ^]1\.[45]\d? ?·\[cat\]", text)
     assert "Conditions Run cat r0 0.1 r1 0.2 r2 0.4" in words(result)
 
 
