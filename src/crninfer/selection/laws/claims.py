@@ -34,7 +34,7 @@ def _statements(space: Space, mechanism: Mechanism, model: Model) -> Iterator[st
             for name in (step.saturating, *step.inhibitors)
             if name in dict(step.reactants)
         )
-        yield from [f"{step.saturating} inhibits in excess"] * step.excess
+        yield from [f"{step.saturating} inhibits", f"{step.saturating} inhibits only in excess"] * step.excess
         yield from [f"{step.saturating} acts cooperatively"] * (
             bool(step.saturating) and step.order(step.saturating) != 1
         )

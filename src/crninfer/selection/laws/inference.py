@@ -201,9 +201,12 @@ def conclude_laws(laws: LawSearch) -> Outcome:
     ranked, space = laws.ranked(), laws.space
     weights = np.exp((ranked[0].score - np.array([tried.score for tried in ranked])) / (2 * TEMPERING))
     count = min(int(np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())) + 1, _MOST_LISTED)
-    wide = any(space.has_intermediate(tried.mechanism) for tried in ranked[:count])
-    listed = [laws.fitted(t.mechanism, t.values, t, wide=True) if wide else t for t in ranked[:count]]
-    kept = [(tried, weight) for tried, weight in zip(listed, weights) if tried]
+    hidden = np.array([space.has_intermediate(tried.mechanism) for tried in ranked[:count]])
+    # An intermediate becomes a species of the result, which a remote chance of it does not warrant.
+    wide = bool(hidden[0] or weights[:count] @ hidden > 0.1 * weights.sum())
+    chosen = [(tried, weight) for tried, weight, own in zip(ranked, weights, hidden) if wide or not own]
+    listed = [laws.fitted(t.mechanism, t.values, t, wide=True) if wide else t for t, _ in chosen]
+    kept = [(tried, weight) for tried, (_, weight) in zip(listed, chosen) if tried]
     best = kept[0][0]
     fit = best.shooting.refine(best.fit, Options(True, tolerance=1e-5))
     verdict = judge(best.shooting, fit)

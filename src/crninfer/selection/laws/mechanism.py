@@ -122,6 +122,7 @@ def network_of(
             if stem.startswith("order_"):
                 centre = step.usual_order(name) or float(name in catalysts) / 2
                 guess = centre if made.value is None else made.value
-                made = replace(made, value=guess, low=-4.0, high=6.0, prior=(centre, _ORDER_SD))
+                low = 0.3 if name == step.saturating else -4.0  # Hill's exponent is positive
+                made = replace(made, value=max(guess, low + 0.2), low=low, high=6.0, prior=(centre, _ORDER_SD))
             parameters.append(replace(made, low=-float("inf")) if stem == "Ea" else made)
     return replace(base, reactions=tuple(reactions), parameters=tuple(parameters)), names
