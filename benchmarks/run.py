@@ -8,6 +8,7 @@ PARTS = {
     "tolerances": "solvers",
     "simulation": "solvers",
     "sensitivities": "solvers",
+    "formulas": "formulas",
     "fitting": "fits",
     "inference": "fits",
     "workers": "fits",

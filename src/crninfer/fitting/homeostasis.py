@@ -17,10 +17,8 @@ _ALIKE = 0.05  # species whose λ and baseline agree to this share are of one ty
 
 def with_homeostasis(network: Network, species: Iterable[str]) -> Network:
     """The network, followed by whichever of the pairs it lacks."""
-    whole, present = (
-        Network.of(network.reactions, (*network.species, *species)),
-        {r.identity for r in network.reactions},
-    )
+    whole = Network.of(network.reactions, (*network.species, *species))
+    present = {r.identity for r in network.reactions}
     pairs = (reaction for reaction in homeostasis(whole.species) if reaction.identity not in present)
     return replace(network, species=whole.species, reactions=(*network.reactions, *pairs))
 

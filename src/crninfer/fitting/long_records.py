@@ -24,18 +24,22 @@ from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less
-_MOST_DRIFT = 0.05
+_MOST_DRIFT = 0.05  # of a species' scale: twice the misfit that is serious, since noise moves the gaps too
+# Of a column's scale. The likelihood's own cap is lower, but it shapes only a prior, while this sd is held.
+_ROUGHEST = 0.1
+_WIDEST_GAP = 0.3  # in a logarithm: so loose that each segment first follows its own data
+_NARROWEST_GAP = 1e-3  # or a third of the noise, if that is less, so that no misfit can hide in one
+_SLOWEST = 1e-4  # of its natural size, from where a constant that started at zero can still grow
 MAX_SEGMENTED = 1e9  # values × constants; past it the weak form stands alone
 
 
 def segments_of(problem: Problem, noise: Noise, workers: Workers) -> Segments:
     """Segments under the noise that the data's roughness suggests."""
-    sd = np.maximum(
-        np.fmin(problem.samples.roughness, 0.1 * problem.data.scale), RESOLUTION * problem.data.scale
-    )
-    level = np.median(sd / problem.data.scale)
+    scale = problem.data.scale
+    sd = np.maximum(np.fmin(problem.samples.roughness, _ROUGHEST * scale), RESOLUTION * scale)
+    level = np.median(sd / scale)
     if noise.logarithmic:
-        sd = 2 * sd / problem.data.scale  # a typical value is half the largest
+        sd = 2 * sd / scale  # a typical value is half the largest
     if noise.model == "shared":
         sd = np.full(len(sd), np.sqrt(np.mean(sd**2)))
     shooting = Shooting(problem, noise, rtol=float(np.clip(level / 100, 1e-7, 1e-4)), max_steps=2_000)
@@ -44,24 +48,18 @@ def segments_of(problem: Problem, noise: Noise, workers: Workers) -> Segments:
 
 def _final_gap(segments: Segments) -> float:
     noise = segments.shooting.noise
-    return float(
-        min(
-            1e-3,
-            np.median(
-                segments.multiplier * noise.floor / (2.0 if noise.logarithmic else noise.samples.data.scale)
-            )
-            / 3,
-        )
-    )
+    shares = segments.multiplier * noise.floor / (2.0 if noise.logarithmic else noise.samples.data.scale)
+    return min(_NARROWEST_GAP, float(np.median(shares)) / 3)
 
 
 def shoot(segments: Segments, start: Fit, prior: LogPrior, patience: int) -> Path:
     """Close the gaps from a start, with `patience` extra steps at the widest and at the narrowest."""
-    start = replace(start, k=np.maximum(start.k, 1e-4 * segments.shooting.problem.natural_k[start.rows]))
+    start = replace(start, k=np.maximum(start.k, _SLOWEST * segments.shooting.problem.natural_k[start.rows]))
     final = _final_gap(segments)
-    widths = np.geomspace(0.3, final, 1 + round(np.log(0.3 / final) / np.log(4))).tolist()
+    widths = np.geomspace(_WIDEST_GAP, final, 1 + round(np.log(_WIDEST_GAP / final) / np.log(4))).tolist()
+    gaps = [_WIDEST_GAP] * (patience // 3) + widths[:-1] + [final] * patience
     nodes = segments.first_nodes(start, looks_noisy(segments.shooting.problem.data))
-    return segments.close(start, nodes, [0.3] * (patience // 3) + widths[:-1] + [final] * patience, prior)
+    return segments.close(start, nodes, gaps, prior)
 
 
 def describe(
@@ -155,6 +153,6 @@ def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     if clean or not affordable:
         return conclude_weak(weak, noise, fit, workers)
     prior, segments = LogPrior.learnt(problem, fit), segments_of(problem, noise, workers)
-    floor = 1e-4 * problem.natural_k[fit.rows]
+    floor = _SLOWEST * problem.natural_k[fit.rows]
     start = replace(fit, k=prior.shrink(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
     return conclude_segments(segments, shoot(segments, start, prior, patience=5), prior)

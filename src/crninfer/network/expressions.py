@@ -115,10 +115,8 @@ def write(expression: Expression, spell: Callable[[str], str] = quote, times: st
         else:
             strength, power = _BINDING[node.op], node.op == "^"
             sign = {"*": times, "/": "/" if times.strip() == times else " / ", "^": "^"}.get(node.op)
-            left, right = (
-                part(node.args[0], strength + power),
-                part(node.args[1], 3 if power else strength + 1),
-            )
+            left = part(node.args[0], strength + power)
+            right = part(node.args[1], 3 if power else strength + 1)
             text = left + (sign or f" {node.op} ") + right
         return f"({text})" if strength < least else text
 

@@ -78,10 +78,8 @@ class Dynamics:
 
     def roll(self, initial: ArrayLike, times: ArrayLike, start_time: float = 0.0) -> np.ndarray:
         """[time, species] from `initial` at `start_time`."""
-        x0, (elapsed, back) = (
-            np.array(initial, float),
-            np.unique(np.subtract(times, start_time), return_inverse=True),
-        )
+        x0 = np.array(initial, float)
+        (elapsed, back) = np.unique(np.subtract(times, start_time), return_inverse=True)
         if not (len(elapsed) and elapsed[0] >= 0 and elapsed[-1] < np.inf):
             raise InputError(f"times must be finite, and none may be before the start at {start_time:g}.")
         if elapsed[-1] == 0:

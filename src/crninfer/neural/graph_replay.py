@@ -15,9 +15,7 @@ _NEGLIGIBLE = 1e-2  # of each species' range
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    segments: tuple[
-        tuple[np.ndarray, np.ndarray], ...
-    ]  # for each run, start times and [segment, species] states
+    segments: tuple[tuple[np.ndarray, np.ndarray], ...]  # by run: start times, and states [segment, species]
     predicted: np.ndarray  # [sample]
     misfit: float  # root mean square, as a share of each column's range
     noise: float  # the data's roughness, likewise

@@ -13,6 +13,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.special import chdtri
 
 from crninfer.errors import ComputationError
+from crninfer.fitting.optimisers.damping import damp_until_gain
 from crninfer.neural.graph_loss import RIDGE, Loss, Point
 from crninfer.neural.graph_model import WIDTH, GraphNetwork
 from crninfer.parallel import Workers
@@ -22,9 +23,16 @@ SUBSTRATE = (SUB_HIDDEN, SUB_LAST)
 AFFINE = (*SUBSTRATE, EMBEDDINGS)
 EVERYTHING = (*AFFINE, NODE_HIDDEN, NODE_LAST)
 _FINEST = 0.1  # the least dispersion: far under the data's roughness, a misfit is the quadrature's own error
-_DAMPING = 1e-4  # the most that a descent starts with
-_STEPS = 10  # of one descent
-_ROUNDS = 5  # descents in one stage
+_DAMPING = 1e-4  # of the mean curvature: the most that a descent starts with, since the priors tame its steps
+_UNDAMPED = 1e-6  # under this, a step that promises little does so because little is left
+_LEAST_DAMPING = 1e-14  # less would be lost in rounding
+_TRIES = 10  # of a step, over which the damping grows by eight decades
+_STEPS = 10  # of one descent; the priors move after it, so it need not converge
+_ROUNDS = 5  # descents in one stage, which bounds the cost where the priors keep creeping
+_MOST_REWEIGHED = (
+    100.0  # the factor on a precision in one update, which overshoots while the weights are unsettled
+)
+_NEEDLESS = 1e-3  # the chance that MLP_node is kept for what is only noise
 _SETTLED = 2.0  # a smaller gain in the objective, which is in units of χ², ends a descent
 
 
@@ -85,6 +93,9 @@ class Training:
         away = flatten(point.network) - self.centre
         return point.deviance / dispersion + self.precision[self._group] @ away**2
 
+    def gain(self, point: Point) -> float:
+        return self.objective(self.point, self.dispersion) - self.objective(point, self.dispersion)
+
     def _posterior(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The objective's half gradient and half Hessian over some coefficients and the learned weights."""
         moving = np.flatnonzero(np.isin(self._group, self.learned))
@@ -117,39 +128,44 @@ class Training:
         variance = _solve(hessian, np.eye(len(moving))).diagonal()
         return np.bincount(self._group[moving], 1 - self.precision[self._group[moving]] * variance, 5)
 
-    def step(self) -> "Training | None":
-        """One accepted step, or None where no step is worth taking."""
-        (moving, gradient, hessian), damping = self._reduced, self.damping
-        now = self.objective(self.point, self.dispersion)
+    def _attempt(self, damping: float) -> tuple[tuple[Point, float], float]:
+        """Where a step leads and what it promised, and then what it gains. One not worth trying stays put."""
+        moving, gradient, hessian = self._reduced
         # A network's layers share one scale of damping: alone, the hidden ones would get none at the start.
         part = self._group[moving] // 2
         size = np.bincount(part, np.abs(hessian.diagonal()))[part] / np.bincount(part)[part]
-        for _ in range(10):
-            step = -_solve(hessian + np.diag(damping * size), gradient)
-            promised = -step @ (2 * gradient + hessian @ step)
-            if promised < 1 and damping < 1e-6:
-                return None
-            weights = flatten(self.point.network)
-            weights[moving] += step
-            with np.errstate(all="ignore"):
-                trial = self.loss.at(with_weights(self.point.network, weights), self.point.coefficients)
-            gain = now - self.objective(trial, self.dispersion)
-            if gain > 0:
-                damping *= 0.1 if gain > 0.7 * promised else 1 if gain > 0.25 * promised else 3
-                history = (*self.history, trial.deviance / self.n_values)
-                return replace(self, point=trial, damping=max(damping, 1e-14), history=history)
-            damping *= 8
-        return None
+        step = -_solve(hessian + np.diag(damping * size), gradient)
+        promised = -step @ (2 * gradient + hessian @ step)
+        if promised < 1 and damping < _UNDAMPED:  # 1 in χ² is one standard deviation
+            return (self.point, promised), 0.0
+        weights = flatten(self.point.network)
+        weights[moving] += step
+        with np.errstate(all="ignore"):
+            trial = self.loss.at(with_weights(self.point.network, weights), self.point.coefficients)
+        return (trial, promised), self.gain(trial)
+
+    def step(self) -> "Training | None":
+        """One accepted step, or None where no step is worth taking."""
+        (trial, promised), gain, damping = damp_until_gain(self._attempt, self.damping, _TRIES)
+        if not gain > 0:
+            return None
+        # The usual rule of a trust region: the better the model foretold the gain, the further it is trusted.
+        damping *= 0.1 if gain > 0.7 * promised else 1 if gain > 0.25 * promised else 3
+        history = (*self.history, trial.deviance / self.n_values)
+        return replace(self, point=trial, damping=max(damping, _LEAST_DAMPING), history=history)
 
     def reweighed(self) -> "Training":
         """MacKay's update of each precision. Many embeddings are drawn towards their mean."""
         network, precision, centre = self.point.network, self.precision.copy(), self.centre.copy()
         count = len(network.embedding)
+        # Three imagined embeddings at zero keep the mean of a few from following them.
         centre[self._group == EMBEDDINGS] = np.tile(network.embedding.sum(axis=0) / (count + 3), count)
         squares = np.bincount(self._group, (flatten(network) - centre) ** 2)
         for group in {SUB_LAST, NODE_LAST, EMBEDDINGS}.intersection(self.learned):
             wanted = max(self.determined[group], 1e-3) / max(squares[group], 1e-30)
-            precision[group] = np.clip(wanted, precision[group] / 100, precision[group] * 100)
+            precision[group] = np.clip(
+                wanted, precision[group] / _MOST_REWEIGHED, precision[group] * _MOST_REWEIGHED
+            )
         return replace(self, precision=precision, centre=centre)
 
 
@@ -175,10 +191,7 @@ def descend(state: Training, workers: Workers) -> Training:
         following = state.step()
         if following is None:
             break
-        gain = state.objective(state.point, state.dispersion) - state.objective(
-            following.point, state.dispersion
-        )
-        stalled = gain < _SETTLED and following.damping >= state.damping
+        stalled = state.gain(following.point) < _SETTLED and following.damping >= state.damping
         state = following
         workers.report("Training", len(state.history))
         if stalled:
@@ -191,10 +204,8 @@ def settle(state: Training, workers: Workers) -> Training:
     for _ in range(_ROUNDS):
         before, state = state, descend(state, workers).reweighed()
         state = state.under(state.loss.guided(state.point))
-        if (
-            abs(np.log(state.dispersion / before.dispersion)) < 0.02
-            and len(state.history) - len(before.history) <= 2
-        ):
+        steady = abs(np.log(state.dispersion / before.dispersion)) < 0.02  # 1% in the noise's sd
+        if steady and len(state.history) - len(before.history) <= 2:  # and the descent stalled at once
             break
     return descend(state, workers)
 
@@ -225,6 +236,6 @@ def train(loss: Loss, network: GraphNetwork, homeostasis: bool, workers: Workers
         return full
     bare = descend(_without_homeostasis(full), workers)
     spent = max(full.determined[NODE_HIDDEN:].sum(), 1.0)
-    if (bare.point.deviance - full.point.deviance) / full.dispersion > chdtri(spent, 1e-3) + spent:
+    if (bare.point.deviance - full.point.deviance) / full.dispersion > chdtri(spent, _NEEDLESS) + spent:
         return full
     return settle(bare, workers)

@@ -81,11 +81,11 @@ def _sweep(steps: np.ndarray, first: int, end: int, count: int, work: np.ndarray
     last = count + end - first - 1
     work[ADJOINT, last] = 1.0
     for back in range(end - first):
-        s, at = np.uint32(end - 1 - back), np.uint32(last - back)
+        step, at = np.uint32(end - 1 - back), np.uint32(last - back)
         adjoint = work[ADJOINT, at]
         if adjoint != 0:  # a branch that was not taken may hold an infinite slope
-            work[ADJOINT, steps[s, 1]] += adjoint * work[LEFT, at]
-            work[ADJOINT, steps[s, 2]] += adjoint * work[RIGHT, at]
+            work[ADJOINT, steps[step, 1]] += adjoint * work[LEFT, at]
+            work[ADJOINT, steps[step, 2]] += adjoint * work[RIGHT, at]
     return work[REGISTER, last]
 
 
@@ -99,10 +99,8 @@ def evaluate_formula(tape: Tape, formula: int, y: np.ndarray, row: int, n: int, 
     count = tape.leaf_start[formula + 1] - first
     for i in range(count):
         leaf = tape.leaf[first + i]
-        work[REGISTER, i], work[ADJOINT, i] = (
-            y[row, leaf] if leaf < n else work[INPUT, np.uint32(leaf - n)],
-            0.0,
-        )
+        work[REGISTER, i] = y[row, leaf] if leaf < n else work[INPUT, np.uint32(leaf - n)]
+        work[ADJOINT, i] = 0.0
     begin, end = whole(tape.step_start[formula]), whole(tape.step_start[formula + 1])
     if begin == end:
         work[ADJOINT, 0] = 1.0
@@ -145,9 +143,8 @@ class Formulas:
         """[formula, name] at one point."""
         count = len(self.tape.leaf_start) - 1
         slopes = np.zeros((count, len(self.symbols) + 1))
-        slopes[np.repeat(np.arange(count), np.diff(self.tape.leaf_start)), self.tape.leaf] = self._run(given)[
-            1
-        ][0]
+        formula = np.repeat(np.arange(count), np.diff(self.tape.leaf_start))
+        slopes[formula, self.tape.leaf] = self._run(given)[1][0]
         return slopes[:, [self.symbols.get(name, -1) for name in along]]
 
 

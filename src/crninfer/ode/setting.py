@@ -35,7 +35,7 @@ def read_setting(
     """
     given, defaults = _by_name(network, initial), defaults or {}
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
-    starts = dict(network.initial) | rest | defaults | given
+    starts = {**dict(network.initial), **rest, **defaults, **given}
     others = [] if network.plain else [name for r in network.reactions for name in r.names]
     others += [TEMPERATURE] * (network.reference is not None)
     others += names(*(starts.get(name) for name in network.species))
@@ -43,9 +43,8 @@ def read_setting(
     known = {*network.species, *needed, *network.conditions, *network.declared, *defaults}
     for name in given.keys() - known:
         raise InputError(f"initial: {name!r} is not in the network.{nearest(name, known)}")
-    own = {p.name: p.value for p in network.parameters} | {
-        TEMPERATURE: network.reference and network.reference.value
-    }
+    own = {p.name: p.value for p in network.parameters}
+    own[TEMPERATURE] = network.reference.value if network.reference else None
     setting: dict[str, float] = {}
     for name in needed:
         if not isinstance(value := (own | starts).get(name), int | float):

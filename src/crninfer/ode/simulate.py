@@ -99,9 +99,7 @@ def simulate(
     by_k = by_x0 = None
     if to_k or to_x0:
         rows = out[:, offset:].reshape(len(times), n, -1)
-        by_k, by_x0 = (
-            rows[:, :, :count] if to_k else None,
-            rows[:, :, count * to_k :][:, :, :n] if to_x0 else None,
-        )
+        by_k = rows[:, :, :count] if to_k else None
+        by_x0 = rows[:, :, count * to_k :][:, :, :n] if to_x0 else None
         by_k = by_k if by_k is None or per_k is None else by_k * per_k
     return Solution(network.species, times, out[:, :n], by_k, by_x0, steps)

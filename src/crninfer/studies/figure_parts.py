@@ -103,10 +103,8 @@ def share_with_interval(outcomes: pd.Series, groups: pd.Series) -> tuple[np.ndar
     """The groups, the share that is true in each, and the distances to its 95% Wilson limits."""
     table = outcomes.astype(float).groupby(groups).agg(["mean", "size"])
     share, pull = table["mean"].to_numpy(), 1.96**2 / table["size"].to_numpy()
-    centre, half = (
-        (share + pull / 2) / (1 + pull),
-        np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull),
-    )
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return table.index.to_numpy(), share, np.abs([centre - half - share, centre + half - share])
 
 

@@ -20,10 +20,8 @@ def compile_kernels() -> None:
     network, initial = read_network(["A -> B; 1"]), {"A": 1.0, "B": 0.0}
     solution = simulate(network, initial, np.linspace(0, 4, 41))
     solution.values += np.random.default_rng(0).normal(0, 0.01, solution.values.shape)
-    measured, candidates = (
-        Measurements.of(read_data(solution.to_frame())),
-        Candidates.of(library(network.species)),
-    )
+    measured = Measurements.of(read_data(solution.to_frame()))
+    candidates = Candidates.of(library(network.species))
     problem = measured.pose(network, initial)
     noise = Noise.of(problem.samples)
     fit_mechanism(problem, noise, 2, 0, Workers())

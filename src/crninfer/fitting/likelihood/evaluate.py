@@ -141,10 +141,8 @@ def _profile(weights: Weights, rows: np.ndarray, variance: np.ndarray, factor: n
             for v in range(len(rows)):
                 if weights.censored[v] and weights.group[weights.column[v]] == g:
                     _, hazard, bend = _below(-rows[v, size - 1] * s)
-                    slope, curvature = (
-                        slope + hazard * rows[v, size - 1],
-                        curvature + bend * rows[v, size - 1] ** 2,
-                    )
+                    slope += hazard * rows[v, size - 1]
+                    curvature += bend * rows[v, size - 1] ** 2
             s = max(s - slope / curvature, s / 10)
             if slope**2 < 1e-14 * curvature:
                 break

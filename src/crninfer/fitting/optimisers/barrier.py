@@ -52,11 +52,9 @@ def barrier_bfgs(
     u, lower, upper, best, values = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     direction, gradient, fresh, work = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
     for i in range(m):
-        u[i], lower[i], upper[i] = (
-            unknowns.start[i] / unit[i],
-            unknowns.limits[LOWER, i] / unit[i],
-            unknowns.limits[UPPER, i] / unit[i],
-        )
+        u[i] = unknowns.start[i] / unit[i]
+        lower[i] = unknowns.limits[LOWER, i] / unit[i]
+        upper[i] = unknowns.limits[UPPER, i] / unit[i]
         best[i] = unknowns.start[i]
         if options.log_scale and i < n_wrt:
             u[i], lower[i], upper[i] = np.log(u[i]), np.log(lower[i]), np.log(upper[i])
@@ -98,13 +96,8 @@ def barrier_bfgs(
                     inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + work[i] * unit[i] ** 2)
             if taken:
                 _update(inverse, direction, fresh, work)
-            gain, objective, deviance, taken, steps = (
-                objective - value,
-                value,
-                found.deviance,
-                taken + 1,
-                steps + 1,
-            )
+            gain, objective, deviance = objective - value, value, found.deviance
+            taken, steps = taken + 1, steps + 1
             length, descent = 1.0, 0.0
             for i in range(m):
                 direction[i] = 0.0

@@ -17,6 +17,16 @@ from crninfer.ode.formulas import ADJOINT, INPUT, WORK_ROWS, evaluate_formula
 
 CONVERGED, STOPPED, FAILED = range(3)
 _LONGEST_LOG_STEP = 3.0  # a factor of 20, like the longest linear step
+_LONGEST_STEP = 20.0  # times an unknown's size; a longer one seldom lands where the model can be integrated
+# Damping is a share of the curvature. The log scale serves far starts, and the linear one refits near an optimum.
+_FIRST_LOG_DAMPING, _FIRST_DAMPING = 1e-2, 1e-5
+_SLIGHT = 1e-4  # a damping that barely shortens a step: a retry needs at least this, and convergence at most
+_LEAST_DAMPING = 1e-12  # less would be lost in rounding
+_MOST_DAMPING = 1e6  # with more, a step is lost in the error of integration
+_UNSEEN = 1e-2  # a curvature, over an unknown's size, that lets damping hold one that the data do not see
+_OPTIMISM = (
+    8.0  # the steps still to come are allowed four times this one's gain in ln L, and deviance is twice that
+)
 NEARLY_ZERO = 1e-10  # of its unit, as low as a magnitude goes on the log scale
 
 
@@ -85,7 +95,7 @@ def levenberg_marquardt(
             floor[i] = min(max(floor[i], NEARLY_ZERO * limits[UNIT, i]), limits[UPPER, i])
         point[i] = trial[i] = min(max(unknowns.start[i], floor[i]), limits[UPPER, i])
     objective = promised = np.inf
-    damping, growth, iteration = 1e-2 if options.log_scale else 1e-5, 4.0, 0
+    damping, growth, iteration = _FIRST_LOG_DAMPING if options.log_scale else _FIRST_DAMPING, 4.0, 0
     while True:
         value = 0.0
         for i in range(n_wrt):
@@ -100,15 +110,17 @@ def levenberg_marquardt(
             if not value < np.inf:
                 return point, np.inf, FAILED, iteration
         if value < objective:
-            if iteration:
+            if iteration:  # the better the model foretold the gain, the further it is trusted
                 quality = (objective - value) / promised
-                damping = max(damping * (0.1 if quality > 0.7 else 0.5 if quality > 0.3 else 2.0), 1e-12)
+                damping *= 0.1 if quality > 0.7 else 0.5 if quality > 0.3 else 2.0
+                damping = max(damping, _LEAST_DAMPING)
             objective, best, growth = value, found, 4.0
             for i in range(m):
                 point[i] = trial[i]
-        else:
-            damping, growth = max(damping * growth, 1e-4), 2 * growth
-            if damping > 1e6 or promised < 100 * options.tolerance:  # only the integrator's own error is left
+        else:  # each failure in a row raises the damping faster, since each costs a solve
+            damping, growth = max(damping * growth, _SLIGHT), 2 * growth
+            # So short a step, or so small a promise, fails only by the integrator's own error.
+            if damping > _MOST_DAMPING or promised < 100 * options.tolerance:
                 return point, best.deviance, CONVERGED, iteration
 
         diagonal(best, curvature)
@@ -126,17 +138,16 @@ def levenberg_marquardt(
                 upper[i] = point[i] * min(_LONGEST_LOG_STEP, np.log(limits[UPPER, i] / point[i]))
             else:
                 size = abs(point[i]) + unit
-                ridge[i] = damping * (curvature[i] + 1e-2 / size**2)
-                lower[i], upper[i] = (
-                    max(floor[i] - point[i], -20 * size),
-                    min(limits[UPPER, i] - point[i], 20 * size),
-                )
+                ridge[i] = damping * (curvature[i] + _UNSEEN / size**2)
+                lower[i] = max(floor[i] - point[i], -_LONGEST_STEP * size)
+                upper[i] = min(limits[UPPER, i] - point[i], _LONGEST_STEP * size)
         step, promised = bounded_step(best, ridge, slope, lower, upper)
         if not promised > options.tolerance:
-            if damping <= 1e-4 or not promised > 0:
+            if damping <= _SLIGHT or not promised > 0:
                 return point, best.deviance, CONVERGED, iteration
-            damping *= 1e-2
-        hopeless = iteration >= 2 and damping <= 1e-3 and best.deviance - 8 * promised > options.give_up
+            damping *= 1e-2  # the damping may be all that makes the promise small
+        trusted = iteration >= 2 and damping <= 10 * _SLIGHT
+        hopeless = trusted and best.deviance - _OPTIMISM * promised > options.give_up
         if hopeless or iteration == options.iterations:
             return point, best.deviance, STOPPED, iteration
         for i in range(m):

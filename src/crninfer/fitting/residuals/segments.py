@@ -6,12 +6,13 @@ step on a log scale, and the nodes are eliminated one by one, so the cost is lin
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from crninfer.fitting.likelihood.evaluate import NORMALISER, Weights, weigh
+from crninfer.fitting.optimisers.damping import damp_until_gain
 from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.residuals.residual import Fit
@@ -23,7 +24,16 @@ from crninfer.problem.conditions import course
 from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 
-_FRAMES = 20  # in a segment, at most
+_FRAMES = 20  # in a segment, at most, so that a rough start cannot drift far out of phase within one
+_NODE_OFFSET = (
+    1e-3  # of a species' scale; below it a gap counts as a difference, since a ratio would be noise
+)
+_LONGEST_STEP = 1.5  # in a logarithm: a factor of 4.5, which a segment can still be integrated from
+_TRIES = 6  # of a step, over which the damping grows 30,000-fold
+# Damping is the precision of a prior on each step in a logarithm. It starts at an sd of 1, and its floor keeps
+# what the data barely see from running away.
+_FIRST_DAMPING, _LEAST_DAMPING = 1.0, 0.03
+_SMALL_GAIN = 0.2  # in deviance, for each constant: a fifth of what fitting it to mere noise would gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +85,8 @@ class Segments:
 
     @cached_property
     def parts(self) -> list[Segment]:
-        problem, samples, whole = (
-            self.shooting.problem,
-            self.shooting.problem.samples,
-            self.shooting.problem.binding,
-        )
+        problem = self.shooting.problem
+        samples, whole = problem.samples, problem.binding
         n, columns, shared, parts = len(problem.scale), len(problem.data.columns), whole.own_start[0], []
         everything = np.arange(n)
         for run, (frames, _) in enumerate(problem.traces):
@@ -87,10 +94,8 @@ class Segments:
             starts = frames[: max(len(frames) - 2, 1) : self._length(frames)]
             cuts = [*(low + np.searchsorted(samples.time[low:high], starts)), high]
             for s, (start, stop) in enumerate(zip(starts, [*starts[1:], frames[-1]])):
-                values, free = (
-                    slice(cuts[s], cuts[s + 1]),
-                    everything if s else np.flatnonzero(problem.initial.free[run]),
-                )
+                values = slice(cuts[s], cuts[s + 1])
+                free = everything if s else np.flatnonzero(problem.initial.free[run])
                 times = np.append(samples.time[values], np.full(n, stop)) - start
                 signals = np.append(samples.column[values], columns + everything)
                 source = np.where(whole.source[run] < shared, whole.source[run], KNOWN)
@@ -111,6 +116,7 @@ class Segments:
 
     @staticmethod
     def _length(frames: np.ndarray) -> int:
+        """A short record is likely sparse, so it gets about 30 segments. A long one is smooth over more frames."""
         return min(max(len(frames) // 14, 2), _FRAMES) if len(frames) > 200 else max(len(frames) // 30, 2)
 
     @cached_property
@@ -123,7 +129,7 @@ class Segments:
     @cached_property
     def _offset(self) -> np.ndarray:
         """Nodes live at ln(x + offset), so that they can come to zero."""
-        return 1e-3 * self.shooting.problem.scale
+        return _NODE_OFFSET * self.shooting.problem.scale
 
     def sizes(self, fit: Fit) -> np.ndarray:
         """What a step of 1 is in each constant and shared parameter: its value, if it moves on a log scale."""
@@ -168,10 +174,8 @@ class Segments:
             frames, x = problem.traces[part.run]
             at, half = np.searchsorted(frames, part.start), self._length(frames) // 4 * smooth
             near = slice(max(at - half, 0), at + half + 1)
-            fitted = np.linalg.pinv(np.vander((frames[near] - part.start) / (np.ptp(frames[near]) or 1), 3))[
-                -1
-            ]
-            node = np.maximum(fitted @ x[near], self._offset * smooth)
+            parabola = np.vander((frames[near] - part.start) / (np.ptp(frames[near]) or 1), 3)
+            node = np.maximum(np.linalg.pinv(parabola)[-1] @ x[near], self._offset * smooth)
             if part.start == 0:
                 given = problem.initial_state(fit.theta)[part.run]
                 node = np.where(problem.initial.free[part.run] & np.isfinite(node), node, given)
@@ -223,7 +227,8 @@ class Segments:
             recover.append(solved)
         return hessian, gradient, recover
 
-    def _step(self, path: Path, gap: float, damping: float, prior: LogPrior) -> Path:
+    def _step(self, path: Path, gap: float, prior: LogPrior, damping: float) -> tuple[Path, float]:
+        """Where one step leads, and what it gains in merit."""
         fit, m, nodes = path.fit, len(path.fit.k), path.nodes.copy()
         hessian, gradient, recover = self.eliminate(path, gap, damping)
         hessian[np.arange(m), np.arange(m)] += prior.precision
@@ -232,38 +237,34 @@ class Segments:
         for s, part in reversed(list(enumerate(self.parts))):
             later = move if part.joins_next else np.zeros(nodes.shape[1])
             move, free = -recover[s] @ np.concatenate([step, [1.0], later]), part.free
-            moved = (nodes[s] + self._offset)[free] * np.exp(np.clip(move, -1.5, 1.5)) - self._offset[free]
-            nodes[s, free] = np.maximum(moved, 0.0)
-        step, problem = np.clip(step, -1.5, 1.5), self.shooting.problem
+            factor = np.exp(np.clip(move, -_LONGEST_STEP, _LONGEST_STEP))
+            nodes[s, free] = np.maximum((nodes[s] + self._offset)[free] * factor - self._offset[free], 0.0)
+        step, problem = np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), self.shooting.problem
         parameters, theta, shared = problem.parameters, fit.theta.copy(), slice(len(step) - m)
         linear = theta[shared] + step[m:] * parameters.size[shared]
         theta[shared] = np.where(parameters.positive[shared], theta[shared] * np.exp(step[m:]), linear)
-        theta[parameters.having("estimate")] = nodes[[part.start == 0 for part in self.parts]][
-            problem.initial.free
-        ]
-        return self.at(Fit(fit.rows, fit.k * np.exp(step[:m]), theta.clip(*parameters.bounds)), nodes)
+        first_nodes = nodes[[part.start == 0 for part in self.parts]]
+        theta[parameters.having("estimate")] = first_nodes[problem.initial.free]
+        trial = self.at(Fit(fit.rows, fit.k * np.exp(step[:m]), theta.clip(*parameters.bounds)), nodes)
+        return trial, self.merit(path, gap, prior) - self.merit(trial, gap, prior)
 
     def close(self, fit: Fit, nodes: np.ndarray, gaps: list[float], prior: LogPrior) -> Path:
         """A damped Gauss-Newton step at each width of gap, stopping early once the last width gains nothing.
 
         The path that comes back holds the derivatives of its last linearisation.
         """
-        damping, status, small = 1.0, STOPPED, 0.2 * len(fit.k)  # well within the sampling error
+        damping, status, small = _FIRST_DAMPING, STOPPED, _SMALL_GAIN * len(fit.k)
         for count, gap in enumerate(gaps):
             self.workers.report("Multiple shooting", count, len(gaps))
             path = Path(fit, nodes, [])  # a linearisation is large, so let the last one go first
             path = self.at(fit, nodes, derive=True)
-            merit = self.merit(path, gap, prior)
-            if merit == np.inf:
+            if self.merit(path, gap, prior) == np.inf:
                 return replace(path, fit=replace(path.fit, status=FAILED))
-            for _ in range(6):
-                trial = self._step(path, gap, damping, prior)
-                if (gain := merit - self.merit(trial, gap, prior)) > 0:
-                    path, damping = path.moved(trial), max(damping / 3, 0.03)
-                    break
-                if gain > -small:
-                    break
-                damping *= 8
+            trial, gain, damping = damp_until_gain(
+                partial(self._step, path, gap, prior), damping, _TRIES, small
+            )
+            if gain > 0:  # the next gap is narrower, and so harder, so the damping eases only slowly
+                path, damping = path.moved(trial), max(damping / 3, _LEAST_DAMPING)
             fit, nodes = path.fit, path.nodes
             if gap == gaps[-1] and gain < small:
                 status = CONVERGED

@@ -113,10 +113,10 @@ class Shooting:
 
     def minimise(self, start: Fit, unknowns: Unknowns, options: Options, tether: Tether = _SLACK) -> Fit:
         m = len(start.rows)
-        point, *outcome = levenberg_marquardt(
+        point, deviance, status, iterations = levenberg_marquardt(
             self.likelihood, *self.acting(start), m, unknowns, options, tether
         )
-        return Fit(start.rows, point[:m], point[m:], *outcome)
+        return Fit(start.rows, point[:m], point[m:], deviance, status, iterations)
 
     def refine(
         self, start: Fit, options: Options, unit: np.ndarray | None = None, price: np.ndarray | None = None
@@ -138,9 +138,8 @@ class Shooting:
         size = len(along.rows)
         rows, k = np.concatenate((along.rows, rows)), np.concatenate((np.zeros(size), k))
         found = evaluate(self.likelihood._replace(table=along.table), rows, k, size, fit.theta)
-        hessian, gradient = (self.reduced(found) if found.blocks.size else (found.hessian, found.gradient))[
-            :2
-        ]
+        model = self.reduced(found) if found.blocks.size else found
+        hessian, gradient = model.hessian, model.gradient
         if not hessian.diagonal().max() < 1e100:  # an absent reaction would explode: there is no model
             hessian, gradient = np.zeros_like(hessian), np.zeros_like(gradient)
         if len(hessian) > size:

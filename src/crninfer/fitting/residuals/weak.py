@@ -17,10 +17,15 @@ from crninfer.network.rates import Rates
 from crninfer.ode.rates import evaluate_terms
 from crninfer.problem.problem import Problem
 
-MISFIT = 2.0  # a dispersion that noise does not explain
+MISFIT = 2.0  # a dispersion that noise does not explain, even if the roughness gave its sd a quarter too low
 FEWEST_SAMPLES = 20  # a run, below which the error of quadrature would bias the constants
 MAX_DENSE = 1_200  # constants, past which their equations are solved as sparse ones
-_CHUNK = 2_000_000  # values of φ held at once
+_CHUNK = 2_000_000  # values of φ held at once: 16 MB
+# Of a species' scale. Misfit is judged against this sd, so a cap as low as the likelihood's would call noise a misfit.
+_ROUGHEST = 0.2
+_FIRST_PACE = 10.0  # changes of the rates in a run, supposed until a fit says better
+_LEAST_PACE = 0.1  # likewise, at least: a rough fit may lack the reactions through which noise passes
+_REWEIGHTINGS = 5  # of a concave penalty in one refinement; its caller anneals it in stages
 
 
 def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
@@ -30,7 +35,7 @@ def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
 def integrate_terms(windows: Windows, rates: Rates, x: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
     """[window, term]: Σ w·∫φ along the frames x, which hold the species and then the inputs."""
     table = rates.table
-    step = max(16, _CHUNK // (len(table.kind) * 10))
+    step = max(16, _CHUNK // (len(table.kind) * 10))  # windows, each of which adds some ten frames
     parts = []
     for low in range(0, len(windows.first), step):
         first, end = windows.first[low : low + step], windows.end[low : low + step]
@@ -75,7 +80,7 @@ class WeakForm:
         rough = np.zeros(len(problem.scale))
         for i, (column, coefficient) in problem.observation.direct.items():
             rough[i] = problem.samples.roughness[column] / coefficient
-        sd = np.maximum(np.fmin(rough, 0.2 * problem.scale), RESOLUTION * problem.scale)
+        sd = np.maximum(np.fmin(rough, _ROUGHEST * problem.scale), RESOLUTION * problem.scale)
         change = apply_windows(windows.first, windows.end, windows.difference, x)
         integrals = integrate_terms(windows, problem.rates, np.hstack([x, inputs]), multipliers)
         return cls(problem, windows, x, inputs, multipliers, change, integrals, Basis.of(problem.table), sd)
@@ -88,16 +93,12 @@ class WeakForm:
         """
         if problem.parameters.having("rate").any():
             return None
-        weak = (
-            cls.of(problem)
-            if np.median([len(times) for times, _ in problem.traces]) >= FEWEST_SAMPLES
-            else None
-        )
-        return (
-            replace(weak, sd=np.full(len(weak.sd), noise.floor[0]))
-            if weak and noise.model == "known"
-            else weak
-        )
+        if np.median([len(times) for times, _ in problem.traces]) < FEWEST_SAMPLES:
+            return None
+        weak = cls.of(problem)
+        if weak and noise.model == "known":
+            return replace(weak, sd=np.full(len(weak.sd), noise.floor[0]))
+        return weak
 
     @property
     def n_values(self) -> float:
@@ -111,15 +112,12 @@ class WeakForm:
     def _noise_through_rates(self) -> tuple[np.ndarray, np.ndarray]:
         """[species, frame] each: ∂f_i/∂x_i, and Σ_j≠i (∂f_i/∂x_j · sd_j / sd_i)²."""
         own, others = np.zeros((2, *self.x.T.shape))
-        if self.guide is None:  # suppose that rates change over a tenth of a run
-            return own, others + (10 / self.problem.span) ** 2
+        if self.guide is None:
+            return own, others + (_FIRST_PACE / self.problem.span) ** 2
         network, basis = self.problem.network, self.basis
         entries = self._entries(self.guide.dense(len(network)))
-        points, table, bounds = (
-            np.hstack([self.x, self.inputs]),
-            self.problem.table,
-            np.searchsorted(basis.species, np.arange(len(own) + 1)),
-        )
+        points, table = np.hstack([self.x, self.inputs]), self.problem.table
+        bounds = np.searchsorted(basis.species, np.arange(len(own) + 1))
         for i in range(len(own)):
             used = bounds[i] + np.flatnonzero(entries[bounds[i] : bounds[i + 1]])
             part = table.terms(basis.term[used])
@@ -131,7 +129,7 @@ class WeakForm:
             row = np.nan_to_num(slopes, posinf=0.0, neginf=0.0) @ (part.factor_species[:, None] == species)
             own[i] = row @ (species == i)
             others[i] = row**2 @ ((species != i) * (self.sd[species] / self.sd[i]) ** 2)
-        return own, others + (0.1 / self.problem.span) ** 2
+        return own, others + (_LEAST_PACE / self.problem.span) ** 2
 
     @cached_property
     def _blocks(self) -> list[np.ndarray]:
@@ -187,7 +185,8 @@ class WeakForm:
         if unit is not None and price is not None:
             only = np.full(len(price), np.inf)
             only[rows] = price[rows]
-            k = sparse_minimum(q, start.dense(len(price)), only, unit, options.penalty, 5, len(rows))[rows]
+            k = start.dense(len(price))
+            k = sparse_minimum(q, k, only, unit, options.penalty, _REWEIGHTINGS, len(rows))[rows]
         elif large:
             k, free = np.zeros(len(rows)), np.arange(len(rows))
             while True:  # constants that come out negative are held at zero
@@ -195,7 +194,7 @@ class WeakForm:
                 if self.signed or (k >= 0).all():
                     break
                 k, free = np.maximum(k, 0.0), np.flatnonzero(k > 0)
-        else:
+        else:  # the ridge is just above rounding, for reactions that are twins or that never fire
             ridge = 1e-13 * q.diagonal[rows] + 1e-12 / self.problem.natural_k[rows] ** 2
             k = start.k + box_qp(
                 gram, ridge, gram @ start.k - q.linear[rows], -start.k, np.full(len(rows), np.inf)

@@ -29,9 +29,8 @@ def _interval_rules(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     first = np.clip(np.arange(len(gaps)) + 1 - points // 2, 0, len(times) - points)
     nodes = (times[first[:, None] + np.arange(points)] - times[:-1, None]) / gaps[:, None]
     moments = 1 / np.arange(1.0, points + 1)[:, None]
-    return first, np.linalg.solve(nodes[:, None, :] ** np.arange(points)[:, None], moments)[..., 0] * gaps[
-        :, None
-    ]
+    weights = np.linalg.solve(nodes[:, None, :] ** np.arange(points)[:, None], moments)[..., 0]
+    return first, weights * gaps[:, None]
 
 
 @kernel

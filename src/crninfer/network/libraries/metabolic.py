@@ -62,9 +62,8 @@ def cycle_network(
     for length in lengths:
         fresh, unused = unused[:length], unused[length:]
         for _ in range(_ATTEMPTS):
-            members = list(dict.fromkeys(fresh + rng.choice(n_species, length, replace=False).tolist()))[
-                :length
-            ]
+            drawn = rng.choice(n_species, length, replace=False).tolist()
+            members = list(dict.fromkeys(fresh + drawn))[:length]
             cycle = list(zip(members, members[1:] + members[:1]))
             if duplicates or taken.isdisjoint(map(frozenset, cycle)):
                 break

@@ -11,7 +11,7 @@ import pandas as pd
 from crninfer.epidemic.outbreak import sir_network
 from crninfer.errors import ComputationError
 from crninfer.ode.simulate import simulate
-from crninfer.results.predict import trajectory
+from crninfer.results.predict import roll
 from crninfer.results.record import Record
 
 POPULATION, GAMMA, FIRST_INFECTED = 1e6, 0.1, 100.0
@@ -28,10 +28,8 @@ class Epidemic:
     seed: int
 
     def counts(self) -> pd.DataFrame:
-        network, start = (
-            sir_network(POPULATION, self.beta, GAMMA),
-            [POPULATION - FIRST_INFECTED, FIRST_INFECTED, 0],
-        )
+        network = sir_network(POPULATION, self.beta, GAMMA)
+        start = [POPULATION - FIRST_INFECTED, FIRST_INFECTED, 0]
         counts = simulate(network, start, TIMES, rtol=1e-10).to_frame()[["time", "S", "I"]]
         rng = np.random.default_rng([self.seed, round(1e6 * self.beta)])
         counts[["S", "I"]] *= np.exp(rng.normal(0, self.noise, (len(TIMES), 2)))
@@ -55,7 +53,7 @@ def estimate(
         row |= dict(zip(("estimate", "low", "high"), found)) | {"error": abs(found[0] - epidemic.beta)}
         training = result.extras.get("training", {})
         learnt = np.interp(TIMES, training["time"], training["I"]) if training else None
-        curves["fitted"] = trajectory(result, result.best, TIMES)[:, 1] if learnt is None else learnt
+        curves["fitted"] = roll(result, result.best, TIMES).values[:, 1] if learnt is None else learnt
     steps = pd.DataFrame(
         {"step": training.get("step", []), "estimate": training.get("beta", [])}, dtype=float
     )

@@ -19,10 +19,8 @@ def _title(noise: object) -> str:
 
 def _by_noise(table: "pd.DataFrame", draw: Callable, x_label: str, y_label: str) -> "Figure":
     """A panel for each level of noise, and a colour for each true β."""
-    levels, colours = (
-        table.groupby("noise"),
-        {b: style.colour(i) for i, b in enumerate(sorted(set(table.beta)))},
-    )
+    levels = table.groupby("noise")
+    colours = {b: style.colour(i) for i, b in enumerate(sorted(set(table.beta)))}
     count = max(len(levels), 1)
     with style.figure(1, count, (3.6 * count + 1.4, 3.3), squeeze=False, sharey=True) as (made, axes):
         for panel, (noise, rows) in zip(axes[0], levels):

@@ -30,7 +30,7 @@ def trajectories(cell: Path, estimates: pd.DataFrame) -> pd.DataFrame:
 
 def penalty_curves(cell: Path) -> pd.DataFrame:
     """Each penalty at its published strength for this cell, from the lower bound to the upper."""
-    n_values = Question.read(cell).noise.problem.data.n_values
+    n_values = Question.read(cell).problem.data.n_values
     grid = np.union1d(np.logspace(-10, 2, 241), np.linspace(0.005, 2, 400))
     rows = [(name, k, penalise(make_penalty(name, None, n_values), k)[0]) for name in PENALTIES for k in grid]
     return pd.DataFrame(rows, columns=["penalty", "k", "value"])

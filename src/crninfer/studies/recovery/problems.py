@@ -68,8 +68,6 @@ def simulate_cells(cells: Iterable[Parameters], batch: PathLike) -> None:
         )
         data[species] += rng.normal(0, cell["noise"], (len(data), len(species)))
         initial = pd.DataFrame(made.initial, columns=species).assign(experiment=labels)
-        folder, parameters = (
-            Path(batch) / cell_name(cell),
-            {**cell, "species": len(species), "runs": len(labels)},
-        )
+        folder = Path(batch) / cell_name(cell)
+        parameters = {**cell, "species": len(species), "runs": len(labels)}
         write_cell(folder, data, initial, made.candidates, made.truth, cell["noise"], seed, parameters)
