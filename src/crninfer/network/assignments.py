@@ -27,6 +27,8 @@ def parse_pairs(text: str, option: str) -> dict[str, str]:
 
 def parse_value(name: str, value: Any) -> Expression | None:
     """A number or a formula; `?` gives None, which asks for an estimate."""
+    if isinstance(value, float) and isfinite(value):
+        return float(value)
     if value is None or (isinstance(value, str) and value.strip() == "?"):
         return None
     try:

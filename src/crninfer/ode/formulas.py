@@ -130,6 +130,8 @@ class Formulas:
 
     def _run(self, given: Mapping[str, float | np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         columns = [given[leaf] if isinstance(leaf, str) else leaf for leaf in self.symbols]
+        if all(isinstance(column, float) for column in columns):  # one point, as in every call of `simulate`
+            return _evaluate_all(self.tape, np.array([columns], float))
         points = np.empty((max(map(np.size, columns), default=1), len(columns)))
         for i, column in enumerate(columns):
             points[:, i] = column

@@ -1,13 +1,14 @@
 """What a new run starts from: initial values, conditions and parameters, each as a number."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
-from crninfer.network.expressions import TEMPERATURE, TIME, Expression, names, product
+from crninfer.network.expressions import TEMPERATURE, TIME, Expression, is_number, names, product
 from crninfer.network.model import Network
 from crninfer.network.rates import Rates, traces
 from crninfer.network.table import Table
@@ -17,6 +18,8 @@ from crninfer.ode.formulas import Formulas, value_of
 StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
 """A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
 
+_REMEMBERED = 8  # networks; laying out one's formulas takes far longer than a solve
+
 
 def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | None]:
     if initial is None or isinstance(initial, str) or hasattr(initial, "keys"):
@@ -24,6 +27,11 @@ def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | Non
     if np.ndim(initial) != 1 or len(initial) != len(network.species):
         raise InputError(f"initial: expected a value for each of {', '.join(network.species)}.")
     return parse_assignments(dict(zip(network.species, initial)))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _rate_names(network: Network) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for reaction in network.reactions for name in reaction.names))
 
 
 def read_setting(
@@ -36,9 +44,9 @@ def read_setting(
     given, defaults = _by_name(network, initial), defaults or {}
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
     starts = {**dict(network.initial), **rest, **defaults, **given}
-    others = [] if network.plain else [name for r in network.reactions for name in r.names]
+    others = [] if network.plain else [*_rate_names(network)]
     others += [TEMPERATURE] * (network.reference is not None)
-    others += names(*(starts.get(name) for name in network.species))
+    others += names(*(starts.get(name) for name in network.species if not is_number(starts.get(name))))
     needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]
     known = {*network.species, *needed, *network.conditions, *network.declared, *defaults}
     for name in given.keys() - known:
@@ -57,7 +65,7 @@ def read_setting(
             f"initial: the temperature, in {network.reference.unit}, must be above absolute zero."
         )
     for name in network.species:
-        if (start := starts.get(name)) is None or not set(names(start)) <= set(needed):
+        if (start := starts.get(name)) is None or not (is_number(start) or set(names(start)) <= set(needed)):
             raise InputError(
                 f"initial: {name} needs a finite value of zero or more; add '*=0' to start the rest at zero."
             )
@@ -67,13 +75,9 @@ def read_setting(
     return setting
 
 
-def prepare(
-    network: Network, setting: Mapping[str, float], start_time: float
-) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
-    """The table, the start and the course for `solve`, and the table's constants over the leading ones."""
-    x0 = np.array([setting[name] for name in network.species], float)
-    if network.plain:
-        return network.table, x0, np.empty((0, 0)), None
+@lru_cache(maxsize=_REMEMBERED)
+def _laid_out(network: Network) -> tuple[Rates, Formulas]:
+    """Its rates, and the formulas of their inputs, their multipliers and the leading constants."""
     for reaction in network.reactions:
         if reaction.activation is not None and network.reference is None:
             raise InputError(
@@ -81,9 +85,20 @@ def prepare(
             )
     rates = Rates.of(network)
     leading = [product(network.leading(reaction)) for reaction in network.reactions]
-    formulas = Formulas([*rates.inputs, *rates.multipliers, *leading])
+    return rates, Formulas([*rates.inputs, *rates.multipliers, *leading])
+
+
+def prepare(
+    network: Network, setting: Mapping[str, float], start_time: float
+) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
+    """The table, the start and the course for `solve`, and the table's constants over the leading ones."""
+    x0 = np.array([setting[name] for name in network.species], float)
+    if network.plain:
+        return network.table, x0, np.empty((0, 0)), None
+    rates, formulas = _laid_out(network)
     found = formulas.values({**setting, **traces(network.species, x0), TIME: start_time})[0]
-    inputs, multipliers, leads = np.split(found, np.cumsum([len(rates.inputs), len(rates.multipliers)]))
+    first, end = len(rates.inputs), len(rates.inputs) + len(rates.multipliers)
+    inputs, multipliers, leads = found[:first], found[first:end], found[end:]
     per_k = multipliers[rates.multiplier[rates.table.term]]
     if not np.isfinite(found).all():
         raise InputError("A formula of the parameters has no finite value; look for a division by zero.")
