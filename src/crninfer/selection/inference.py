@@ -18,8 +18,9 @@ from crninfer.selection.laws.inference import (
     ONE_REACTION,
     Scope,
     beats_mass_action,
-    calls_for_laws,
     conclude_laws,
+    may_imitate,
+    misses,
     search_laws,
     varied_inputs,
 )
@@ -85,35 +86,35 @@ class Selection:
         return replace(outcome, notes=(*outcome.notes, unused)) if unused else outcome
 
 
-def _search_all(search: Search, noise: Noise, candidates: Candidates, scope: Scope | None) -> Outcome:
-    """Mass action first. Its networks then seed the laws, if the data have conditions or show signs of another law."""
-    if not isinstance(shooting := search.residual, Shooting):
-        return conclude_networks(search, noise, candidates)
-    problem = shooting.problem
-    direction = main_direction(problem) if scope else None
-    steered = bool(scope and (scope.overall or varied_inputs(problem) or problem.network.reference))
+def _by_laws(search: Search, scope: Scope) -> Outcome | None:
+    """Mass action first, whose networks then seed the laws. None if one of those networks is the answer."""
+    problem = search.residual.problem
+    direction = main_direction(problem)
+    steered = bool(scope.overall or varied_inputs(problem) or problem.network.reference)
     # Where one reaction moves everything, mass action can add little, at a cost that grows fast with the species.
-    simple = bool(
-        direction and direction.explained > ONE_REACTION and (steered or (problem.samples.evidence < 1).any())
-    )
-    if not (scope and scope.overall) and not (simple and len(problem.scale) > _FEW_SPECIES):
+    simple = direction.explained > ONE_REACTION and (steered or bool((problem.samples.evidence < 1).any()))
+    if not scope.overall and not (simple and len(problem.scale) > _FEW_SPECIES):
         look_briefly(search)
         if not simple:
             search_networks(search)
-    if (
-        scope
-        and direction
-        and (steered or simple or scope.laws and calls_for_laws(search, cast(Shooting, search.residual)))
-    ):
-        laws = search_laws(search, cast(Shooting, search.residual), direction, scope)
+    shooting = cast(Shooting, search.residual)
+    thorough = steered or simple or (scope.laws and misses(shooting, search.best[1]))
+    if thorough or (scope.laws and may_imitate(search)):
+        laws = search_laws(search, shooting, direction, scope, thorough)
         if laws.pool and (
-            steered
-            or not search.pool
-            or are_unusual(search.residual.problem.flaws)
-            or beats_mass_action(laws)
+            steered or not search.pool or are_unusual(shooting.problem.flaws) or beats_mass_action(laws)
         ):
             return conclude_laws(laws)
     if simple or not search.pool:
+        look_briefly(search)
+        search_networks(search)
+    return None
+
+
+def _search_all(search: Search, noise: Noise, candidates: Candidates, scope: Scope | None) -> Outcome:
+    if isinstance(search.residual, Shooting) and scope:
+        return _by_laws(search, scope) or conclude_networks(search, noise, candidates)
+    if isinstance(search.residual, Shooting):
         look_briefly(search)
         search_networks(search)
     return conclude_networks(search, noise, candidates)

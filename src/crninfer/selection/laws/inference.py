@@ -119,22 +119,21 @@ def _seeds(search: Search, space: Space, direction: Direction, scope: Scope) -> 
     return seeds
 
 
-def calls_for_laws(search: Search, shooting: Shooting) -> bool:
-    """Whether the best mass-action network shows any of the signs of imitating another law."""
-    problem, fit = shooting.problem, search.best[1]
-    network, noise = problem.network, shooting.noise
-    missed = lack_of_fit(noise, shooting.predicted(fit), len(fit.point))
-    if missed or not len(fit.rows) or noise.correlated_share or are_unusual(problem.flaws):
+def misses(shooting: Shooting, fit: Fit) -> bool:
+    """Whether the best mass-action network leaves something over that another law might explain."""
+    noise = shooting.noise
+    if not len(fit.rows) or noise.correlated_share or are_unusual(shooting.problem.flaws):
         return True
-    steps = _as_steps(network, fit, True)
-    odd = (
-        network.catalysed[fit.rows].any()
-        or len(set(steps)) < len(steps)
-        or search.proposer.prior.is_unbalanced(fit.rows)
-    )
-    return bool(odd) or (
-        len(fit.rows) <= MOST_STEPS and (any(problem.flaws) or _gain_from_orders(shooting, fit) > _DEPARTURE)
-    )
+    missed = lack_of_fit(noise, shooting.predicted(fit), len(fit.point)) is not None
+    return missed or (len(fit.rows) <= MOST_STEPS and _gain_from_orders(shooting, fit) > _DEPARTURE)
+
+
+def may_imitate(search: Search) -> bool:
+    """Whether the best network fits by what typically stands in for a law: odd reactions, twins, or flaws."""
+    problem, fit = search.residual.problem, search.best[1]
+    steps = _as_steps(problem.network, fit, True)
+    odd = problem.network.catalysed[fit.rows].any() or search.proposer.prior.is_unbalanced(fit.rows)
+    return bool(odd or len(set(steps)) < len(steps) or (any(problem.flaws) and len(steps) <= 2))
 
 
 def _gain_from_orders(shooting: Shooting, fit: Fit) -> float:
@@ -149,7 +148,9 @@ def _gain_from_orders(shooting: Shooting, fit: Fit) -> float:
     return gain - sum(len(step.reactants) for step in steps)
 
 
-def search_laws(search: Search, shooting: Shooting, direction: Direction, scope: Scope) -> LawSearch:
+def search_laws(
+    search: Search, shooting: Shooting, direction: Direction, scope: Scope, thorough: bool
+) -> LawSearch:
     problem, network = shooting.problem, shooting.problem.network
     seen = (
         step
@@ -159,7 +160,7 @@ def search_laws(search: Search, shooting: Shooting, direction: Direction, scope:
     space = _space(problem, direction, [*dict.fromkeys(seen)], scope)
     noise = replace(shooting.noise, may_correlate=False, correlated_share=0.0, correlation_time=0.0)
     laws = LawSearch(problem, space, noise, ordinary(problem.flaws), search.workers, search.deadline)
-    laws.run(_seeds(search, space, direction, scope))
+    laws.run(_seeds(search, space, direction, scope), thorough)
     return laws
 
 

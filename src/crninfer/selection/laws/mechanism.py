@@ -123,6 +123,8 @@ def network_of(
                 centre = step.usual_order(name) or float(name in catalysts) / 2
                 guess = centre if made.value is None else made.value
                 low = 0.3 if name == step.saturating else -4.0  # Hill's exponent is positive
-                made = replace(made, value=max(guess, low + 0.2), low=low, high=6.0, prior=(centre, _ORDER_SD))
+                made = replace(
+                    made, value=max(guess, low + 0.2), low=low, high=6.0, prior=(centre, _ORDER_SD)
+                )
             parameters.append(replace(made, low=-float("inf")) if stem == "Ea" else made)
     return replace(base, reactions=tuple(reactions), parameters=tuple(parameters)), names

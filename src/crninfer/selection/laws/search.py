@@ -21,7 +21,7 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.parallel import Workers
 from crninfer.problem.flaws import Flaws
 from crninfer.problem.problem import Problem
-from crninfer.selection.laws.mechanism import Key, Mechanism, network_of
+from crninfer.selection.laws.mechanism import FITTED, Key, Mechanism, network_of
 from crninfer.selection.laws.space import Move, Space
 from crninfer.selection.search.evidence import occam
 
@@ -253,20 +253,38 @@ class LawSearch:
         self.pool, self.attempts, self.expanded = {each.mechanism: each for each in found}, {}, set()
         return True
 
-    def run(self, seeds: Iterable[Move]) -> None:
+    def run(self, seeds: Iterable[Move], thorough: bool) -> None:
+        """Unless `thorough`, a plain network of several reactions is only checked against simpler ones with laws."""
         self.offer(seeds)
         if not self.pool:
             return
-        self.relearn()
-        for attempt in range(4):
-            # A seed with few reactions starts far behind one that imitates a law with many.
-            by_size = {len(each.mechanism): each for each in reversed(self.ranked())} if attempt == 0 else {}
-            for size in sorted(size for size in by_size if size < len(self.best.mechanism))[:3]:
+        if thorough:
+            self.relearn()
+        # A seed with few reactions starts far behind one that imitates a law with many.
+        by_size = {len(each.mechanism): each for each in reversed(self.ranked())}
+        for size in sorted(size for size in by_size if size < len(self.best.mechanism))[:3]:
+            if thorough or self._could_catch_up(by_size[size]):
                 self._climb(by_size[size])
+        if not thorough and len(self.best.mechanism) > 2 and not self.space.departs(self.best.mechanism):
+            return
+        for attempt in range(4):
             self.descend(0 if attempt == 0 else 3)
             if not self.relearn() and attempt:
                 return
         self.descend(3)
+
+    def _could_catch_up(self, tried: Tried) -> bool:
+        """Whether, with every order free, its residuals are within a factor of the best's that laws can make up."""
+        free = tuple(
+            replace(step, orders=tuple((name, FITTED) for name, _ in sorted(step.reactants)))
+            for step in tried.mechanism
+        )
+        found, factor = (
+            self.fitted(free, tried.values, tried),
+            2.5 if len(free) == 1 else 1.5 if len(free) == 2 else 1.05,
+        )
+        allowed = 2 * np.log(factor) * self.noise.n_values / self.noise.temperature
+        return found is not None and found.fit.deviance < self.best.fit.deviance + allowed
 
     def _climb(self, tried: Tried) -> None:
         """Improve the laws of one set of reactions, however it ranks."""
