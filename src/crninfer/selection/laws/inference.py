@@ -33,6 +33,10 @@ from crninfer.selection.search.posterior import TEMPERING, inclusions
 ONE_REACTION = 0.97  # of the columns' movement along one direction
 _VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
 _MOST_LISTED, _MOST_EXTRA = 20, 8
+_MARGIN = (
+    8.0  # by which a law must beat a plain network that fits: the plain ones' rivals are not counted here
+)
+_IDLE = 0.3  # a species that typically moves by less of itself may be a catalyst
 _DEPARTURE = 12.0  # the gain in deviance, from freeing the orders, that is worth a search
 
 
@@ -60,12 +64,8 @@ def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope:
     overall = [*overall_steps(direction, species)]
     reacting = {name for step in overall for name in step.reaction.change}
     idle = [name for name in species if name not in reacting] if direction.explained > ONE_REACTION else []
-    starts = np.nan_to_num([x[0] for _, x in problem.traces])
-    idle = [
-        name
-        for name in idle
-        if starts[:, species.index(name)].min() > 0.05 * problem.scale[species.index(name)]
-    ]
+    moved = np.nan_to_num([np.ptp(x, axis=0) / np.maximum(x.max(axis=0), 1e-300) for _, x in problem.traces])
+    idle = [name for name in idle if np.median(moved[:, species.index(name)]) < _IDLE]
     losses = [Step(((name, 1.0),), ()) for name in species] * (direction.explained > ONE_REACTION)
     scale = dict(zip(species, problem.scale.tolist())) | {
         name: float(level(problem.data, name).max()) for name in inputs
@@ -185,7 +185,7 @@ def beats_mass_action(laws: LawSearch) -> bool:
     large = any(sum(count for _, count in side) > 2 for step in best.mechanism for side in step.sides)
     if is_plain(best.mechanism):
         return halves or large  # no library holds it
-    return all(score(best) < score(tried) for tried in plain)
+    return all(score(best) + _MARGIN < score(tried) for tried in plain)
 
 
 def _model(shooting: Shooting, fit: Fit, found: Intervals | None = None) -> Model:

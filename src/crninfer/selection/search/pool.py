@@ -53,6 +53,7 @@ class Search:
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     arrivals: Counter[bytes] = field(default_factory=Counter)  # of searches from scratch, at each network
     dissent: list[np.ndarray] = field(default_factory=list)  # the reactions at which long searches ended
+    pruned: Fit | None = None
     visits: int = 0
     restarts: int = 0
     drawn: int = 0
@@ -211,6 +212,9 @@ class Search:
         shooting, n_kept = self.residual, self.proposer.rules.n_kept
         while isinstance(shooting, Shooting) and not self.late():
             record, best = self.best
+            if self.pruned is best:
+                return
+            self.pruned = best
             starts = [best.select(best.rows != row) for row in best.rows if row >= n_kept]
             for fit in self.workers.map(partial(descend, shooting, patience=20), starts):
                 self.admit(fit)
@@ -223,36 +227,36 @@ class Search:
         return self.arrivals[self.best[1].rows.tobytes()] >= _CONFIRMED
 
     def rebuild_while_unsure(self, patience: int) -> None:
-        """Long searches, where there are few runs for the species, and until they agree on the best network."""
+        """Long searches, until they agree on the best network.
+
+        They are made where there are few runs for the species, or a small network has more than it should need.
+        """
         problem, proposer = self.residual.problem, self.proposer
-        n, few = len(problem.scale), len(problem.scale) > 2 * len(problem.data.runs) + 2
-        if not few or n > _MOST_REBUILT:
-            return
-        weak = (
-            WeakForm.of(problem) if min(len(times) for times, _ in problem.traces) >= FEWEST_SAMPLES else None
+        n, rows = len(problem.scale), self.best[1].rows[len(proposer.kept) :]
+        few = n > 2 * len(problem.data.runs) + 2
+        odd = n <= _MOST_REBUILT // 2 and (
+            len(rows) > n or proposer.prior.candidates.network.catalysed[rows].any()
         )
-        while len(self.dissent) < 6 and not (self.dissent and self.confirmed) and not self.late():
+        if not (few or odd) or n > _MOST_REBUILT:
+            return
+        dense = min(len(times) for times, _ in problem.traces) >= FEWEST_SAMPLES and not any(problem.flaws)
+        weak, first = WeakForm.of(problem) if dense else None, len(self.dissent)
+        while len(self.dissent) < first + (6 if few else 2) and not self.late():
             record, best = self.best
-            usable = weak and not any(problem.flaws)
-            q = weak.guided(best).quadratic if weak and usable else self.residual.linearise(best)
+            q = weak.guided(best).quadratic if weak else self.residual.linearise(best)
 
             def run(i: int, q: Quadratic = q, best: Fit = best) -> Fit:
-                return proposer.rebuilt(
-                    q,
-                    best,
-                    generator(self.seed, _REBUILDS, i),
-                    i % 4 < 3,
-                    _REBUILDING * n // (1 if i % 4 < 3 else 4),
-                )
+                simple, rng = few and i % 4 < 3, generator(self.seed, _REBUILDS, i)
+                return proposer.rebuilt(q, best.theta, rng, simple, _REBUILDING * n // (1 if simple else 4))
 
             found = self.workers.map(run, range(len(self.dissent), len(self.dissent) + 2), "Searching afresh")
-            self.arrivals.update(
-                fit.rows.tobytes() for i, fit in enumerate(found, len(self.dissent)) if i % 4 < 3
-            )
+            self.arrivals.update(fit.rows.tobytes() for fit in found)
             self.dissent += (fit.rows for fit in found)
             self.refit((-np.inf, fit) for fit in found)
             if self.best[0] < record - 0.5:
                 self.explore(patience)
+            if self.confirmed:
+                return
 
     def fit_in_segments(self) -> None:
         """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""

@@ -105,13 +105,15 @@ class Proposer:
         network = self.prior.candidates.network
         return (network.shapes % 100 <= 1) & ~network.catalysed
 
-    def rebuilt(self, q: Quadratic, best: Fit, rng: np.random.Generator, simple: bool, patience: int) -> Fit:
-        """From nothing among the simple reactions; or from the best network, among all without a catalyst."""
-        k = np.zeros(len(q.linear)) if simple else best.dense(len(q.linear))
+    def rebuilt(
+        self, q: Quadratic, theta: np.ndarray, rng: np.random.Generator, simple: bool, patience: int
+    ) -> Fit:
+        """From nothing, among the simple reactions or among all without a catalyst."""
+        k = np.zeros(len(q.linear))
         k[self.kept] = np.maximum(k[self.kept], 1e-3 * self.problem.natural_k[self.kept])
         allowed = self.simple if simple else ~self.prior.candidates.network.catalysed
         k = rebuild(q, self.rules, k, allowed, rng, patience)
-        return self.start(np.where(k < self._largest_k, k, 0.0), best.theta)
+        return self.start(np.where(k < self._largest_k, k, 0.0), theta)
 
     @cached_property
     def _absent(self) -> frozenset[str]:

@@ -35,6 +35,10 @@ Ranking = tuple[Outcome, list[Rival], float]
 """The models, in the order of their rivals, and the share of the probability that those hold."""
 
 
+def _lacks_one(fit: Fit, whole: Fit) -> bool:
+    return len(fit.rows) == len(whole.rows) - 1 and set(fit.rows.tolist()) < set(whole.rows.tolist())
+
+
 def _best_explanation(search: Search, shooting: Shooting) -> tuple[Shooting, Fit]:
     """The outliers, the flaws and the network that explain the data best together.
 
@@ -47,7 +51,13 @@ def _best_explanation(search: Search, shooting: Shooting) -> tuple[Shooting, Fit
         len(fit.rows): fit for _, fit in reversed(search.ranked()) if 0 < len(fit.rows) < len(best.rows)
     }
     found: list[tuple[float, FlawModel, Sizes, Fit]] = []
-    for fit in (best, *(by_size[size] for size in sorted(by_size, reverse=True))):
+    drops = [
+        fit
+        for score, fit in search.ranked()
+        if score < search.best[0] + 2 * _HOPELESS and _lacks_one(fit, best)
+    ]
+    smaller = [*drops[:2], *(by_size[size] for size in sorted(by_size, reverse=True))]
+    for fit in {id(fit): fit for fit in (best, *smaller)}.values():
         model, dropped = usual, find_outliers(noise, shooting.predicted(fit))
         if (dropped != noise.dropped).any():
             model = FlawModel(shooting.with_noise(replace(noise, dropped=dropped)))
@@ -56,7 +66,8 @@ def _best_explanation(search: Search, shooting: Shooting) -> tuple[Shooting, Fit
         data = now.deviance - shooting.problem.parameters.prior_deviance(fit.theta)
         score = outlier_score(model.shooting.noise, now.predicted) + sizes.score - data
         found.append((np.nan_to_num(score, nan=np.inf) + search.proposer.cost(fit.rows), model, sizes, fit))
-        if found[-1][0] > min(entry[0] for entry in found) + _HOPELESS or search.late():
+        behind = found[-1][0] > min(entry[0] for entry in found) + _HOPELESS
+        if (behind and len(found) > len(drops[:2])) or search.late():
             break
     _, model, sizes, fit = min(found, key=lambda entry: entry[0])
     return (
@@ -104,6 +115,7 @@ def search_networks(search: Search) -> None:
     """Go on from a brief look, learning the errors on the way, until the best network stands."""
     shooting, patience = cast(Shooting, search.residual), _patience(search)
     search.fit_in_segments()
+    search.prune(patience)
     search.rebuild_while_unsure(patience)
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
@@ -117,6 +129,8 @@ def search_networks(search: Search) -> None:
             search.change_residual(shooting, [reference])
         search.explore(patience)
         search.prune(patience)
+        if learnt and attempt == 0 and any(shooting.problem.flaws):
+            search.rebuild_while_unsure(patience)
         search.restart_while_useful()
         if np.array_equal(search.best[1].rows, reference.rows):
             break
