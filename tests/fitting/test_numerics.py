@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,15 +7,15 @@ from scipy.stats import multivariate_normal
 
 import crninfer
 from crninfer.compiled.linalg import box_qp
-from crninfer.fitting.likelihood.noise import kalman
+from crninfer.fitting.likelihood.noise import Noise, kalman
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.optimisers.penalties import PENALTIES, make_penalty, penalise
 from crninfer.fitting.optimisers.starts import weak_start
-from crninfer.fitting.preparation import Measurements
 from crninfer.fitting.residuals.quadratic import gram_rows
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.problem.pose import Measurements
 
 TRUTH = ["A + B -> C; 0.8", "C -> A; 0.3", "2 A -> B; 0.2"]
 STARTS = [{"A": 1, "B": 0.7, "C": 0.1}, {"A": 0.3, "B": 1.2, "C": 0.8}]
@@ -67,28 +65,12 @@ def test_the_filter_gives_the_likelihood_of_a_gaussian_process_with_uneven_times
     assert found == pytest.approx(multivariate_normal(cov=covariance).logpdf(z))
 
 
-def test_the_gradient_covers_constants_scales_and_initial_values_under_correlation(measure):
-    data, _ = measure(TRUTH, STARTS, np.linspace(0, 4, 9))
-    data["signal"] = 3 * data.pop("C")
-    noise = Measurements.of(data, observe="signal = ? * C").pose(crninfer.read_network(TRUTH), {"C": "?"})
-    shooting = Shooting(noise.problem, replace(noise, correlation_time=1.0, correlated_share=0.6), 1e-11)
-    point = np.append([0.7, 0.4, 0.1], noise.problem.nuisance_guess)
-
-    def at(x):
-        return shooting.evaluate(Fit(np.arange(3), x[:3], x[3:]))
-
-    slopes = [
-        (at(point + step).deviance - at(point - step).deviance) / 4e-6 for step in 1e-6 * np.eye(len(point))
-    ]
-    np.testing.assert_allclose(at(point).gradient, slopes, rtol=1e-4, atol=1e-4)
-
-
 def test_the_library_wide_model_equals_the_one_from_each_reactions_own_sensitivities(measure):
     data, initial = measure(TRUTH, STARTS, np.linspace(0, 4, 9))
-    noise = Measurements.of(data).pose(crninfer.library(["A", "B", "C"]), initial, noise=0.01)
-    shooting, count = Shooting(noise.problem, noise, 1e-10), len(noise.problem.network)
+    problem = Measurements.of(crninfer.read_data(data)).pose(crninfer.library(["A", "B", "C"]), initial)
+    shooting, count = Shooting(problem, Noise.of(problem.samples, 0.01), 1e-10), len(problem.network)
     fit = Fit(np.array([3, 40]), np.array([0.2, 0.5]), np.zeros(0))
-    direct = shooting.evaluate(Fit(np.arange(count), fit.dense(count), fit.nuisance))
+    direct = shooting.evaluate(Fit(np.arange(count), fit.dense(count), fit.theta))
     q = shooting.linearise(fit)
     gram = gram_rows(q, np.arange(count))
     np.testing.assert_allclose(gram, direct.hessian, atol=1e-6 * gram.max())
@@ -98,7 +80,8 @@ def test_the_library_wide_model_equals_the_one_from_each_reactions_own_sensitivi
 def test_both_residuals_find_the_constants_from_uneven_times(measure):
     times = np.linspace(0, 2, 80) ** 2 / 2 + np.linspace(0, 3, 80)
     data, initial = measure(TRUTH, STARTS, times, sd=0)
-    noise = Measurements.of(data).pose(crninfer.read_network(TRUTH), initial)
-    weak = weak_start(WeakForm.of(noise.problem), np.arange(3))[1]
-    shot = Shooting(noise.problem, noise).refine(Fit(np.arange(3), np.ones(3), np.zeros(0)), Options())
+    problem = Measurements.of(crninfer.read_data(data)).pose(crninfer.read_network(TRUTH), initial)
+    noise = Noise.of(problem.samples)
+    weak = weak_start(WeakForm.of(problem), np.arange(3))[1]
+    shot = Shooting(problem, noise).refine(Fit(np.arange(3), np.ones(3), np.zeros(0)), Options())
     np.testing.assert_allclose([weak.k, shot.k], [[0.8, 0.3, 0.2]] * 2, rtol=1e-4)

@@ -9,11 +9,11 @@ import pytest
 
 import crninfer
 from crninfer import ComputationError, InputError
+from crninfer.problem.pose import Measurements
 from crninfer.saving.guard import Output
 
 jax = pytest.importorskip("jax")
 
-from crninfer.fitting.preparation import Measurements  # noqa: E402
 from crninfer.fitting.residuals.weak import WeakForm  # noqa: E402
 from crninfer.neural.graph_dynamics import Dynamics  # noqa: E402
 from crninfer.neural.graph_loss import Frames, Loss  # noqa: E402
@@ -125,7 +125,7 @@ def test_a_wrong_graph_is_called_inadequate():
 def untrained():
     """A loss, and a network with every weight away from zero."""
     network = crninfer.read_network(["2 A + B -> C; additive", "B + C -> A", "0 -> B"])
-    problem = Measurements.of(measured(SATURATING, noise=0.01)).pose(network).problem
+    problem = Measurements.of(crninfer.read_data(measured(SATURATING, noise=0.01))).pose(network)
     frames = Frames(WeakForm.of(problem), Inputs.of(network), Scales(5.2, 2.0, 0.1))
     rng = np.random.default_rng(1)
     start = GraphNetwork.random(3, frames.scales, rng)

@@ -83,8 +83,8 @@ def test_cumulative_cases_and_a_fixed_gamma(exact):
         (lambda d: d, {"method": "pinn"}, "Give --gamma"),
         (lambda d: d, {"method": "mcmc"}, "ode, pinn"),
         (lambda d: d.drop(columns="I"), {"method": "pinn", "gamma": 0.3}, "column of infected"),
-        (lambda d: d.assign(deaths=d.R / 9), {}, "'deaths' is not S, I or R"),
-        (lambda d: d.assign(Cases=d.I), {}, "both 'I' and 'Cases'"),
+        (lambda d: d.assign(deaths=d.R / 9), {}, "what does column 'deaths' count"),
+        (lambda d: d.assign(Cases=d.I), {"counts": "current"}, "both 'I' and 'Cases'"),
         (lambda d: d.assign(I=0), {}, "nobody is ever infected"),
         (lambda d: d[["time"]].assign(I=d.I / 1000), {}, "shares, not counts"),
         (lambda d: d.head(3), {}, "four times"),
@@ -94,6 +94,62 @@ def test_cumulative_cases_and_a_fixed_gamma(exact):
 def test_bad_input(exact, change, options, message):
     with pytest.raises(InputError, match=message):
         sir(change(exact), **{"population": 1000} | options)
+
+
+def cases(counts, period=1):
+    """An outbreak with β = 0.4 and γ = 0.1, under a heading that does not say what it counts."""
+    table = curve(0.4, 0.1, 100, 1e6, np.arange(0.0, 92, period))
+    values = {"new": -table.S.diff(), "cumulative": table.I + table.R, "current": table.I}[counts]
+    return pd.DataFrame({"day": table.time, "cases": values}).dropna()
+
+
+@pytest.mark.parametrize(
+    ("counts", "period", "missing"),
+    [("new", 1, []), ("new", 7, []), ("new", 1, [30]), ("cumulative", 1, []), ("current", 1, [])],
+)
+def test_each_kind_of_count_gives_both_rates(counts, period, missing):
+    result = sir(cases(counts, period).drop(missing), 1e6, counts=counts, workers=1)
+    assert [result.extras[key] for key in ("beta", "gamma", "R0")] == pytest.approx([0.4, 0.1, 4], rel=1e-3)
+    assert result.adequate
+
+
+@pytest.mark.parametrize("counts", ["new", "cumulative"])
+def test_intervals_hold_for_counts_with_poisson_noise(counts):
+    held = []
+    for seed in range(20):
+        data = cases("new")
+        data["cases"] = np.random.default_rng(seed).poisson(data.cases)
+        data["cases"] = data.cases.cumsum() + 100 if counts == "cumulative" else data.cases
+        found = sir(data, 1e6, counts=counts, workers=1).extras
+        held.append(found["R0_low"] < 4 < found["R0_high"])
+    assert np.mean(held) >= 0.8
+
+
+def test_people_are_not_a_concentration():
+    best = sir(cases("new"), 1e6, counts="new", workers=1).best
+    units = {each.name: each.unit for each in (*best.parameters, *best.derived)}
+    assert (units["beta"], units["gamma"], units["R0"]) == ("d^-1", "d^-1", "")
+    assert not any("conc" in unit for unit in (*units.values(), best.estimates[0].unit))
+
+
+@pytest.mark.parametrize("counts", ["new", "cumulative", "current"])
+def test_the_question_of_what_is_counted_leads_to_the_answer(counts, tmp_path):
+    cases(counts).to_csv(tmp_path / "cases.csv", index=False)
+    command = ["sir", str(tmp_path / "cases.csv"), "--population", "1000000", "--out", str(tmp_path / "out")]
+    refused = CliRunner().invoke(app, command)
+    assert refused.exit_code == 2 and f"--counts {counts}" in " ".join(refused.output.split())
+    done = CliRunner().invoke(app, [*command, "--counts", counts])
+    assert done.exit_code == 0, done.output
+    assert load(tmp_path / "out").extras["R0"] == pytest.approx(4, rel=1e-3)
+
+
+def test_counts_that_cannot_be_what_they_are_called_are_refused():
+    with pytest.raises(InputError, match="falls, so it is not cumulative"):
+        sir(cases("new"), 1e6, counts="cumulative")
+    with pytest.raises(InputError, match="add up to .* more than the population"):
+        sir(cases("cumulative"), 1e6, counts="new")
+    with pytest.raises(InputError, match="periods of one length"):
+        sir(cases("new").assign(day=lambda table: table.day**1.5), 1e6, counts="new")
 
 
 def test_influenza_by_command(shared, tmp_path):

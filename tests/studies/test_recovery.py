@@ -65,7 +65,7 @@ def test_methods_fit_without_the_truth(cell, method):
 
 
 def test_sindy_meets_the_optimality_conditions_of_the_lasso(cell):
-    weak = WeakForm.of(Question.read(cell).noise.problem)
+    weak = WeakForm.of(Question.read(cell).problem)
     network, unit = weak.problem.network, np.linspace(0.5, 2, 30)
     terms = weak.integrals[:, network.table.term]
     design = np.concatenate([terms * row for row in network.stoichiometry.toarray()])
