@@ -76,9 +76,11 @@ def test_a_formation_fraction(measure):
 def test_a_zero_order_stops_when_its_reactant_is_gone():
     left = np.maximum(1 - 0.2 * T, 0)
     errors = np.random.default_rng(0).normal(0, 0.01, (2, len(T)))
-    result = fit(pd.DataFrame({"time": T, "A": left + errors[0], "B": 1 - left + errors[1]}), ["A -> B; order A=0"])
+    result = fit(
+        pd.DataFrame({"time": T, "A": left + errors[0], "B": 1 - left + errors[1]}), ["A -> B; order A=0"]
+    )
     assert result.adequate and result.best.estimates[0].reaction.k == pytest.approx(0.2, rel=0.02)
-    assert result.predict(T).to_frame().A.min() > -1e-6
+    assert result.predict(T).A.min() > -1e-6
 
 
 @pytest.mark.parametrize(("amount", "span"), [(1, 1), (1e-6, 1e5), (1e6, 1e-3)])
@@ -86,7 +88,9 @@ def test_km_and_an_order_need_no_guess_in_any_units(amount, span):
     left = np.linspace(1, 0.05, 20)
     data = pd.DataFrame({"time": span * (5 * (1 - left) - 2 * np.log(left)) / 0.2, "S": 5 * amount * left})
     found = named(fit(data, ["S -> 0; rate = Vmax * S / (Km + S)"]))
-    assert [found["Vmax"].value * span, found["Km"].value] == pytest.approx([0.2 * amount, 2 * amount], rel=1e-3)
+    assert [found["Vmax"].value * span, found["Km"].value] == pytest.approx(
+        [0.2 * amount, 2 * amount], rel=1e-3
+    )
     data = pd.DataFrame({"time": span * T, "A": amount * (1 + 0.15 * T) ** -2})
     found = named(fit(data, ["A -> 0; k; order A=?"]))
     assert found["order_A"].value == pytest.approx(1.5, rel=1e-4)
@@ -122,7 +126,9 @@ def test_the_intervals_hold_a_published_optimum_that_is_close_to_blowing_up(shar
     folder = shared / "data" / "petab" / "problems" / "Crauste"
     values, parameters = (pd.read_csv(next(folder.glob(f"{n}*")), sep="\t") for n in ("measurement", "param"))
     published = parameters.set_index("parameterId").nominalValue
-    wide = values.assign(species=values.observableId.str[len("observable_")]).pivot(index="time", columns="species")
+    wide = values.assign(species=values.observableId.str[len("observable_")]).pivot(
+        index="time", columns="species"
+    )
     data = wide.measurement.join(wide.noiseParameters.add_suffix(" sd")).reset_index()
     reactions = [f"{equation}; {published[name]}" for name, equation in CRAUSTE.items()]
     result = fit(data, reactions, "N=8090,P=1,*=0", starts=1)

@@ -76,7 +76,9 @@ def test_aliquots_are_named(measure):
 
 def test_runs_that_differ_a_little_in_rate_still_fit(measure):
     speeds = [0.96, 1.03, 1.04, 0.97]
-    data, initial = measure(tuple([f"A -> B; {0.5 * x}", f"B -> C; {0.3 * x}"] for x in speeds), STARTS, T, 0.002)
+    data, initial = measure(
+        tuple([f"A -> B; {0.5 * x}", f"B -> C; {0.3 * x}"] for x in speeds), STARTS, T, 0.002
+    )
     result = fit(data, BARE, initial)
     assert result.adequate and kinds(result) == ["scatter"]
     assert result.findings[0].size == pytest.approx(0.04, abs=0.01)
@@ -97,7 +99,9 @@ def test_weighed_amounts_move_unless_they_are_exact(measure):
 def test_a_jump_is_named_and_the_constant_survives(factor, dose, word):
     t, jump = np.arange(0.0, 31), 5.5
     after = (factor * np.exp(-0.1 * jump) + dose) * np.exp(-0.1 * (t - jump))
-    result = fit(decay(np.where(t < jump, np.exp(-0.1 * t), after), t), ["A -> 0"])
+    left, total = np.where(t < jump, np.exp(-0.1 * t), after), np.where(t < jump, 1, factor + dose)
+    data = decay(left, t).assign(B=total - left + np.random.default_rng(1).normal(0, 0.003, len(t)))
+    result = fit(data, ["A -> B"])
     (finding,) = result.findings
     assert (finding.kind, finding.time) == ("jump", jump) and word in finding.message
     assert constants(result) == pytest.approx([0.1], rel=0.02)
@@ -112,7 +116,11 @@ def test_first_order_is_not_adequate_for_two_phases_of_nine_points():
 
 @pytest.mark.parametrize(
     ("truth", "wrong"),
-    [(CHAIN, ["A -> B", "A -> C"]), (["A -> B; 0.5; order A=2", "B -> C; 0.3"], BARE), (["A <-> B; 0.5, 0.4", "B -> C; 0.3"], BARE)],
+    [
+        (CHAIN, ["A -> B", "A -> C"]),
+        (["A -> B; 0.5; order A=2", "B -> C; 0.3"], BARE),
+        (["A <-> B; 0.5, 0.4", "B -> C; 0.3"], BARE),
+    ],
 )
 def test_a_wrong_mechanism_is_not_blamed_on_the_runs(measure, truth, wrong):
     data, initial = measure(truth, STARTS, T)

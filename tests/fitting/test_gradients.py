@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import lsq_linear
+from scipy.optimize import least_squares
 
 import crninfer
 from crninfer.fitting.assessment.curvature import Curvature
@@ -35,7 +35,14 @@ def censored():
 
 
 def posed(
-    reactions=CHAIN, data=None, initial=START, observe=None, flaws=NO_FLAWS, noise="species", periods=(), **shape
+    reactions=CHAIN,
+    data=None,
+    initial=START,
+    observe=None,
+    flaws=NO_FLAWS,
+    noise="species",
+    periods=(),
+    **shape,
 ):
     """The likelihood, and a point away from both the optimum and the guesses."""
     network, condition = crninfer.read_network(reactions), ["light"] * (data is not None and "light" in data)
@@ -134,16 +141,25 @@ def test_elimination_gives_the_schur_complement(dense):
 
 def test_standard_errors_are_those_of_the_whole_covariance(dense):
     shooting, fit, information = dense
-    curvature, covariance = Curvature.at(shooting, fit.point, shooting.evaluate(fit)), np.linalg.inv(information)
+    curvature, covariance = (
+        Curvature.at(shooting, fit.point, shooting.evaluate(fit)),
+        np.linalg.inv(information),
+    )
     slopes = np.random.default_rng(2).normal(size=len(fit.point))
     np.testing.assert_allclose(curvature.se, np.sqrt(covariance.diagonal()), rtol=1e-4)
     np.testing.assert_allclose(curvature.se_of(slopes[None]) ** 2, slopes @ covariance @ slopes, rtol=1e-4)
     np.testing.assert_allclose(curvature.towards(slopes), covariance @ slopes, rtol=1e-3, atol=1e-6)
 
 
-def test_a_step_is_the_dense_bounded_step(dense):
-    shooting, fit, information = dense
-    root, lower = np.linalg.cholesky(information).T, np.append(0.0, shooting.problem.parameters.bounds[0])
-    target = -np.linalg.solve(root.T, shooting.evaluate(fit).gradient)
-    step = lsq_linear(root, target, (lower - fit.point, np.inf), "bvls").x
-    np.testing.assert_allclose(shooting.refine(fit, Options(iterations=1)).point - fit.point, step, atol=2e-3)
+def test_the_optimum_by_blocks_is_that_of_dense_least_squares_within_bounds():
+    data = table().assign(C=lambda table: table.C - 0.2 * (table.experiment == "y"))
+    shooting, fit = posed(["A -> B; k1", "B -> C", "k1 by run"], data, "A=?,B=?,C=?", noise=0.05)
+
+    def residuals(point):
+        return shooting.predicted(fit.at(point)) - shooting.problem.samples.value
+
+    best = least_squares(
+        residuals, fit.point, bounds=(0, np.inf), method="dogbox", diff_step=1e-6, ftol=1e-12
+    )
+    assert best.active_mask.any()
+    np.testing.assert_allclose(shooting.refine(fit, Options()).point, best.x, atol=1e-4)

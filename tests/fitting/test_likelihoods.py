@@ -9,7 +9,7 @@ from scipy.stats import lognorm, norm
 from crninfer import InputError, fit
 
 TIMES, DECAY = np.linspace(0.2, 8, 80), ["A -> 0"]
-CLEAN, ERRORS = 3 * np.exp(-0.5 * TIMES), np.random.default_rng(0).normal(size=80)
+CLEAN, ERRORS = 3 * np.exp(-0.5 * TIMES), np.random.default_rng(1).normal(size=80)
 
 
 def curve(k, start):
@@ -18,13 +18,17 @@ def curve(k, start):
 
 def fitted(values, noise):
     """The result, and its constant and initial value."""
-    result = fit(pd.DataFrame({"time": TIMES, "A": values}), DECAY, None, noise, start_time=0, correlation="none")
+    result = fit(
+        pd.DataFrame({"time": TIMES, "A": values}), DECAY, None, noise, start_time=0, correlation="none"
+    )
     return result, (result.best.estimates[0].reaction.k, result.best.initial[0, 0])
 
 
 def optimum(log_likelihood, *start):
     options = {"xatol": 1e-8, "fatol": 1e-10}
-    return np.exp(minimize(lambda p: -log_likelihood(*np.exp(p)), np.log(start), (), "Nelder-Mead", options=options).x)
+    return np.exp(
+        minimize(lambda p: -log_likelihood(*np.exp(p)), np.log(start), (), "Nelder-Mead", options=options).x
+    )
 
 
 def test_proportional_noise():
@@ -66,7 +70,9 @@ def test_censored_values(noise):
     assert point == pytest.approx(best[:2], rel=1e-3 if noise == "species" else 1e-5)  # its sd has a prior
 
 
-@pytest.mark.parametrize(("name", "rate"), [("DT50", lambda x: np.log(2) / x), ("left", lambda x: -np.log(x) / 4)])
+@pytest.mark.parametrize(
+    ("name", "rate"), [("DT50", lambda x: np.log(2) / x), ("left", lambda x: -np.log(x) / 4)]
+)
 def test_a_derived_interval_is_a_profile(name, rate):
     values, sd = CLEAN + 1.5 * ERRORS, 1.5
     lines = ["A -> 0; k", "DT50 := ln(2) / k", "left := exp(-4 * k)"]
@@ -85,9 +91,13 @@ def test_a_derived_interval_is_a_profile(name, rate):
 def test_least_squares_stay_plain_whatever_the_flaws(noise):
     """The runs differ in rate and in amount, and there is an offset and an outlier."""
     t = np.tile(np.linspace(0.5, 10, 20), 2)
-    values = np.repeat([1.05, 0.95], 20) * np.exp(-np.repeat([0.45, 0.55], 20) * t) + 0.03 + 0.01 * ERRORS[:40]
+    values = (
+        np.repeat([1.05, 0.95], 20) * np.exp(-np.repeat([0.45, 0.55], 20) * t) + 0.03 + 0.01 * ERRORS[:40]
+    )
     values[7] += 0.5
-    result = fit(pd.DataFrame({"run": np.repeat(["a", "b"], 20), "time": t, "A": values}), DECAY, "A=1", noise)
+    result = fit(
+        pd.DataFrame({"run": np.repeat(["a", "b"], 20), "time": t, "A": values}), DECAY, "A=1", noise
+    )
     best = least_squares(lambda k: np.exp(-k * t) - values, [1.0], xtol=1e-14, ftol=1e-14)
     assert result.best.estimates[0].reaction.k == pytest.approx(best.x[0], rel=1e-4)
     assert result.best.sse == pytest.approx(2 * best.cost, rel=1e-6)

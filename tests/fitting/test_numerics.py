@@ -74,7 +74,7 @@ def test_the_library_wide_model_equals_the_one_from_each_reactions_own_sensitivi
     q = shooting.linearise(fit)
     gram = gram_rows(q, np.arange(count))
     np.testing.assert_allclose(gram, direct.hessian, atol=1e-6 * gram.max())
-    np.testing.assert_allclose(gram @ fit.dense(count) - q.pull, direct.gradient, atol=1e-6 * gram.max())
+    np.testing.assert_allclose(gram @ fit.dense(count) - q.linear, direct.gradient, atol=1e-6 * gram.max())
 
 
 def test_both_residuals_find_the_constants_from_uneven_times(measure):

@@ -15,7 +15,9 @@ def decays(rates, sd=0.002, **columns):
     errors = np.random.default_rng(0).normal(0, sd, (2, len(left)))
     each = {"run": [f"r{i}" for i in range(len(rates))], **columns}
     steady = {name: np.repeat(values, len(T)) for name, values in each.items()}
-    return pd.DataFrame({**steady, "time": np.tile(T, len(rates)), "A": left + errors[0], "B": 1 - left + errors[1]})
+    return pd.DataFrame(
+        {**steady, "time": np.tile(T, len(rates)), "A": left + errors[0], "B": 1 - left + errors[1]}
+    )
 
 
 def values(quantities):

@@ -40,7 +40,9 @@ def test_eyring_values_are_in_moles_litres_and_seconds(reaction, curve, to_stand
     kelvin = np.array([29.9, 30.1]) + zero_Celsius
     scaled = arrhenius(kelvin - zero_Celsius) * to_standard * Planck / (Boltzmann * kelvin)
     slope, intercept = np.polyfit(1 / kelvin, np.log(scaled), 1)
-    assert (found.enthalpy.value, found.entropy.value) == pytest.approx((-slope * R / 1000, intercept * R), rel=1e-4)
+    assert (found.enthalpy.value, found.entropy.value) == pytest.approx(
+        (-slope * R / 1000, intercept * R), rel=1e-4
+    )
     assert found.entropy.low < found.entropy.value < found.entropy.high
 
 

@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError, require_choice
-from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.mechanism import fit_mechanism
 from crninfer.fitting.outcome import Outcome
 from crninfer.network.expressions import Expression, apply
@@ -20,6 +21,7 @@ from crninfer.parallel import Workers
 from crninfer.problem.observe import ObserveLike, observation_of, parse_observe
 from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
+from crninfer.results.record import Model
 
 SPECIES = ("S", "I", "R")
 SUSCEPTIBLE, INFECTED, RECOVERED = range(3)
@@ -32,6 +34,7 @@ _NAMES = {
 }
 _COUNTS = {"current": "I", "new": "new", "cumulative": "cumulative"}
 _EVER_INFECTED = "I + R"
+_UNEVEN = 0.15  # by how much two periods may differ, as months do by a tenth
 _EXCESS = 1.5  # no noise takes a count this far over the population
 
 
@@ -49,6 +52,7 @@ class Outbreak:
     population: float
     gamma: float | None
     direct: dict[int, tuple[int, float]]  # for each compartment that is counted: its column and coefficient
+    cumulative: tuple[str, ...] = ()  # the columns that count all cases so far
 
     @classmethod
     def of(
@@ -72,8 +76,9 @@ class Outbreak:
             Measurements.of(data, signals, sir_network(population, None, None)), periods=periods
         )
         direct = observation_of(measured.data, signals, SPECIES, periods).direct
-        outbreak = cls(measured, float(population), gamma and float(gamma), direct)
-        outbreak._check([column for column, kind in kinds.items() if kind == "cumulative"])
+        cumulative = tuple(column for column, kind in kinds.items() if kind == "cumulative")
+        outbreak = cls(measured, float(population), gamma and float(gamma), direct, cumulative)
+        outbreak._check()
         return outbreak
 
     @property
@@ -116,10 +121,7 @@ class Outbreak:
             Reaction(side("SI"), side("II"), constant="k"),
             Reaction(side("I"), side("R"), constant="gamma"),
         )
-        beta, gamma = (
-            apply("*", "N", "k"),
-            Parameter("gamma", self.gamma, fixed=self.gamma is not None),
-        )
+        beta, gamma = apply("*", "N", "k"), Parameter("gamma", self.gamma, fixed=self.gamma is not None)
         derived = ("beta", beta), ("R0", apply("/", beta, "gamma"))
         network = Network(
             SPECIES, (infection, recovery), (gamma, Parameter("N", population, fixed=True), *starts), derived
@@ -127,7 +129,28 @@ class Outbreak:
         start = data.runs[0].times[0] - max(self.measured.periods.values(), default=0.0)
         return self.measured.pose(network, initial, float(start))
 
-    def _check(self, cumulative: list[str]) -> None:
+    def increments(self) -> "Outbreak | None":
+        """A running total as the new cases of each period, if that is what the data are.
+
+        Each total carries the errors of all before it, so a fit to the totals is far too sure of itself.
+        One that ever falls was measured afresh each time, and has errors of its own.
+        """
+        data, run = self.data, self.data.runs[0]
+        if data.columns != self.cumulative or run.censored is not None:
+            return None
+        counted = np.isfinite(run.values[:, 0])
+        times, new = run.times[counted], np.diff(run.values[counted], axis=0)
+        gaps = np.diff(times)
+        if len(gaps) < 4 or (new < 0).any() or not gaps.all() or not counted[0]:
+            return None
+        regular = np.abs(gaps / gaps[0] - 1) < _UNEVEN
+        if regular.mean() < 0.7:  # each uneven gap is lost
+            return None
+        steps = replace(run, times=times[1:][regular], values=new[regular], conditions={})
+        measured = Measurements.of(replace(data, runs=(steps,)), self.measured.signals, screen=False)
+        return replace(self, measured=replace(measured, periods={data.columns[0]: float(gaps[0])}))
+
+    def _check(self) -> None:
         data, population = self.data, self.population
         if len(data.runs) > 1:
             raise InputError(f"{data.source}: there are {len(data.runs)} runs. Fit one outbreak at a time.")
@@ -145,7 +168,13 @@ class Outbreak:
                 )
             if compartment == INFECTED and not (counts > 0).any():
                 raise InputError(f"{where}: nobody is ever infected.")
-        for name in cumulative:
+        for name in self.measured.periods:
+            if (cases := np.nansum(run.measured[:, data.columns.index(name)])) > _EXCESS * population:
+                raise InputError(
+                    f"{data.source}: the new cases in {name!r} add up to {cases:.3g}, which is more than "
+                    "the population. Give --counts cumulative or current."
+                )
+        for name in self.cumulative:
             values = run.measured[:, data.columns.index(name)]
             if np.nanmin(values - np.fmax.accumulate(values)) < -0.5 * np.nanmax(values):
                 raise InputError(
@@ -184,23 +213,40 @@ def _period(data: Dataset, column: str) -> float:
     """The time over which each count of new cases was gathered. A longer gap is a missing count."""
     gaps = np.diff(np.unique(data.runs[0].times))
     period = float(np.median(gaps)) if len(gaps) else 1.0
-    if (
-        np.abs(gaps / period - np.maximum(np.round(gaps / period), 1)).max(initial=0.0) > 0.15
-    ):  # months differ by a tenth
+    if np.abs(gaps / period - np.maximum(np.round(gaps / period), 1)).max(initial=0.0) > _UNEVEN:
         raise InputError(
-            f"{data.source}: new cases in {column!r} need periods of one length. Add them up, and give --counts cumulative."
+            f"{data.source}: new cases in {column!r} need periods of one length. "
+            "Add them up, and give --counts cumulative."
         )
     return period
 
 
 def fit_outbreak(outbreak: Outbreak, problem: Problem, noise: Noise, seed: int, workers: Workers) -> Outcome:
     """The maximum-likelihood fit, with β, γ and R0 in its extras."""
+    notes: tuple[str, ...] = ()
+    if is_estimated(noise.model) and not noise.known.any() and (increments := outbreak.increments()):
+        problem = increments.pose()
+        noise = Noise.of(problem.samples, noise.model, "auto" if noise.may_correlate else "none")
+        noise = replace(noise, flaws=())
+        notes = (
+            f"{outbreak.cumulative[0]} is a running total, so the fit and its noise are of its increases.",
+        )
     outcome = fit_mechanism(problem, noise, None, seed, workers)
-    model = outcome.networks[0]
+    model = _in_people(outcome.networks[0])
     if "R" not in outbreak.measured.species:
         model.initial[0, RECOVERED] = max(outbreak.population - model.initial[0, :RECOVERED].sum(), 0.0)
     found = {each.name: (each.value, each.low, each.high) for each in (*model.parameters, *model.derived)}
-    return replace(outcome, extras=rates_of(found))
+    return replace(outcome, networks=(model,), notes=(*outcome.notes, *notes), extras=rates_of(found))
+
+
+def _in_people(model: Model) -> Model:
+    """Counts have no unit in the data, and would be called concentrations."""
+
+    def renamed(quantities: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(replace(each, unit=each.unit.replace("conc", "people")) for each in quantities)
+
+    parameters, derived = renamed(model.parameters), renamed(model.derived)
+    return replace(model, estimates=renamed(model.estimates), parameters=parameters, derived=derived)
 
 
 def rates_of(found: Mapping[str, tuple[float | None, ...]]) -> dict[str, float | None]:

@@ -18,7 +18,9 @@ from crninfer.fitting.likelihood.evaluate import Evaluation, evaluate
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.network.expressions import names
 from crninfer.problem.flaws import NO_FLAWS, SPEED, Flaws, kind_of
+from crninfer.problem.problem import Problem
 
 # What careful work usually shows. The delay is in units of the geometric mean of the first sample and the last.
 _USUAL = Flaws(weighed=0.02, speed=0.05, delay=0.05, gain=0.03, offset=0.015)
@@ -75,6 +77,15 @@ def _marginals(
     return out
 
 
+def _share_a_constant(problem: Problem) -> bool:
+    """Whether several runs do. Otherwise, a run's speed is just its constants."""
+    network = problem.network
+    own = {p.name for p in network.parameters if p.by == "run"}
+    return len(problem.data.runs) > 1 and any(
+        r.plain or own.isdisjoint(names(*network.leading(r))) for r in network.reactions
+    )
+
+
 class Sizes(NamedTuple):
     flaws: Flaws  # widened, so that normal intervals allow for not knowing them well
     doubts: Flaws  # likewise, with those that the data neither call for nor rule out, for intervals
@@ -92,9 +103,7 @@ class FlawModel:
     def _usual(self) -> np.ndarray:
         samples = self.shooting.problem.samples
         usual = _USUAL._replace(delay=_USUAL.delay * samples.span / np.sqrt(samples.resolution))
-        usual = usual._replace(
-            speed=usual.speed * (len(samples.data.runs) > 1)
-        )  # one run's speed is its constants
+        usual = usual._replace(speed=usual.speed * _share_a_constant(self.shooting.problem))
         return np.array(usual) * [kind in self.shooting.noise.flaws for kind in Flaws._fields]
 
     @cached_property
@@ -135,9 +144,7 @@ class FlawModel:
         )
         ridge, point = 1e-4 / (size + np.abs(fit.point)) ** 2, fit.point
         count = max(full.noise.weights.counted.sum() / full.noise.temperature, 1.0)
-        restricted = max(
-            1 - np.count_nonzero(kind < 0) / count, 0.1
-        )  # the share that the other unknowns leave
+        restricted = max(1 - np.count_nonzero(kind < 0) / count, 0.1)  # the share that other unknowns leave
 
         def scores(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             """The noise is profiled out as a whole, and the levels move with it."""
@@ -157,13 +164,11 @@ class FlawModel:
         with_flaws = found.deviance + with_flaws / restricted
         flaws = Flaws(*(widened * self._usual).tolist()) if with_flaws < unflawed else NO_FLAWS
         if not any(flaws):  # only runs that differ in rate are common enough to be feared even so
-            levels, widened, kinds = (
-                np.full(len(levels), _ABSENT),
-                0 * widened,
-                kinds[kinds == kind_of(SPEED)],
-            )
+            levels, widened = np.full(len(levels), _ABSENT), np.zeros(len(levels))
+            kinds = kinds[kinds == kind_of(SPEED)]
         for j in kinds[widened[kinds] == 0]:
             _, _, actual, costs = _tried(scores, levels, j)
+            costs[:-1] += 0.0 if any(flaws) else _ANY_FLAW
             weights = np.exp((costs.min() - costs) / 2)
             widened[j] = min(_widened(actual, weights), np.sqrt(actual**2 @ weights / weights.sum()))
         doubts = Flaws(*(widened * self._usual * (widened > _LEVELS[1])).tolist())
@@ -178,7 +183,7 @@ class FlawModel:
 def _tried(
     scores: Scores, levels: np.ndarray, kind: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """One kind at each level, and last absent: all the levels, the score, its true level, and the score with its prior."""
+    """One kind at each level, and last absent: all levels, the score, its true level, and the score with a prior."""
     tried = np.tile(levels, (len(_LEVELS) + 1, 1))
     tried[:, kind] = np.append(_LEVELS, _ABSENT)
     score, shrunk = scores(tried)

@@ -30,6 +30,7 @@ DEFAULT_STARTS = 24
 MAX_CONSTANTS = 10_000
 _LARGE = 2_000  # species × constants, past which many starts of single shooting cost too much
 _RESTARTS = 8  # from better optima that the profiles turn up
+_ROUGH, _PRECISE = 1e-4, 1e-8  # the integrator's tolerances: for finding an optimum, and for what is reported
 _RIVAL = 15.0  # in deviance; a start that ends further behind will not catch up once the noise is learnt
 
 
@@ -41,6 +42,24 @@ def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
         return rough
     fit = shooting.refine(rough, Options(iterations=patience, tolerance=1e-3))
     return replace(fit, iterations=fit.iterations + rough.iterations)
+
+
+def _precise(shooting: Shooting) -> Shooting:
+    return replace(shooting, rtol=_PRECISE, max_steps=200_000)
+
+
+def _confirmed(shooting: Shooting, starts: Sequence[Fit], fits: Sequence[Fit]) -> list[Fit]:
+    """Near a blow-up, a rough integration can find an optimum that a precise one cannot reach.
+
+    Such a start is run again precisely, for as long as it is the best.
+    """
+    precise, found = _precise(shooting), list(fits)
+    for i in np.argsort([fit.deviance for fit in fits], kind="stable").tolist():
+        if min(fit.deviance for fit in found) < found[i].deviance or found[i].status == FAILED:
+            break
+        if not np.isfinite(precise.measure(found[i]).deviance):
+            found[i] = descend(precise, starts[i])
+    return found
 
 
 def _polish(shooting: Shooting, fit: Fit) -> Fit:
@@ -56,19 +75,24 @@ def assess(
 ) -> tuple[Shooting, Report, Intervals]:
     """Its intervals. Whenever they turn up a better optimum, the fit goes on from there."""
     for _ in range(_RESTARTS):
-        report, quick = Report(shooting.problem, fit), replace(shooting, rtol=max(shooting.rtol, 1e-7))
-        found = profile_intervals(quick, report.targets, report.formulas, fit, workers, others)
+        report = Report(shooting.problem, fit)
+        found = profile_intervals(_quick(shooting), report.targets, report.formulas, fit, workers, others)
         if isinstance(found, Intervals):
             return shooting, report, found
-        old, others, fit = shooting.problem, [*others, fit], _polish(shooting, found)
-        shooting, fit = with_doubts(*settle(shooting, fit))
+        if (better := _polish(shooting, found)).status == FAILED:  # it was better only by the solver's error
+            break
+        old, others = shooting.problem, [*others, fit]
+        shooting, fit = with_doubts(*settle(shooting, better))
         others = [_carried(other, old, shooting.problem) for other in others]
     report = Report(shooting.problem, fit)
-    return (
-        shooting,
-        report,
-        profile_intervals(quick, report.targets, report.formulas, fit, workers, final=True),
-    )  # type: ignore[return-value]
+    found = profile_intervals(_quick(shooting), report.targets, report.formulas, fit, workers, final=True)
+    assert isinstance(found, Intervals)
+    return shooting, report, found
+
+
+def _quick(shooting: Shooting) -> Shooting:
+    """Precise enough for profiles, whose ends are found to 2%."""
+    return replace(shooting, rtol=max(shooting.rtol, 1e-7))
 
 
 def _carried(fit: Fit, old: Problem, new: Problem) -> Fit:
@@ -91,12 +115,8 @@ def ambiguity(model: Model) -> list[Finding]:
     listed = "; ".join(
         f"{name} is {' or '.join(f'{x:.3g}' for x in values if x is not None)}" for name, values in named[:6]
     )
-    return [
-        Finding(
-            "ambiguous",
-            f"{len(model.optima)} sets of values fit equally well, and the intervals span them all: {listed}.",
-        )
-    ]
+    message = f"{len(model.optima)} sets of values fit equally well, and the intervals span them all"
+    return [Finding("ambiguous", f"{message}: {listed}.")]
 
 
 def conclude(
@@ -112,18 +132,15 @@ def conclude(
 
     `others` are where other starts ended. If the errors are `settled`, they were learnt at this fit.
     """
-    first, precise = shooting.problem, replace(shooting, rtol=1e-8, max_steps=200_000)
+    first = shooting.problem
     if settled:
         fit = shooting.refine(fit, Options(tolerance=1e-6))
     else:
-        shooting, fit = settle(precise, fit, by=0.01)
+        shooting, fit = settle(_precise(shooting), fit, by=0.01)
     verdict = judge(shooting, fit)
-    if verdict.has("misfit", serious=True) and any(
-        shooting.problem.flaws
-    ):  # errors must not bend a wrong model
-        shooting, fit = settle(
-            *with_flaws(shooting.with_noise(replace(shooting.noise, flaws=())), fit, NO_FLAWS)
-        )
+    if verdict.has("misfit", serious=True) and any(shooting.problem.flaws):
+        strict = shooting.with_noise(replace(shooting.noise, flaws=()))  # errors must not bend a wrong model
+        shooting, fit = settle(*with_flaws(strict, fit, NO_FLAWS))
     elif verdict.has("runs", serious=True):
         shooting, fit = unexcused(shooting, fit)
     else:
@@ -162,7 +179,7 @@ def fit_mechanism(
     problem: Problem, noise: Noise, n_starts: int | None, seed: int, workers: Workers
 ) -> Outcome:
     """Single shooting from many starts; the weak form and multiple shooting where that is too slow or fails."""
-    rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=1e-4)
+    rows, shooting = np.flatnonzero(~problem.fixed), Shooting(problem, noise, rtol=_ROUGH)
     count = len(rows) + int(problem.parameters.having("rate")[: problem.parameters.n_shared].sum())
     too_big = (count + len(problem.scale)) * problem.data.n_values > MAX_SHOOTING_SIZE
     if count > MAX_CONSTANTS:
@@ -176,6 +193,7 @@ def fit_mechanism(
     starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
     fits = workers.map(lambda start: descend(shooting, start), starts[:wanted], "Fitting")
+    fits = _confirmed(shooting, starts, fits)
     best, outcome = min(fits, key=lambda fit: fit.deviance), None
     if count and is_poor(shooting, best):
         segments, flat = segments_of(problem, noise, Workers()), LogPrior.flat(len(rows))
@@ -184,12 +202,9 @@ def fit_mechanism(
         fits += workers.map(lambda path: descend(shooting, path.fit), paths)
         best = min(fits, key=lambda fit: fit.deviance)
         closest = min(paths, key=lambda path: segments.merit(path, 1e-3, flat))
-        whole = problem.parameters.having("estimate")[
-            problem.parameters.n_shared :
-        ].all()  # segments hold the rest
-        if (
-            closest.fit.status != FAILED and whole
-        ):  # under chaos the segments can fit where no single trajectory does
+        # Under chaos the segments can fit where no single trajectory does. Of a run's own, they fit only starts.
+        only_starts = problem.parameters.having("estimate")[problem.parameters.n_shared :].all()
+        if closest.fit.status != FAILED and only_starts:
             closer = 3 * relative_misfit(noise, closest.predicted).sum() < _misfit_of(shooting, best).sum()
             outcome = conclude_segments(segments, closest, flat) if closer else None
             missed = outcome and any(finding.kind == "misfit" for finding in outcome.findings)

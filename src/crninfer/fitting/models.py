@@ -66,25 +66,26 @@ class Report:
     def _unit(self, powers: np.ndarray | None) -> str:
         return format_unit(powers, self.problem.data.unit, self.problem.data.time_unit)
 
+    def _to_standard(self, row: int) -> float | None:
+        """The factor that puts a reaction's constant in moles, litres and seconds, if the units are known."""
+        data, powers, factor = self.problem.data, self._dimension(row), 1.0
+        if powers is None:
+            return None
+        for size, power in zip((ratio(data.unit or "", "M"), ratio(data.time_unit or "", "s")), powers):
+            if power and size is None:
+                return None
+            factor *= float(size or 1) ** power
+        return factor
+
     @cached_property
     def _thermal(self) -> dict[int, tuple[Expression, Expression, Expression | None]]:
-        """By reaction, the formulas of Ea, ΔH‡ and ΔS‡. The entropy needs k in moles, litres and seconds."""
-        network, data, found = self.problem.network, self.problem.data, {}
-        for row, k in zip(self.targets.order, self.targets.constants) if network.reference else ():
-            if (energy := network.reactions[row].activation) is not None and network.reference:
-                powers = self._dimension(row)
-                sizes = (ratio(data.unit or "", "M"), ratio(data.time_unit or "", "s"))
-                factors = (
-                    []
-                    if powers is None
-                    else [size and float(size) ** n for size, n in zip(sizes, powers) if n]
-                )
-                usable = powers is not None and None not in factors
-                energy = self.targets.resolve(energy)
-                enthalpy, entropy = eyring(
-                    product([math.prod(factors) if usable else 1.0, k]), energy, network.reference
-                )  # type: ignore[arg-type]
-                found[row] = energy, enthalpy, entropy if usable else None
+        """By reaction, the formulas of Ea, ΔH‡ and ΔS‡."""
+        network, found = self.problem.network, {}
+        for row, k in zip(self.targets.order, self.targets.constants):
+            if network.reference and (activation := network.reactions[row].activation) is not None:
+                energy, factor = self.targets.resolve(activation), self._to_standard(row)
+                enthalpy, entropy = eyring(product([factor or 1.0, k]), energy, network.reference)
+                found[row] = energy, enthalpy, entropy if factor else None
         return found
 
     @cached_property
@@ -138,10 +139,8 @@ class Report:
     def _estimate(
         self, row: int, formula: Expression, found: Intervals, equivalents: tuple[str, ...]
     ) -> Estimate:
-        network, k = (
-            self.problem.network,
-            self._quantity("k", formula, self._unit(self._dimension(row)), found),
-        )
+        network = self.problem.network
+        k = self._quantity("k", formula, self._unit(self._dimension(row)), found)
         reaction, kinds = network.reactions[row], (("Ea", _ENERGY), ("ΔH‡", _ENERGY), ("ΔS‡", "J/(mol K)"))
         thermal = [
             None if each is None else self._quantity(name, each, unit, found)
@@ -224,10 +223,8 @@ class Report:
         errors = np.where(samples.censored, np.maximum(predicted, samples.value), predicted) - samples.value
         reactions = {each: i for i, each in enumerate(targets.constants)}
         groups = ([reactions[unknown(i)] for i in group if unknown(i) in reactions] for group in found.groups)
-        likelihood, listed = (
-            noise.log_likelihood(predicted),
-            [*targets.constants, *(t.formula for t in targets.parameters)],
-        )
+        likelihood = noise.log_likelihood(predicted)
+        listed = [*targets.constants, *(t.formula for t in targets.parameters)]
         optima = []
         for other in (fit, *found.optima) if found.optima else ():
             at = [x if math.isfinite(x) else None for x in values_at(listed, other.point[None])[0].tolist()]

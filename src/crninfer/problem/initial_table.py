@@ -34,6 +34,8 @@ def read_initial_table(source: TableLike, dataset: Dataset) -> dict[str, dict[st
             block.refuse("initial values have no times of their own; use --start-time.", j)
         if role in ("key", "value", "unit"):
             block.refuse("give each species a column of its own, with any unit in its heading.", j)
+        if role in ("temperature", "pH") and role not in dataset.conditions:
+            _require_alike(block, j, rows)
         if role != "species" or (not name and (j == 0 or not any(block.text(j)))):
             continue
         if not name or counts[name] > 1:
@@ -51,6 +53,14 @@ def read_initial_table(source: TableLike, dataset: Dataset) -> dict[str, dict[st
             elif not math.isnan(values[row]):
                 table[run][name] = float(values[row])
     return table
+
+
+def _require_alike(block: Block, column: int, rows: dict[str, int]) -> None:
+    """Conditions are read from the data alone, so runs that differ only here would be fitted as if alike."""
+    codes, levels = block.labels(column)
+    if len({levels[codes[row]] for row in rows.values()} - {""}) > 1:
+        name = block.heading(column).name
+        block.refuse(f"the runs differ in {name!r}. Make it a column of the data, or drop it.", column)
 
 
 def _rows(block: Block, column: int, dataset: Dataset) -> dict[str, int]:

@@ -13,12 +13,11 @@ _FREE = np.log(10.0)  # a range beyond which a constant is not usefully known
 _FIXED = np.log(4.0)  # and one within which a combination is
 
 
-def _forms(loose: Sequence[str], tight: Sequence[str]) -> Iterator[list[Expression]]:
+def _forms(loose: Sequence[str], tight: Sequence[str]) -> Iterator[Sequence[Expression]]:
     """By complexity: what parallel steps, fast equilibria and steady states leave."""
     pairs = [*combinations(loose, 2)]
-    yield [apply(op, a, b) for a, b in pairs for op in "+/*"] + [
-        apply("-", a, b) for a, b in permutations(loose, 2)
-    ]
+    differences = [apply("-", a, b) for a, b in permutations(loose, 2)]
+    yield [*(apply(op, a, b) for a, b in pairs for op in "+/*"), *differences]
     triples = [each for each in permutations([*loose, *tight], 3) if len(set(each) & set(loose)) >= 2]
     ordered = [(a, b, c) for a, b, c in triples if place_of(a) < place_of(b)]
     yield [apply("/", apply(op, a, b), c) for a, b, c in ordered for op in "+*"]
@@ -46,13 +45,11 @@ def known_combinations(points: np.ndarray, places: np.ndarray) -> list[Expressio
             fresh = along - directions.T @ (directions @ along)
             used = {name for each in found for name in names(each)}
             # Only what is new: it may not restate the earlier ones, nor be a constant that drowns the rest.
-            if (
-                np.linalg.norm(fresh) > 0.3 * np.linalg.norm(along)
-                and not set(names(form)) & set(loose) <= used
-            ):
-                if _varies_in_parts(form, points, loose):
-                    found.append(form)
-                    directions = np.vstack([directions, fresh / np.linalg.norm(fresh)])
+            restates = np.linalg.norm(fresh) <= 0.3 * np.linalg.norm(along) or not np.isfinite(along).all()
+            adds = set(names(form)).intersection(loose) - used
+            if adds and not restates and _varies_in_parts(form, points, loose):
+                found.append(form)
+                directions = np.vstack([directions, fresh / np.linalg.norm(fresh)])
     return found
 
 

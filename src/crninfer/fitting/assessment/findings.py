@@ -1,6 +1,7 @@
 """The errors that a fit allowed for, in plain words and with their sizes."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,59 +58,90 @@ def jump_finding(data: Dataset, jump: Jump) -> Finding:
     return Finding("jump", message, run=run.name, time=float(jump.before + jump.after) / 2)
 
 
-def flaw_findings(problem: Problem, noise: Noise, theta: np.ndarray) -> Iterator[Finding]:
-    data, effects = problem.data, dict[str, list[tuple[str, str | None, float]]]()
-    for slot, value in zip(problem.parameters.slots, theta.tolist()):
-        if slot.role == "flaw":
-            kind, _, name = slot.name.partition(" ")
-            effects.setdefault(kind + " " * bool(name), []).append((name, slot.label, value))
-    values = {kind: np.array([value for _, _, value in found]) for kind, found in effects.items()}
-    if (
-        len(speeds := values.get(SPEED, np.empty(0))) > 1
-        and (size := float(speeds.std(ddof=1))) > _WORTH_SAYING
-    ):
-        slow, fast = (data.runs[i].name for i in (speeds.argmin(), speeds.argmax()))
-        if size > _EXCESSIVE[SPEED]:
-            message = (
-                f"The runs disagree: run {fast} is {np.exp(np.ptp(speeds)):.2g} times as fast as run {slow}. "
-                "The rate depends on something that the model lacks, such as a temperature, a catalyst or another order."
-            )
-            yield Finding("runs", message, True, size)
-        else:
-            yield Finding(
-                "scatter", f"Runs differ in rate by about {share(size)}; {fast} is the fastest.", size=size
-            )
-    if WEIGHED in effects and (size := float(np.sqrt(np.mean(values[WEIGHED] ** 2)))) > _WORTH_SAYING:
-        name, run, worst = max(effects[WEIGHED], key=lambda effect: abs(effect[2]))
+class _Effect(NamedTuple):
+    """One fitted error."""
+
+    of: str  # the species or column, if it belongs to one
+    run: str | None
+    value: float
+
+
+def _largest(effects: list[_Effect]) -> _Effect:
+    return max(effects, key=lambda effect: abs(effect.value))
+
+
+def _speeds(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
+    speeds = np.array([effect.value for effect in effects])
+    size = float(speeds.std(ddof=1)) if len(speeds) > 1 else 0.0
+    slow, fast = effects[speeds.argmin()].run, effects[speeds.argmax()].run
+    if size > _EXCESSIVE[SPEED]:
         message = (
-            f"Starting amounts differ from those given by about {share(size)}, and rates vary between runs with them. "
-            f"The furthest is {name} in run {run}, which is {share(np.expm1(worst))} {'high' if worst > 0 else 'low'}."
+            f"The runs disagree: run {fast} is {np.exp(np.ptp(speeds)):.2g} times as fast as run {slow}. "
+            "The rate depends on something that the model lacks, such as a temperature, a catalyst "
+            "or another order."
+        )
+        yield Finding("runs", message, True, size)
+    elif size > _WORTH_SAYING:
+        message = f"Runs differ in rate by about {share(size)}; {fast} is the fastest."
+        yield Finding("scatter", message, size=size)
+
+
+def _amounts(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
+    size = float(np.sqrt(np.mean([effect.value**2 for effect in effects])))
+    if size > _WORTH_SAYING:
+        name, run, worst = _largest(effects)
+        message = (
+            f"Starting amounts differ from those given by about {share(size)}, and rates vary between runs "
+            f"with them. The furthest is {name} in run {run}, which is {_high_or_low(worst)}."
         )
         yield Finding("scatter", message, size > _EXCESSIVE[WEIGHED], size, run, column=name)
-    if DELAY in effects and np.abs(values[DELAY]).max() > _WORTH_SAYING * problem.span / np.sqrt(
-        problem.samples.resolution
-    ):
-        _, run, worst = max(effects[DELAY], key=lambda effect: abs(effect[2]))
-        how = (
-            "before time 0, as with a late clock"
-            if worst > 0
-            else "after time 0, as with a dead time or a lag"
-        )
-        others = "; other runs are less far off" * (len(data.runs) > 1)
-        message = (
-            f"In run {run}, the reaction began about {_amount(abs(worst), data.time_unit)} {how}{others}."
-        )
+
+
+def _delays(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
+    _, run, worst = _largest(effects)
+    if abs(worst) > _WORTH_SAYING * problem.span / np.sqrt(problem.samples.resolution):
+        early, late = "before time 0, as with a late clock", "after time 0, as with a dead time or a lag"
+        when = f"{_amount(abs(worst), problem.data.time_unit)} {early if worst > 0 else late}"
+        others = "; other runs are less far off" if len(effects) > 1 else ""
+        message = f"In run {run}, the reaction began about {when}{others}."
         yield Finding("delay", message, size=abs(worst) / problem.span, run=run)
-    for column, _, value in effects.get(GAIN, ()):
-        if abs(value) > max(_WORTH_SAYING, np.abs(values[GAIN]).max() / 3):
-            message = f"{column} reads about {share(np.expm1(value))} {'high' if value > 0 else 'low'}, as if its calibration were off."
-            yield Finding(
-                "calibration", message, abs(value) > _EXCESSIVE[GAIN], float(np.expm1(value)), column=column
-            )
-    for column, _, value in effects.get(OFFSET, ()):
-        if abs(size := value / float(data.scale[data.columns.index(column)])) > _WORTH_SAYING:
-            message = f"{column} has an offset of about {_amount(value, data.unit)}, which is {share(size)} of its range."
+
+
+def _gains(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
+    least = max(_WORTH_SAYING, abs(_largest(effects).value) / 3)  # one bad column pulls a little on the rest
+    for column, _, value in effects:
+        if abs(value) > least:
+            message = f"{column} reads about {_high_or_low(value)}, as if its calibration were off."
+            serious = abs(value) > _EXCESSIVE[GAIN]
+            yield Finding("calibration", message, serious, float(np.expm1(value)), column=column)
+
+
+def _offsets(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
+    data = problem.data
+    for column, _, value in effects:
+        size = value / float(data.scale[data.columns.index(column)])
+        if abs(size) > _WORTH_SAYING:
+            amount = _amount(value, data.unit)
+            message = f"{column} has an offset of about {amount}, which is {share(size)} of its range."
             yield Finding("offset", message, abs(size) > _EXCESSIVE[OFFSET], size, column=column)
+
+
+def _high_or_low(logarithm: float) -> str:
+    return f"{share(np.expm1(logarithm))} {'high' if logarithm > 0 else 'low'}"
+
+
+_DESCRIBERS = {SPEED: _speeds, WEIGHED: _amounts, DELAY: _delays, GAIN: _gains, OFFSET: _offsets}
+
+
+def flaw_findings(problem: Problem, noise: Noise, theta: np.ndarray) -> Iterator[Finding]:
+    slots = [*zip(problem.parameters.slots, theta.tolist())]
+    for kind, describe in _DESCRIBERS.items():
+        effects = [
+            _Effect(s.name.removeprefix(kind), s.label, x) for s, x in slots if s.name.startswith(kind)
+        ]
+        if effects:
+            yield from describe(effects, problem)
     if noise.aliquot > _WORTH_SAYING:
-        message = f"All columns of a sample are high or low together by about {share(noise.aliquot)}, as aliquots vary."
+        size = share(noise.aliquot)
+        message = f"All columns of a sample are high or low together by about {size}, as aliquots vary."
         yield Finding("aliquot", message, size=noise.aliquot)

@@ -133,7 +133,7 @@ def _with_combinations(
     shooting: Shooting, targets: Targets, found: Intervals, passed: list[Fit], workers: Workers
 ) -> Intervals:
     fit, count = found.fit, len(found.curvature.information)
-    places = np.array([i for i in np.flatnonzero(targets.magnitudes[:count]) if unknown(i) in found.of], int)
+    places = np.flatnonzero([targets.magnitudes[i] and unknown(i) in found.of for i in range(count)])
     formulas = known_combinations(np.array([each.point for each in (fit, *passed)]), places) if passed else []
     if not formulas:
         return found
@@ -141,7 +141,9 @@ def _with_combinations(
     formulas = [each for each in formulas if None not in of[each]]
     linked = np.zeros((count, count), bool)
     tied = [[place_of(name) for name in names(each) if _is_wide(found.of[name])] for each in formulas]
-    for group in (*found.groups, *tied):
+    # The curvature can run two valleys together, so where combinations explain a group, they divide it too.
+    explained = {place for group in tied for place in group}
+    for group in (*(each for each in found.groups if not explained.issuperset(each)), *tied):
         linked[np.ix_(group, group)] = True
     return replace(
         found, of=of | found.of, combinations=formulas, groups=linked_groups(np.arange(count), linked)
@@ -167,10 +169,8 @@ def profile_intervals(
     """
     found, passed = _around(shooting, targets, formulas, fit, workers)
     fit = found.fit
-    if (
-        not final
-        and (best := min([fit, *passed], key=lambda each: each.deviance)).deviance < fit.deviance - BETTER
-    ):
+    best = min([fit, *passed], key=lambda each: each.deviance)
+    if not final and best.deviance < fit.deviance - BETTER:
         return best
     found = _with_combinations(shooting, targets, found, passed, workers)
     varied = [formula for formula in found.of if names(formula)]
@@ -187,10 +187,10 @@ def profile_intervals(
         if other.deviance < fit.deviance - BETTER:
             return other
         # An end of an interval is found to 2%, so a point near the threshold may be just past it.
-        if other.status != FAILED and other.deviance < fit.deviance + 0.8 * found.curvature.threshold:
-            if outside(other, whole):
-                found.optima.append(other)
-                found.ambiguous.update(outside(other, found.of))
-                theirs = _around(shooting, targets, varied, other, workers)[0].of
-                whole |= {formula: whole[formula].joined(theirs[formula]) for formula in varied}
+        fits = other.status != FAILED and other.deviance < fit.deviance + 0.8 * found.curvature.threshold
+        if fits and outside(other, whole):
+            found.optima.append(other)
+            found.ambiguous.update(outside(other, found.of))
+            theirs = _around(shooting, targets, varied, other, workers)[0].of
+            whole |= {formula: whole[formula].joined(theirs[formula]) for formula in varied}
     return replace(found, of=whole)

@@ -83,7 +83,9 @@ class Profile:
         else:
             step = min(step, max(self._natural, abs(self.value)))
         tether = tether_of(scale, len(self.fit.point))
-        inside, here, rise, inner, beyond = [], self._value(self.fit, scale), 0.0, self.fit, None
+        inside: list[Fit] = []
+        inner, here, rise = self.fit, self._value(self.fit, scale), 0.0  # the last point that fitted
+        beyond = None  # the last that did not
         for _ in range(_MOST_STEPS):
             found = self._pull(inner, tether._replace(target=here + sign * step, stiffness=_STIFFNESS / step))
             moved, level = sign * (self._value(found, scale) - here), self._rise(found)

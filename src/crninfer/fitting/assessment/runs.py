@@ -105,10 +105,10 @@ class SeparateRuns:
         seen = np.flatnonzero(weight[:, j] >= 1e-3 * weight[:, j].max())
         low, high = seen[k[seen, j].argmin()], seen[k[seen, j].argmax()]
         serious = bool(k[high, j] > _APART * k[low, j])
+        slow, fast = (f"{k[r, j]:.3g} in run {problem.data.runs[r].name}" for r in (low, high))
         message = (
             f"The runs {'disagree on' if serious else 'differ a little in'} their constants: that of "
-            f"{problem.network.reactions[fit.rows[j]].equation} is {k[low, j]:.3g} in run {problem.data.runs[low].name} "
-            f"but {k[high, j]:.3g} in run {problem.data.runs[high].name}."
+            f"{problem.network.reactions[fit.rows[j]].equation} is {slow} but {fast}."
         )
         advice = (
             " Check their temperatures, catalyst loadings and initial values, or fit that constant 'by run'."

@@ -88,26 +88,17 @@ def _squares(shooting: Shooting, fit: Fit) -> float:
 
 def _changing_pace(bare: Shooting, fit: Fit, to_beat: float) -> str | None:
     """Too few values show no trend. But a model that fits far better on a warped clock has the wrong law."""
-    timetable, span, freedom = (
-        bare.problem.timetable,
-        bare.problem.span,
-        bare.noise.n_values - len(fit.point) - 1,
-    )
+    timetable, span = bare.problem.timetable, bare.problem.span
+    freedom = bare.noise.n_values - len(fit.point) - 1
     if freedom < 2 or len(bare.problem.rates.varying) or bare.problem.observation.periods.any():
         return None
-    warps = {("slows", tau): np.log1p(timetable.times / (tau * span)) for tau in (1, 1 / 4, 1 / 16, 1 / 64)}
-    warps |= {
-        ("speeds up", tau): timetable.times * (1 + timetable.times / (tau * span))
-        for tau in (1, 1 / 4, 1 / 16)
-    }
+    elapsed = timetable.times / span
+    warps = [("slows", np.log1p(bend * elapsed)) for bend in (1, 4, 16, 64)]
+    warps += [("speeds up", elapsed * (1 + bend * elapsed)) for bend in (1, 4, 16)]
     found, early = {}, timetable.times <= np.median(timetable.times)
-    for (trend, tau), times in warps.items():
-        warped = replace(
-            bare,
-            timetable=timetable._replace(
-                times=times * timetable.times[early].sum() / (times[early].sum() or 1.0)
-            ),
-        )
+    for trend, times in warps:
+        pace = timetable.times[early].sum() / (times[early].sum() or 1.0)  # so that the constants start near
+        warped = replace(bare, timetable=timetable._replace(times=times * pace))
         if (refit := warped.refine(fit, _QUICK)).status != FAILED:
             found[_squares(warped, refit)] = trend
     best = min(found, default=np.inf)
@@ -124,13 +115,11 @@ def _held_out(shooting: Shooting, fit: Fit) -> float | None:
     noise, samples = shooting.noise, shooting.noise.samples
     count, errors = len(samples.data.runs), []
     for r in np.unique(np.linspace(0, count - 1, _HELD_OUT).astype(int)) if count > 1 else ():
-        own = (samples.run == r) & (
-            samples.time > samples.time[samples.start[r]]
-        )  # its first sample is its start
+        first = samples.time[samples.start[r]]  # which stays, as its start
+        own = (samples.run == r) & (samples.time > first)
+        used = own & (noise.counts > 0) & ~samples.censored
         without = shooting.with_noise(replace(noise, dropped=own | noise.dropped))
-        if (refit := without.refine(fit, _QUICK)).status != FAILED and (
-            used := own & (noise.counts > 0) & ~samples.censored
-        ).any():
+        if used.any() and (refit := without.refine(fit, _QUICK)).status != FAILED:
             misses = (without.predicted(refit) - samples.value) / ranges(samples.data)[samples.column]
             errors.append(np.sqrt(np.mean(misses[used] ** 2)))
     return float(np.median(errors)) if errors else None

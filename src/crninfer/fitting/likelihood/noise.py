@@ -18,14 +18,11 @@ from crninfer.problem.flaws import NO_FLAWS, Flaws
 from crninfer.problem.samples import Samples
 from crninfer.results.record import NoiseEstimate
 
-RESOLUTION = (
-    2e-5  # of a column's range: no sd is taken as smaller, since integration error would pass for signal
-)
+# Of a column's range. No sd is taken as smaller, since integration error would pass for signal.
+RESOLUTION = 2e-5
 MODELS = ("species", "proportional", "lognormal", "shared")
 _PRIOR_VALUES = 2.0  # the weight of the prior that stops a column's sd from collapsing
-_LARGEST_GUESS = (
-    0.05  # of a column's range; more roughness than this is usually curvature between sparse samples
-)
+_LARGEST_GUESS = 0.05  # of a column's range; more roughness is usually curvature between sparse samples
 _SANE = 1e12  # the most that a stated sd may differ from the data's size
 
 
@@ -108,9 +105,7 @@ class Noise:
     correlated_share: float = 0.0
     aliquot: float = 0.0  # the sd of a factor that all columns of one sample share
     temperature: float = 1.0
-    exact: np.ndarray | bool = (
-        False  # [value] in a series without error, such as a species that stays at zero
-    )
+    exact: np.ndarray | bool = False  # [value] in a series without error, such as one that stays at zero
     dropped: np.ndarray | bool = False  # [value] an outlier
     signal: np.ndarray | None = None  # [value] the predictions from which the shape was learnt
     level: np.ndarray | None = None  # [column] the multipliers that they implied

@@ -18,20 +18,14 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 
 def random_start(problem: Problem, rows: np.ndarray, rng: np.random.Generator) -> Fit:
     """Constants log-uniform around their natural sizes, and θ near its guess."""
-    level = rng.uniform(
-        0.0, 1.5
-    )  # decades; a reaction that is seen at all turns over its species 1 to 30 times
-    faster = max(
-        np.log10(problem.samples.resolution) - 2.5, 0.0
-    )  # where early samples resolve fast steps too
+    # In decades. A reaction that is seen at all turns over its species 1 to 30 times,
+    # or more often where early samples resolve fast steps too.
+    level, faster = rng.uniform(0.0, 1.5), max(np.log10(problem.samples.resolution) - 2.5, 0.0)
     decades = level + rng.uniform(-1.0, 1.0 + faster * rng.random(), len(rows))
     theta = problem.parameters
     unsure = np.array([not slot.informed for slot in theta.slots], bool)
-    draw, (low, high), shaping = (
-        rng.uniform(-1.0, 1.0, len(theta)) * unsure,
-        theta.bounds,
-        theta.having("rate"),
-    )
+    draw = rng.uniform(-1.0, 1.0, len(theta)) * unsure
+    (low, high), shaping = theta.bounds, theta.having("rate")
     values = theta.guess * 10 ** np.where(shaping, 1.5 * draw, 0.75 * draw - 0.25 * unsure)
     values = np.where((low < 0) & shaping, theta.guess + draw * theta.size, values)
     inside = np.clip(
