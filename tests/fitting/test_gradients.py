@@ -155,6 +155,8 @@ def test_the_optimum_by_blocks_is_that_of_dense_least_squares_within_bounds():
     data = table().assign(C=lambda table: table.C - 0.2 * (table.experiment == "y"))
     shooting, fit = posed(["A -> B; k1", "B -> C", "k1 by run"], data, "A=?,B=?,C=?", noise=0.05)
 
+    fit = fit.at(np.abs(fit.point))
+
     def residuals(point):
         return shooting.predicted(fit.at(point)) - shooting.problem.samples.value
 

@@ -70,6 +70,15 @@ def test_initial_values_that_share_a_parameter():
     assert best.initial[0] == pytest.approx([0.8, 0.2], rel=1e-4)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("formula", ["ln(2) / k", "sqrt(k - 1)", "1 / (k - k)", "max(k, 5)"])
+def test_a_derived_quantity_may_have_no_value_or_no_slope(formula):
+    """Nothing reacts, so k is zero."""
+    data = decays([-0.001])
+    (found,) = fit(data, ["A -> B; rate = k * A / (Km + A)", f"x := {formula}"], starts=3).best.derived[:1]
+    assert found.name == "x" and all(x is None or np.isfinite(x) for x in (found.value, found.low, found.high))
+
+
 def test_units_follow_from_the_formulas():
     data = decays([0.3]).rename(columns={"time": "time (min)", "A": "A (mM)", "B": "B (mM)"})
     lines = ["A -> B; rate = V * A / (Km + A)", "Km = 5 fixed", "slope := V / Km", "DT50 := ln(2) * Km / V"]

@@ -32,23 +32,15 @@ class Curvature:
     def at(cls, shooting: Shooting, point: np.ndarray, found: Evaluation) -> "Curvature":
         noise, prior = shooting.noise, shooting.problem.parameters.precision
         precision = np.append(np.zeros(len(point) - len(prior)), prior)
+        count, known = noise.n_values, bool(noise.known.all())
         if not found.blocks.size:
-            return cls(point, found.hessian, noise.n_values, bool(noise.known.all()), precision=precision)
+            return cls(point, found.hessian, count, known, precision=precision)
         reduced, (runs, most, _), shared = shooting.reduced(found), found.blocks.shape, len(found.hessian)
         places = found.own_start[:-1, None] + np.arange(most)
         places[places >= found.own_start[1:, None]] = -1
         spread = np.linalg.inv(reduced.factors) * (places >= 0)[:, :, None]
         response = -spread.swapaxes(1, 2) @ reduced.coupling.reshape(runs, most, -1)[:, :, :shared]
-        return cls(
-            point,
-            reduced.hessian,
-            noise.n_values,
-            bool(noise.known.all()),
-            places,
-            spread,
-            response,
-            precision,
-        )
+        return cls(point, reduced.hessian, count, known, places, spread, response, precision)
 
     @cached_property
     def _used(self) -> float:
@@ -114,15 +106,15 @@ class Curvature:
         flat[: len(values)] = (vectors[:, values <= _FLAT] ** 2).sum(axis=1) > 1e-4
         return np.where(flat | self.saturated, np.inf, np.sqrt(self._variance))
 
+    @np.errstate(over="ignore", invalid="ignore")  # a slope may be endless, as that of 1/k at zero
     def se_of(self, slopes: np.ndarray) -> np.ndarray:
         """[quantity] from its slopes along the unknowns."""
         values, vectors, size = self._eigen
         scaled = slopes[:, : len(size)] / size
         flat = ((scaled @ vectors[:, values <= _FLAT]) ** 2).sum(axis=1) > 1e-4 * (scaled**2).sum(axis=1)
-        variance = ((self.spread @ slopes.T) ** 2).sum(axis=0) + (self.own_shifts(slopes) ** 2).sum(
-            axis=(0, 1)
-        )
-        return np.where(flat | self.saturated, np.inf, np.sqrt(variance))
+        variance = ((self.spread @ slopes.T) ** 2).sum(axis=0)
+        variance += (self.own_shifts(slopes) ** 2).sum(axis=(0, 1))
+        return np.where(flat | self.saturated | np.isnan(variance), np.inf, np.sqrt(variance))
 
     def towards(self, slopes: np.ndarray) -> np.ndarray:
         """[unknown] The covariance with one quantity: the cheapest way to change it."""

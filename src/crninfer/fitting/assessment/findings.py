@@ -90,9 +90,10 @@ def _amounts(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
     size = float(np.sqrt(np.mean([effect.value**2 for effect in effects])))
     if size > _WORTH_SAYING:
         name, run, worst = _largest(effects)
+        varying = ", and rates vary between runs with them" if len(problem.data.runs) > 1 else ""
         message = (
-            f"Starting amounts differ from those given by about {share(size)}, and rates vary between runs "
-            f"with them. The furthest is {name} in run {run}, which is {_high_or_low(worst)}."
+            f"Starting amounts differ from those given by about {share(size)}{varying}. "
+            f"The furthest is {name} in run {run}, which is {_high_or_low(worst)}."
         )
         yield Finding("scatter", message, size > _EXCESSIVE[WEIGHED], size, run, column=name)
 

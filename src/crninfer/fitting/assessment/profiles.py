@@ -82,6 +82,8 @@ class Profile:
             scale, step = apply("ln", total([self.formula, floor])), min(step / (self.value + floor), 0.7)
         else:
             step = min(step, max(self._natural, abs(self.value)))
+        if not step > 0:  # it has no slope here, as at the top of a curve
+            step = 0.1 if self.magnitude else 0.1 * self._natural
         tether = tether_of(scale, len(self.fit.point))
         inside: list[Fit] = []
         inner, here, rise = self.fit, self._value(self.fit, scale), 0.0  # the last point that fitted
