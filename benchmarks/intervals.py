@@ -119,6 +119,16 @@ def temperatures(bench: Bench) -> Case:
     return Case(bench.measure(runs, ["A", "B", "C"]), ["A -> B; k1", "B -> C; k2"], truth)
 
 
+def three_baths(bench: Bench) -> Case:
+    """One reaction at three temperatures, which leaves little to show whether runs differ in rate."""
+    k, energy, runs = bench.near(0.3 / bench.time), bench.rng.uniform(30, 90), []
+    for kelvin in (295.0, 310.0, 325.0):
+        change = _arrhenius(k, energy, kelvin) * np.array([-1, 1])
+        start = {"A": bench.amount, "B": 0.0}
+        runs.append(bench.run(lambda _, x, change=change: x[0] * change, start, **{"T (K)": kelvin}))
+    return Case(bench.measure(runs, ["A", "B"]), ["A -> B; k"], {"k": k, "Ea_k": energy})
+
+
 def ramp(bench: Bench) -> Case:
     k, energy = bench.near(0.2 / bench.time), bench.rng.uniform(30, 90)
 
@@ -129,7 +139,8 @@ def ramp(bench: Bench) -> Case:
     return Case(bench.measure([run], ["A", "B"]), ["A -> B; k"], {"k": k, "Ea_k": energy})
 
 
-DESIGNS = {each.__name__: each for each in (inhibition, orders, temperatures, saturation, one_order, ramp)}
+SEVERAL_RUNS, ONE_RUN = (inhibition, orders, temperatures, three_baths), (saturation, one_order, ramp)
+DESIGNS = {design.__name__: design for design in (*SEVERAL_RUNS, *ONE_RUN)}
 UNITS = {"1": (1.0, 1.0), "µM and s": (50.0, 600.0), "1e-6": (1e-6, 1e-3), "1e6": (1e6, 1e5)}
 
 

@@ -76,7 +76,9 @@ def test_a_derived_quantity_may_have_no_value_or_no_slope(formula):
     """Nothing reacts, so k is zero."""
     data = decays([-0.001])
     (found,) = fit(data, ["A -> B; rate = k * A / (Km + A)", f"x := {formula}"], starts=3).best.derived[:1]
-    assert found.name == "x" and all(x is None or np.isfinite(x) for x in (found.value, found.low, found.high))
+    assert found.name == "x" and all(
+        x is None or np.isfinite(x) for x in (found.value, found.low, found.high)
+    )
 
 
 def test_units_follow_from_the_formulas():

@@ -15,6 +15,7 @@ from crninfer.network.text import unused
 
 # In kelvin. A bath holds no better than this, and a usual rate changes by only 3% over it.
 _SAME_TEMPERATURE = 0.5
+_FAR = 200.0  # degrees outside the data, where a number is more likely in another unit than meant
 _SAME_THROUGHOUT = 2.0  # the swing within a run that a thermostat may show, with no trend to learn from
 
 
@@ -71,18 +72,14 @@ def _swing(data: Dataset, name: str) -> float:
     return max(float(np.ptp(run.conditions[name])) for run in data.runs)
 
 
+def _changes(data: Dataset, name: str) -> bool:
+    swing = _swing(data, name)
+    return _kelvins(data, swing) > _SAME_TEMPERATURE if name == TEMPERATURE else swing > 0
+
+
 def varying(data: Dataset, used: Collection[str]) -> list[str]:
     """Of the names in use, time and the conditions that change during some run. Time leads, if there are any."""
-    found = [
-        name
-        for name in data.conditions
-        if name in used
-        and (
-            _kelvins(data, _swing(data, name)) > _SAME_TEMPERATURE
-            if name == TEMPERATURE
-            else _swing(data, name) > 0
-        )
-    ]
+    found = [name for name in data.conditions if name in used and _changes(data, name)]
     return [TIME, *found] if found or TIME in used else []
 
 
@@ -134,27 +131,7 @@ def with_arrhenius(network: Network, data: Dataset, reference: float | None) -> 
         return _at_reference(network) if stated else network
     if not (differ := temperatures_differ(data)) and not stated:
         return network
-    unit, seen = (
-        data.temperature_unit or "K",
-        np.concatenate([run.conditions[TEMPERATURE] for run in data.runs]),
-    )
-    if reference is not None:
-        middle = Temperature(float(reference), unit)
-    else:
-        middle = (network.reference or Temperature(float(seen.min() + seen.max()) / 2, unit)).to(unit)
-    # Far outside the data, the number is more likely in another unit than meant.
-    if not (middle.kelvin > 0 and seen.min() - 200 < middle.value < seen.max() + 200):
-        raise InputError(
-            f"The reference temperature must be in {unit}, like the data, and near them; not {middle}."
-        )
-    if (
-        network.reference
-        and abs(middle.kelvin - network.reference.kelvin) > 1e-9
-        and _holds_constants(network)
-    ):
-        raise InputError(
-            f"The model's fixed constants hold at {network.reference}; drop --reference-temperature."
-        )
+    middle = _reference(network, data, reference)
     taken, energies, reactions = {*network.species, *network.parameter_names}, dict[Expression, str](), []
     for number, r in enumerate(network.reactions, start=1):
         lead = network.leading(r) if not r.plain else []
@@ -168,6 +145,23 @@ def with_arrhenius(network: Network, data: Dataset, reference: float | None) -> 
     kept = network.parameters if differ else _held(network, {r.activation for r in reactions})
     made = replace(network, reactions=tuple(reactions), parameters=(*kept, *fresh), reference=middle)
     return made if any(r.activation is not None for r in reactions) else network
+
+
+def _reference(network: Network, data: Dataset, asked: float | None) -> Temperature:
+    """The one asked for, or else the model's own, or else the middle of the data."""
+    unit, own = data.temperature_unit or "K", network.reference
+    seen = np.concatenate([run.conditions[TEMPERATURE] for run in data.runs])
+    if asked is not None:
+        found = Temperature(float(asked), unit)
+    else:
+        found = (own or Temperature(float(seen.min() + seen.max()) / 2, unit)).to(unit)
+    if not (found.kelvin > 0 and seen.min() - _FAR < found.value < seen.max() + _FAR):
+        raise InputError(
+            f"The reference temperature must be in {unit}, like the data, and near them; not {found}."
+        )
+    if own and abs(found.kelvin - own.kelvin) > 1e-9 and _holds_constants(network):
+        raise InputError(f"The model's fixed constants hold at {own}; drop --reference-temperature.")
+    return found
 
 
 def _holds_constants(network: Network) -> bool:

@@ -94,20 +94,15 @@ def named_slots(
         known |= {name: x for name, size in sizes.items() if (x := _within(size, declared[name])) != size}
     offsets = {p.name for p in observation.signed if not p.name.startswith("scale_")}
     for name, role in wanted.items():
-        p, size = network.declared.get(name) or Parameter(name), abs((known | sizes)[name]) or 1.0
-        guess = informed.get(
-            name, 0.0 if name in offsets and p.low < 0 else _within((known | sizes)[name], p)
-        )
-        slot = Slot(
-            name,
-            role,
-            float(np.clip(guess, p.low, p.high)),
-            size,
-            p.low,
-            p.high,
-            name in informed and name not in given,
-        )
-        labels = np.array(groups(data, p.by)) if p.by else np.empty(0, str)
-        for label in dict.fromkeys(labels.tolist()):
-            yield slot._replace(runs=np.flatnonzero(labels == label).tolist(), label=label)
-        yield from [] if p.by else [slot]
+        p, size = network.declared.get(name) or Parameter(name), (known | sizes)[name]
+        guess = informed.get(name, 0.0 if name in offsets and p.low < 0 else _within(size, p))
+        guess, from_data = float(np.clip(guess, p.low, p.high)), name in informed and name not in given
+        slot = Slot(name, role, guess, abs(size) or 1.0, p.low, p.high, from_data)
+        yield from _by_group(slot, groups(data, p.by)) if p.by else [slot]
+
+
+def _by_group(slot: Slot, labels: Sequence[str]) -> list[Slot]:
+    runs: dict[str, list[int]] = {}
+    for run, label in enumerate(labels):
+        runs.setdefault(label, []).append(run)
+    return [slot._replace(runs=members, label=label) for label, members in runs.items()]

@@ -112,13 +112,9 @@ def _formula(column: str, text: str, species: Collection[str], scales: list[str]
         return scales[-1]
 
     def named(node: Expression) -> Expression:
-        return (
-            Apply(node.op, tuple(map(named, node.args)))
-            if isinstance(node, Apply)
-            else scale()
-            if node == "?"
-            else node
-        )
+        if isinstance(node, Apply):
+            return Apply(node.op, tuple(map(named, node.args)))
+        return scale() if node == "?" else node
 
     parts = _as_sum(text)
     if parts and all(name in species for _, part in parts for name, _ in part):

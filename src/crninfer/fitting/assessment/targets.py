@@ -63,13 +63,9 @@ def tether_of(formula: Expression, count: int) -> Tether:
     numbers = Symbols()
 
     def leaf_index(node: Expression) -> int | None:
-        return (
-            None
-            if isinstance(node, Apply)
-            else place_of(node)
-            if isinstance(node, str)
-            else count + numbers[node]
-        )
+        if isinstance(node, Apply):
+            return None
+        return place_of(node) if isinstance(node, str) else count + numbers[node]
 
     return Tether(join([record(formula, leaf_index)]), np.array([*numbers], float))
 
@@ -99,18 +95,10 @@ class Targets:
     def is_magnitude(self, formula: Expression) -> bool:
         """Whether its form keeps it from being negative."""
         if isinstance(formula, Apply):
-            parts = (
-                formula.args[:1]
-                if formula.op == "^"
-                else ()
-                if formula.op in ("exp", "abs")
-                else formula.args
-            )
-            return (
-                formula.op not in ("-", "neg")
-                and all(map(self._may_multiply, parts))
-                and formula.op[0] != "l"
-            )
+            if formula.op in ("exp", "abs"):
+                return True
+            parts = formula.args[:1] if formula.op == "^" else formula.args
+            return formula.op not in ("-", "neg", "ln", "log10") and all(map(self._may_multiply, parts))
         return bool(self.magnitudes[place_of(formula)]) if isinstance(formula, str) else formula >= 0
 
     def _may_multiply(self, formula: Expression) -> bool:

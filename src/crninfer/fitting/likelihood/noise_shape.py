@@ -107,10 +107,8 @@ def _with_aliquot(noise: Noise, predicted: np.ndarray) -> tuple[Noise, np.ndarra
         doubt = 1 / (1 / size + np.bincount(sample, loading**2 / variance[column]))
         factor = doubt * np.bincount(sample, z * loading / variance[column])
         left = (z - loading * factor[sample]) ** 2 + loading**2 * doubt[sample]
-        variance, size = (
-            np.bincount(column, left, len(counts)) / counts + RESOLUTION**2,
-            np.mean(factor**2 + doubt),
-        )
+        variance = np.bincount(column, left, len(counts)) / counts + RESOLUTION**2
+        size = np.mean(factor**2 + doubt)
     gain = counts @ np.log(plain / variance) + np.log(doubt / size).sum()
     if gain < np.log(len(z)) + 2:
         return noise, predicted
@@ -125,9 +123,8 @@ def estimate_shape(noise: Noise, predicted: np.ndarray) -> Noise:
         return noise
     samples, scale = noise.samples, noise.samples.data.scale
     errors = (predicted - samples.value) / (samples.value if noise.logarithmic else scale[samples.column])
-    quiet = (np.bincount(samples.series, errors**2 * (noise.counts > 0) - (3 * RESOLUTION) ** 2) < 0)[
-        samples.series
-    ]
+    excess = np.bincount(samples.series, errors**2 * (noise.counts > 0) - (3 * RESOLUTION) ** 2)
+    quiet = excess[samples.series] < 0
     floor = noise.floor if noise.logarithmic else scale
     shaped = Noise(samples, noise.model, floor, noise.prior, noise.may_correlate, noise.flaws)
     shaped, corrected = replace(shaped, exact=quiet, dropped=noise.dropped, signal=predicted), predicted
@@ -151,7 +148,5 @@ def differs(old: Noise, new: Noise, predicted: np.ndarray, by: float = 0.05) -> 
     )
     reweighted = np.sqrt(np.mean(np.log(after / before) ** 2)) > by
     recorrelated = np.abs(old.weights.filter[:, 3] - new.weights.filter[:, 3]).mean() > by / 2
-    switched = bool(old.correlated_share) != bool(new.correlated_share) or bool(old.aliquot) != bool(
-        new.aliquot
-    )
-    return bool(reweighted or recorrelated or switched)
+    had, has = ((bool(noise.correlated_share), bool(noise.aliquot)) for noise in (old, new))
+    return bool(reweighted or recorrelated or had != has)

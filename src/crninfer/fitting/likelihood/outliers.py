@@ -27,21 +27,19 @@ def find_outliers(noise: Noise, predicted: np.ndarray) -> np.ndarray:
     for c in range(len(noise.floor)):
         own = np.flatnonzero(usable & (samples.column == c))
         sizes = np.abs(z[own])
-        if len(own) < 6 or sizes.max() < _SUSPECT * (
-            robust := 1.4826 * np.partition(sizes, len(own) // 2)[len(own) // 2]
-        ):
+        if len(own) < 6:
             continue
+        robust = 1.4826 * np.partition(sizes, len(own) // 2)[len(own) // 2]
         suspects, rest = own[sizes >= _SUSPECT * robust], own[sizes < _SUSPECT * robust]
-        if len(rest) < 4:
+        if len(rest) < 4 or not len(suspects):
             continue
         limit, typical = -stdtrit(len(rest) - 2, _FALSE_ALARMS / 2 / len(z)), np.sqrt(np.mean(z[rest] ** 2))
         suspects = suspects[visible[suspects] & (np.abs(z[suspects]) > limit * typical)]
         for v in suspects[np.argsort(-np.abs(z[suspects]))][: max(int(_MOST * len(own)), 1)]:
             # Noise that grows with the signal must not pass for outliers.
             peers = rest[np.argsort(np.abs(predicted[rest] - predicted[v]))[: max(_PEERS, len(rest) // 4)]]
-            found[v] = abs(z[v]) > 0.8 * limit * np.sqrt(np.mean(z[peers] ** 2)) and _stands_alone(
-                noise, z, own, v
-            )
+            local = np.sqrt(np.mean(z[peers] ** 2))
+            found[v] = abs(z[v]) > 0.8 * limit * local and _stands_alone(noise, z, own, v)
     return found | (samples.absurd & (np.abs(predicted - samples.value) > np.abs(samples.value) / 2))
 
 
