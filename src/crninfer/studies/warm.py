@@ -10,9 +10,9 @@ from crninfer.network.read import read_network
 from crninfer.ode.simulate import simulate
 from crninfer.parallel import Workers
 from crninfer.problem.pose import Measurements
+from crninfer.selection.inference import infer_by_search
 from crninfer.selection.penalised.recipe import Recipe
 from crninfer.selection.residuals import choose_residual
-from crninfer.selection.search.structure import infer_by_search
 
 
 def compile_kernels() -> None:
@@ -20,10 +20,8 @@ def compile_kernels() -> None:
     network, initial = read_network(["A -> B; 1"]), {"A": 1.0, "B": 0.0}
     solution = simulate(network, initial, np.linspace(0, 4, 41))
     solution.values += np.random.default_rng(0).normal(0, 0.01, solution.values.shape)
-    measured, candidates = (
-        Measurements.of(read_data(solution.to_frame())),
-        Candidates.of(library(network.species)),
-    )
+    measured = Measurements.of(read_data(solution.to_frame()))
+    candidates = Candidates.of(library(network.species))
     problem = measured.pose(network, initial)
     noise = Noise.of(problem.samples)
     fit_mechanism(problem, noise, 2, 0, Workers())
