@@ -90,7 +90,9 @@ def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
     noise = np.array([robust_sd(column[np.isfinite(column)]) for column in x.T])
     found = []
     for i in np.flatnonzero(sharp.any(axis=1)).tolist():
-        sureness = np.array([_step_in_sds(times, column, i + 2, sd) for column, sd in zip(x.T, noise)])
+        sureness = np.zeros(len(noise))
+        for c in np.flatnonzero(sharp[i]):
+            sureness[c] = _step_in_sds(times, x[:, c], i + 2, noise[c])
         sharp[i] &= sureness > 3
         if (sureness[sharp[i]] ** 2 - 9).sum() < _SURE + 8 * np.log(max(x.size / 100, 1)):
             continue

@@ -29,6 +29,7 @@ from crninfer.results.record import Finding, Model
 DEFAULT_STARTS = 24
 MAX_CONSTANTS = 10_000
 _LARGE = 2_000  # species × constants, past which many starts of single shooting cost too much
+MAX_PROFILED_CONSTANTS = 40  # past this, a profile's many refits would take minutes
 _RESTARTS = 8  # from better optima that the profiles turn up
 _ROUGH, _PRECISE = 1e-4, 1e-8  # the integrator's tolerances: for finding an optimum, and for what is reported
 _RIVAL = 15.0  # in deviance; a start that ends further behind will not catch up once the noise is learnt
@@ -145,7 +146,7 @@ def conclude(
         shooting, fit = unexcused(shooting, fit)
     else:
         shooting, fit = with_doubts(shooting, fit)
-    if profile:
+    if profile and len(fit.rows) <= MAX_PROFILED_CONSTANTS:
         shooting, report, found = assess(
             shooting, fit, workers, [_carried(each, first, shooting.problem) for each in others]
         )

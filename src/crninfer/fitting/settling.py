@@ -42,15 +42,22 @@ def settle(
     shooting: Shooting, fit: Fit, tolerance: float = 1e-9, by: float = 0.05, flaws_known: bool = False
 ) -> tuple[Shooting, Fit]:
     """Until no value's weight changes `by` that share. With `flaws_known`, they were just learnt at this fit."""
-    options, moved = Options(iterations=200, tolerance=tolerance), True
-    for count in range(_ROUNDS + 1):
-        fit = shooting.refine(fit, options)
-        if fit.status == FAILED or not np.isfinite(fit.deviance):
-            raise ComputationError("The fitted model could not be integrated accurately.")
-        if not moved or count == _ROUNDS:
+    # While the errors still move, a rough fit is enough to learn them from.
+    rough = Options(iterations=40, tolerance=max(tolerance, 1e-4))
+    for count in range(_ROUNDS):
+        shooting, fit, moved = _relearnt(
+            shooting, _refined(shooting, fit, rough), by, flaws_known and count == 0
+        )
+        if not moved:
             break
-        shooting, fit, moved = _relearnt(shooting, fit, by, flaws_known and count == 0)
-    return shooting, fit
+    return shooting, _refined(shooting, fit, Options(iterations=200, tolerance=tolerance))
+
+
+def _refined(shooting: Shooting, fit: Fit, options: Options) -> Fit:
+    fit = shooting.refine(fit, options)
+    if fit.status == FAILED or not np.isfinite(fit.deviance):
+        raise ComputationError("The fitted model could not be integrated accurately.")
+    return fit
 
 
 def with_doubts(shooting: Shooting, fit: Fit) -> tuple[Shooting, Fit]:

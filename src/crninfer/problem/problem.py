@@ -250,12 +250,13 @@ class Problem:
     def drive(self, run: np.ndarray, elapsed: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inputs and the multipliers of the rates, [point, ·] each, at some points of the runs."""
         rates, time = self.rates, elapsed + self.samples.start_times[run]
-        given = {name: x if np.isscalar(x) else x[run] for name, x in self.values(theta).items()} | {
+        count = len(self.data.runs)
+        given = {name: np.broadcast_to(x, count)[run] for name, x in self.values(theta).items()} | {
             TIME: time
-        }  # type: ignore[index]
+        }
         for name in rates.varying[1:]:
             for r, each in enumerate(self.data.runs):
-                given[name][run == r] = np.interp(time[run == r], each.times, each.conditions[name])  # type: ignore[index]
+                given[name][run == r] = np.interp(time[run == r], each.times, each.conditions[name])
         found = Formulas([*rates.inputs, *rates.multipliers, TIME]).values(given)
         return found[:, : len(rates.inputs)], found[:, len(rates.inputs) : -1]
 

@@ -15,7 +15,7 @@ from crninfer.results.record import Finding
 
 PRICE = 5.0  # in deviance, of giving a run its own value of a constant: between AIC's and BIC's
 MARGIN = 10.0  # by which separate constants must win: odds of 150 to 1
-_APART = 1.25  # a ratio between two runs' constants that no ordinary error explains
+_APART = 1.25  # a ratio between two runs' constants that no ordinary error explains; more among many runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class SeparateRuns:
         j = int(np.argmax((weight * np.minimum(np.abs(k - fit.k), fit.k) ** 2).sum(axis=0)))
         seen = np.flatnonzero(weight[:, j] >= 1e-3 * weight[:, j].max())
         low, high = seen[k[seen, j].argmin()], seen[k[seen, j].argmax()]
-        serious = bool(k[high, j] > _APART * k[low, j])
+        serious = bool(k[high, j] > _APART ** np.sqrt(np.log2(len(k))) * k[low, j])
         slow, fast = (f"{k[r, j]:.3g} in run {problem.data.runs[r].name}" for r in (low, high))
         message = (
             f"The runs {'disagree on' if serious else 'differ a little in'} their constants: that of "

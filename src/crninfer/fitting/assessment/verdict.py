@@ -46,6 +46,11 @@ def misfit(noise: Noise, predicted: np.ndarray, reason: str | None, least: float
     )
     v = int(errors.argmax())
     run, size = data.runs[samples.run[v]], float(sizes.max())
+    if least and len(data.runs) >= 3:
+        # One law for many runs is a useful summary while it misses by little more than a few times the noise.
+        least = float(
+            np.clip(4 * np.nan_to_num(samples.roughness / ranges(data))[worst[0]], least, 2 * least)
+        )
     time, serious = float(run.times[samples.row[v]]), size > least or "stated" in reason
     named = ", ".join(f"{data.columns[c]} by {share(sizes[c])}" for c in worst)
     message = (

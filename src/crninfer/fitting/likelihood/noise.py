@@ -219,7 +219,9 @@ class Noise:
         censored, apart = samples.censored & (self.counts > 0), self.model in ("species", "lognormal")
         measured = self.counts * ~censored
         growth = np.column_stack([self._growth, measured]) if self.share else np.empty((0, 2))
-        finest = self.resolution * (1.0 if self.logarithmic else samples.data.scale[column]) / self.sd(self.signal)
+        finest = (
+            self.resolution * (1.0 if self.logarithmic else samples.data.scale[column]) / self.sd(self.signal)
+        )
         extra = _PRIOR_VALUES * apart * samples.evidence
         count = (np.bincount(column, measured, columns) + extra) * ~self.known
         prior = (np.bincount(column, self.counts * finest**2, columns) + extra * self.prior**2) * ~self.known

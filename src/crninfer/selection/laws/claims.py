@@ -99,7 +99,7 @@ def _apparent(
 
 def orders_of(problem: Problem, space: Space, models: Sequence[Model]) -> tuple[Order, ...]:
     """The apparent orders of the best network's reactions, with 95% limits over the rivals that share each."""
-    point, found = _typical_point(problem, space), []
+    point, found = _typical_point(problem, space), list[Order]()
     quantiles = ndtri((np.arange(200) + 0.5) / 200)
     for estimate in models[0].estimates:
         equation = estimate.reaction.equation
@@ -141,7 +141,10 @@ def open_questions(
     starts = dict(zip(species, np.nan_to_num([x[0] for _, x in problem.traces]).T))
     starts |= {name: level(data, name) for name in data.conditions}
     if steady := [name for name in data.conditions if name not in (*space.catalysts, TEMPERATURE, "pH")]:
-        message = f"{', '.join(steady)} never varied, so any effect is part of k. A run with twice as much would give its order."
+        message = (
+            f"{', '.join(steady)} never varied, so any effect is part of k. "
+            "A run with twice as much would give its order."
+        )
         yield Finding("unvaried", message)
     for step in best:
         acting = [
@@ -156,7 +159,10 @@ def open_questions(
                 and abs(ratio.mean() - np.log(step.usual_order(a) / step.usual_order(b))) < 2 * _TOGETHER
             )
             if ratio.std() < _TOGETHER and (in_step or not any(reacting)):
-                message = f"{a} and {b} always keep the same ratio, so only the sum of their orders is known. A run with twice as much {a} alone would separate them."
+                message = (
+                    f"{a} and {b} always keep the same ratio, so only the sum of their orders is known. "
+                    f"A run with twice as much {a} alone would separate them."
+                )
                 yield Finding("inseparable", message)
     unsure = {claim.statement for claim in claims if _UNSETTLED < claim.probability < 1 - _UNSETTLED}
     products = [name for step in best for name, _ in step.products if name in space.species]
@@ -164,5 +170,8 @@ def open_questions(
         name for name in products if {f"{name} inhibits", _DECAYS, "The rate fades with time"} & unsure
     ]
     if lacking := [name for name in slowing if starts[name].max() < 0.1 * space.scale[name]]:
-        message = f"Inhibition by {lacking[0]} and a fading catalyst look alike here. A run that starts with {lacking[0]} present would tell them apart."
+        message = (
+            f"Inhibition by {lacking[0]} and a fading catalyst look alike here. "
+            f"A run that starts with {lacking[0]} present would tell them apart."
+        )
         yield Finding("inseparable", message)

@@ -6,6 +6,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -222,7 +223,7 @@ class LawSearch:
         return noise, flaws
 
     def relearn(self, keep: int = 12) -> bool:
-        """Learn the errors at the best mechanism. If they changed, go on from the best few and the best of each kind."""
+        """Learn the errors at the best mechanism. If they changed, go on from the best few, and of each kind."""
         ranked = self.ranked()
         noise, flaws = self._errors_at(ranked[0])
         if flaws == self.flaws and not _noise_differs(
@@ -289,10 +290,12 @@ class LawSearch:
     def _climb(self, tried: Tried) -> None:
         """Improve the laws of one set of reactions, however it ranks."""
         for _ in range(4):
-            moves = dict(self.space.law_moves(tried.mechanism, tried.values))
-            found = self.workers.map(
-                lambda m, t=tried, g=moves: self.fitted(m, t.values | g[m], t, t.score), moves
-            )  # type: ignore[misc]
+            moves = [
+                (other, tried.values | guesses)
+                for other, guesses in dict(self.space.law_moves(tried.mechanism, tried.values)).items()
+            ]
+            refit = partial(self.fitted, parent=tried, bar=tried.score)
+            found = self.workers.map(lambda move: refit(*move), moves)  # noqa: B023
             self.fits += len(moves)
             better = min([tried, *filter(None, found)], key=lambda each: each.score)
             gain, tried = tried.score - better.score, better

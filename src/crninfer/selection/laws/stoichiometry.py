@@ -31,7 +31,8 @@ def main_direction(problem: Problem) -> Direction:
 
 
 def step_of(change: Mapping[str, float]) -> Step:
-    return Step(*(side({name: sign * n for name, n in change.items() if sign * n > 0}) for sign in (-1, 1)))
+    left, right = (side({name: sign * n for name, n in change.items() if sign * n > 0}) for sign in (-1, 1))
+    return Step(left, right)
 
 
 def net_step(reaction: Reaction, species: Sequence[str]) -> Step:

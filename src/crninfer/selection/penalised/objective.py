@@ -82,8 +82,10 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
         unit = unknowns.limits[UNIT, :m] = objective.unit[fit.rows]
         unknowns.limits[LOWER, :m], unknowns.limits[UPPER, :m] = SMALLEST * unit, LARGEST * unit
         unknowns.limits[PRICE, :m] = objective.price[fit.rows]
-        point, *outcome = barrier_bfgs(shooting.likelihood, *shooting.acting(fit), m, unknowns, options)
-        return Fit(fit.rows, point[:m], point[m:], *outcome)
+        point, deviance, status, steps = barrier_bfgs(
+            shooting.likelihood, *shooting.acting(fit), m, unknowns, options
+        )
+        return Fit(fit.rows, point[:m], point[m:], deviance, status, steps)
 
     return slowed_until_stable(shooting.problem, optimise, start)
 

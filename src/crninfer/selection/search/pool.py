@@ -315,7 +315,7 @@ class Search:
         return other
 
     def change_residual(self, residual: Residual, first: Iterable[Fit] = (), keep: int = 24) -> None:
-        """Go on under another noise model, from the fits `first`, the best networks so far, and the best of each size."""
+        """Go on under other errors: from the fits `first`, the best networks so far, and the best of each size."""
         ranked = self.ranked()
         smaller = {
             len(fit.rows): fit for _, fit in reversed(ranked) if len(fit.rows) < len(ranked[0][1].rows)
