@@ -165,7 +165,7 @@ class Measurements:
 
 
 def _catalysts(data: Dataset) -> list[str]:
-    """Measured columns that stay within 5% of their level in every run, at under the sd of another column's movement."""
+    """Measured columns that stay within 5% of their level in every run, and under the sd of another column."""
     with warnings.catch_warnings(action="ignore"):  # a run may lack a column, which is then no catalyst
         means, sds = (
             np.array([each(run.measured, axis=0) for run in data.runs]) for each in (np.nanmean, np.nanstd)

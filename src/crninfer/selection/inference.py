@@ -15,7 +15,6 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.laws.inference import (
-    ONE_REACTION,
     Scope,
     beats_mass_action,
     conclude_laws,
@@ -92,7 +91,7 @@ def _by_laws(search: Search, scope: Scope) -> Outcome | None:
     direction = main_direction(problem)
     steered = bool(scope.overall or varied_inputs(problem) or problem.network.reference)
     # Where one reaction moves everything, mass action can add little, at a cost that grows fast with the species.
-    simple = direction.explained > ONE_REACTION and (steered or bool((problem.samples.evidence < 1).any()))
+    simple = direction.single and (steered or (scope.laws and bool((problem.samples.evidence < 1).any())))
     if not scope.overall and not (simple and len(problem.scale) > _FEW_SPECIES):
         look_briefly(search)
         if not simple:
@@ -101,9 +100,12 @@ def _by_laws(search: Search, scope: Scope) -> Outcome | None:
     thorough = steered or simple or (scope.laws and misses(shooting, search.best[1]))
     if thorough or (scope.laws and may_imitate(search)):
         laws = search_laws(search, shooting, direction, scope, thorough)
-        if laws.pool and (
-            steered or not search.pool or are_unusual(shooting.problem.flaws) or beats_mass_action(laws)
-        ):
+        strained = (
+            are_unusual(shooting.problem.flaws)
+            and laws.pool
+            and len(laws.best.mechanism) < len(search.best[1].rows)
+        )
+        if laws.pool and (steered or not search.pool or strained or beats_mass_action(laws)):
             return conclude_laws(laws)
     if simple or not search.pool:
         look_briefly(search)

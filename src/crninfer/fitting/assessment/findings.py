@@ -14,7 +14,7 @@ from crninfer.results.record import Finding
 
 _WORTH_SAYING = 0.005  # a smaller error is within what any balance or pipette promises
 # Past these, an error is no longer a laboratory's, and stands for something that the model lacks.
-_EXCESSIVE = {SPEED: 0.25, WEIGHED: 0.15, GAIN: 0.25, OFFSET: 0.15}
+_EXCESSIVE = {SPEED: 0.22, WEIGHED: 0.15, GAIN: 0.25, OFFSET: 0.15}
 
 
 def share(value: float) -> str:

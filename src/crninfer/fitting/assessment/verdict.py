@@ -20,6 +20,7 @@ from crninfer.results.record import Finding
 # A curve that is off by this share of its range, on average, is visibly wrong, and its constant by a tenth or more.
 SERIOUS = 0.025
 _CHANCE = 0.005  # that a right model is called wrong by the test of a changing pace
+_CLEARLY = 0.2  # in the log of the squares, by which a changing pace must beat the flaws as an explanation
 _HELD_OUT = 4  # runs that are left out in turn
 _QUICK = Options(iterations=30, tolerance=1e-2)
 
@@ -153,7 +154,7 @@ def judge(shooting: Shooting, fit: Fit, held_out: bool = True) -> Verdict:
         if not reason and strained:
             reason = f"It could fit only if this were so: {strained[0].message.removesuffix('.')}"
         if not reason and systematic_misfit(bare.noise, bare.predicted(bare_fit)).max() > SERIOUS:
-            reason = _changing_pace(bare, bare_fit, level + 0.1)
+            reason = _changing_pace(bare, bare_fit, level - _CLEARLY)
     missed = misfit(bare.noise, bare.predicted(bare_fit), reason)
     if len(problem.data.runs) > 1 and len(fit.rows):
         runs = separate_runs(without_shape(shooting) if reason else shooting, fit)

@@ -26,17 +26,15 @@ from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
 from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
 from crninfer.selection.laws.search import LawSearch, Tried, ordinary
 from crninfer.selection.laws.space import MOST_STEPS, Move, Space
-from crninfer.selection.laws.stoichiometry import Direction, net_step, overall_steps
+from crninfer.selection.laws.stoichiometry import Direction, net_step, overall_steps, pairs_of_steps
 from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import TEMPERING, inclusions
 
-ONE_REACTION = 0.97  # of the columns' movement along one direction
 _VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
 _MOST_LISTED, _MOST_EXTRA = 20, 8
 _MARGIN = (
     8.0  # by which a law must beat a plain network that fits: the plain ones' rivals are not counted here
 )
-_IDLE = 0.3  # a species that typically moves by less of itself may be a catalyst
 _DEPARTURE = 12.0  # the gain in deviance, from freeing the orders, that is worth a search
 
 
@@ -62,11 +60,8 @@ def varied_inputs(problem: Problem) -> list[str]:
 def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope: Scope) -> Space:
     species, inputs = problem.network.species, varied_inputs(problem)
     overall = [*overall_steps(direction, species)]
-    reacting = {name for step in overall for name in step.reaction.change}
-    idle = [name for name in species if name not in reacting] if direction.explained > ONE_REACTION else []
-    moved = np.nan_to_num([np.ptp(x, axis=0) / np.maximum(x.max(axis=0), 1e-300) for _, x in problem.traces])
-    idle = [name for name in idle if np.median(moved[:, species.index(name)]) < _IDLE]
-    losses = [Step(((name, 1.0),), ()) for name in species] * (direction.explained > ONE_REACTION)
+    idle = [name for name, still in zip(species, direction.idle) if still]
+    losses = [Step(((name, 1.0),), ()) for name in species] * direction.single
     scale = dict(zip(species, problem.scale.tolist())) | {
         name: float(level(problem.data, name).max()) for name in inputs
     }
@@ -93,7 +88,7 @@ def _as_steps(network: Network, fit: Fit, net: bool) -> list[Step]:
     return [net_step(r, network.species) if net else Step(r.reactants, r.products) for r in reactions]
 
 
-def _seeds(search: Search, space: Space, direction: Direction, scope: Scope) -> list[Move]:
+def _seeds(search: Search, space: Space, direction: Direction, scope: Scope, thorough: bool) -> list[Move]:
     """The overall reaction; the best networks as they are; and the best of each size, as their net changes alone."""
     network, seeds = search.residual.problem.network, list[Move]()
 
@@ -111,6 +106,8 @@ def _seeds(search: Search, space: Space, direction: Direction, scope: Scope) -> 
         for name, _ in step.reactants if scope.laws else ():
             step = step.with_order(name, FITTED)
         add([step])
+    for pair in pairs_of_steps(search.residual.problem) if thorough and not direction.single else ():
+        add(pair)
     ranked = [fit for _, fit in search.ranked()] if search.pool else []
     for fit in ranked[:3]:
         add(_as_steps(network, fit, False), fit)
@@ -160,7 +157,7 @@ def search_laws(
     space = _space(problem, direction, [*dict.fromkeys(seen)], scope)
     noise = replace(shooting.noise, may_correlate=False, correlated_share=0.0, correlation_time=0.0)
     laws = LawSearch(problem, space, noise, ordinary(problem.flaws), search.workers, search.deadline)
-    laws.run(_seeds(search, space, direction, scope), thorough)
+    laws.run(_seeds(search, space, direction, scope, thorough), thorough)
     return laws
 
 

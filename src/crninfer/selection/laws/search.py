@@ -65,12 +65,12 @@ def smoothness(noise: Noise, predicted: np.ndarray) -> float:
     )
 
 
-def _noise_at(noise: Noise, predicted: np.ndarray) -> Noise:
+def _noise_at(noise: Noise, predicted: np.ndarray, shaped: bool) -> Noise:
     """Where the residuals are a smooth misfit, their size says nothing of the noise's shape, and there is a floor."""
     dropped = find_outliers(noise, predicted) if noise.robust else noise.dropped
     plain = replace(noise, dropped=dropped, temperature=1.0, resolution=RESOLUTION)
     if (temperature := smoothness(plain, predicted)) == 1:
-        return estimate_shape(plain, predicted)
+        return estimate_shape(plain, predicted) if shaped else plain
     floor = noise.samples.data.scale if noise.share else noise.floor
     return replace(plain, floor=floor, share=0.0, aliquot=0.0, temperature=temperature, resolution=_ALIKE)
 
@@ -211,13 +211,13 @@ class LawSearch:
     def _errors_at(self, tried: Tried) -> tuple[Noise, Flaws]:
         shooting, fit = tried.shooting, tried.fit
         noise, flaws = shooting.noise, shooting.problem.flaws
-        for _ in range(3):
+        for count in range(4):  # the flaws come first, since a shape of the noise would hide them
             predicted, before = shooting.predicted(fit), noise
-            shooting = shooting.with_noise(noise := _noise_at(noise, predicted))
+            shooting = shooting.with_noise(noise := _noise_at(noise, predicted, count > 0))
             learnt = (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws if noise.flaws else flaws
             if flaws_differ(flaws, learnt := ordinary(at_least(learnt, noise))):
                 (shooting, fit), flaws = model.applied(sizes, learnt), learnt
-            elif not _noise_differs(before, noise, predicted):
+            elif count and not _noise_differs(before, noise, predicted):
                 break
             fit = refit if (refit := shooting.refine(fit, _FIT)).status != FAILED else fit
         return noise, flaws
