@@ -10,6 +10,7 @@ from crninfer.fitting.assessment.adequacy import lack_of_fit, ranges, relative_m
 from crninfer.fitting.assessment.findings import flaw_findings, outlier_findings, share
 from crninfer.fitting.assessment.runs import MARGIN, separate_runs
 from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.noise_shape import without_share
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
@@ -74,10 +75,7 @@ def judge_curves(noise: Noise, predicted: np.ndarray, n_unknowns: int, reason: s
 def without_shape(shooting: Shooting) -> Shooting:
     """Without what could soak up a misfit."""
     noise = shooting.noise
-    floor = noise.samples.data.scale if noise.share else noise.floor
-    plain = replace(
-        noise, floor=floor, share=0.0, correlated_share=0.0, correlation_time=0.0, temperature=1.0
-    )
+    plain = replace(without_share(noise), correlated_share=0.0, correlation_time=0.0, temperature=1.0)
     return (
         shooting.with_noise(plain)
         if noise.share or noise.correlated_share or noise.temperature != 1

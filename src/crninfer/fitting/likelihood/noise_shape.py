@@ -57,6 +57,17 @@ def _with_share(noise: Noise, predicted: np.ndarray, required: bool) -> Noise:
     return replace(noise, floor=scale * sizes[:-1], share=float(sizes[-1]))
 
 
+def without_share(noise: Noise) -> Noise:
+    """One sd for each column. The prior is a multiple of the floor, so it must change with it."""
+    if not noise.share:
+        return noise
+    samples = noise.samples
+    column, scale = samples.column, samples.data.scale
+    squares = np.bincount(column, noise.sd(samples.value) ** 2, len(scale))
+    typical = np.sqrt(squares / np.maximum(np.bincount(column, minlength=len(scale)), 1))
+    return replace(noise, floor=scale, share=0.0, prior=noise.prior * typical / scale)
+
+
 def _with_correlation(noise: Noise, predicted: np.ndarray) -> Noise:
     samples, weights = noise.samples, noise.weights
     steps = np.diff(samples.time)

@@ -13,7 +13,7 @@ import numpy as np
 
 from crninfer.fitting.flaw_sizes import FlawModel, flaws_differ
 from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
-from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
+from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape, without_share
 from crninfer.fitting.likelihood.outliers import find_outliers
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.starts import slowed_until_stable
@@ -71,8 +71,7 @@ def _noise_at(noise: Noise, predicted: np.ndarray, shaped: bool) -> Noise:
     plain = replace(noise, dropped=dropped, temperature=1.0, resolution=RESOLUTION)
     if (temperature := smoothness(plain, predicted)) == 1:
         return estimate_shape(plain, predicted) if shaped else plain
-    floor = noise.samples.data.scale if noise.share else noise.floor
-    return replace(plain, floor=floor, share=0.0, aliquot=0.0, temperature=temperature, resolution=_ALIKE)
+    return replace(without_share(plain), aliquot=0.0, temperature=temperature, resolution=_ALIKE)
 
 
 def at_least(flaws: Flaws, noise: Noise) -> Flaws:
