@@ -7,9 +7,11 @@ import numpy as np
 from crninfer.fitting.assessment.adequacy import lack_of_fit
 from crninfer.fitting.assessment.runs import MARGIN, SeparateRuns, separate_runs
 from crninfer.fitting.assessment.verdict import judge, unexcused, without_shape
+from crninfer.fitting.flaw_sizes import are_unusual
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.settling import with_flaws
 from crninfer.selection.search.pool import Scored, Search
 
 FEATURES = 5  # independent values that a series is worth when its residuals are a smooth misfit
@@ -70,6 +72,9 @@ def final_ranking(search: Search, shooting: Shooting, patience: int) -> tuple[Sh
     if not missed:
         return shooting, search.ranked(), True
     # A smooth misfit is a few errors, not many independent ones, so it should not buy reactions as if it were.
+    if are_unusual(flaws := problem.flaws):  # then the starting amounts, too, were bent to hide the misfit
+        shooting, best = with_flaws(shooting, best, flaws._replace(weighed=0.0))
+        best = shooting.refine(best, Options())
     bare, best = unexcused(shooting, best)
     noise = replace(bare.noise, correlated_share=0.0, correlation_time=0.0)
     series = len(problem.data.runs) * len(problem.data.columns)
