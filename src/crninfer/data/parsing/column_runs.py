@@ -19,7 +19,7 @@ SIGNAL = "signal"  # the species of runs whose headings name none
 _RUN = re.compile(
     r"(?<![^\W_])(?:(?:run|exp(?:eriment|t)?|trial|repeat|rep(?:licate)?|sample|batch|well|vial|flask|reactor|cell"
     r"|cuvette|tube|test|shot)(?:[ _.#-]*\d+|[ _](?-i:[A-Z]\d*))|(?-i:pH)[ _=]*\d[\d.]*"
-    r"|\d[\d.,]*[ _]?(?P<unit>[°º] ?[CF]|[^\W\d_][^\s_()[\]]*|%))(?![^\W_])",
+    r"|\d[\d.,]*[ _]?(?P<unit>[°º] ?[CF]|(?-i:[pnuµμm] M)|[^\W\d_][^\s_()[\]]*|%))(?![^\W_])",
     re.IGNORECASE,
 )
 _REPLICATE = re.compile(r"rep(?:licate)?[ _.#-]*\w+", re.IGNORECASE)
