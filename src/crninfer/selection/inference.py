@@ -105,7 +105,7 @@ def _by_laws(search: Search, scope: Scope) -> Outcome | None:
             and laws.pool
             and len(laws.best.mechanism) < len(search.best[1].rows)
         )
-        if laws.pool and (steered or not search.pool or strained or beats_mass_action(laws)):
+        if laws.pool and (steered or not search.pool or strained or beats_mass_action(laws, search)):
             return conclude_laws(laws)
     if simple or not search.pool:
         look_briefly(search)

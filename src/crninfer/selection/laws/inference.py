@@ -88,15 +88,19 @@ def _as_steps(network: Network, fit: Fit, net: bool) -> list[Step]:
     return [net_step(r, network.species) if net else Step(r.reactants, r.products) for r in reactions]
 
 
+def _move(search: Search, space: Space, steps: Sequence[Step], fit: Fit | None) -> Move:
+    paces = fit.k / search.residual.problem.natural_k[fit.rows] if fit else []
+    guesses = {(step.sides, "pace"): float(pace) for step, pace in zip(steps, paces)}
+    return mechanism_of(steps, space.species), guesses
+
+
 def _seeds(search: Search, space: Space, direction: Direction, scope: Scope, thorough: bool) -> list[Move]:
     """The overall reaction; the best networks as they are; and the best of each size, as their net changes alone."""
     network, seeds = search.residual.problem.network, list[Move]()
 
     def add(steps: Sequence[Step], fit: Fit | None = None) -> None:
         if steps and all(scope.allowed(step.reaction) for step in steps):
-            paces = fit.k / search.residual.problem.natural_k[fit.rows] if fit else []
-            guesses = {(step.sides, "pace"): float(pace) for step, pace in zip(steps, paces)}
-            seeds.append((mechanism_of([*map(space.with_catalysts, steps)], space.species), guesses))
+            seeds.append(_move(search, space, [*map(space.with_catalysts, steps)], fit))
 
     if scope.overall:
         add([Step(r.reactants, r.products) for r in scope.overall])
@@ -149,6 +153,9 @@ def search_laws(
     search: Search, shooting: Shooting, direction: Direction, scope: Scope, thorough: bool
 ) -> LawSearch:
     problem, network = shooting.problem, shooting.problem.network
+    if not thorough:  # a species that a fitting network makes and uses is level as an intermediate is
+        made = {name for row in search.best[1].rows for name in network.reactions[row].change}
+        direction = direction._replace(idle=direction.idle & [name not in made for name in network.species])
     seen = (
         step
         for _, fit in (search.ranked() if search.pool else [])[:40]
@@ -161,7 +168,7 @@ def search_laws(
     return laws
 
 
-def beats_mass_action(laws: LawSearch) -> bool:
+def beats_mass_action(laws: LawSearch, search: Search) -> bool:
     """Whether a law is better than every plain network, when each may have the flaws that suit it."""
 
     def is_plain(mechanism: Mechanism) -> bool:
@@ -176,6 +183,9 @@ def beats_mass_action(laws: LawSearch) -> bool:
     if not laws.pool:
         return False
     best, plain = laws.best, [tried for tried in laws.ranked() if is_plain(tried.mechanism)][:3]
+    if not plain and len(search.best[1].rows):  # the seeds all had orders in a catalyst
+        steps = _as_steps(search.residual.problem.network, search.best[1], False)
+        plain = [*filter(None, [laws.fitted(*_move(search, laws.space, steps, search.best[1]), best)])]
     halves = any(
         count != round(count) for step in best.mechanism for _, count in step.reactants + step.products
     )
