@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from crninfer.data.additions_table import AdditionsLike
 from crninfer.data.read import DataLike, read_data
 from crninfer.data.screening import Jump
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.errors import InputError, require_choice, require_extra
+from crninfer.files import PathLike
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.mechanism import fit_mechanism
@@ -21,7 +23,7 @@ from crninfer.network.rates import as_plain
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, Workers, team
 from crninfer.problem.conditions import temperatures_differ
-from crninfer.problem.initial import InitialLike, read_initial
+from crninfer.problem.initial import InitialLike, read_initial, with_additions
 from crninfer.problem.observe import ObserveLike
 from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
@@ -29,6 +31,9 @@ from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual
+
+if TYPE_CHECKING:
+    from crninfer.petab.problem import PetabProblem
 
 _MOST_COLUMNS = (
     14  # past which rate laws are not sought, since each species offers several for every reaction
@@ -71,6 +76,19 @@ def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
     return True
 
 
+def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
+    """A PEtab problem, from its YAML file. `rtol` is the solver's tolerance in its likelihood and gradient."""
+    require_extra("petab", "petab")
+    from crninfer.petab.files import read_tables
+    from crninfer.petab.problem import PetabProblem
+
+    if not 1e-14 <= rtol < 1:
+        raise InputError("rtol must be between 1e-14 and 1.")
+    problem = PetabProblem(read_tables(path), float(rtol))
+    _ = problem.posed  # so that a fault shows now
+    return problem
+
+
 @notes_inputs
 def fit(
     data: DataLike,
@@ -81,6 +99,7 @@ def fit(
     seed: int = 0,
     workers: int | None = None,
     *,
+    additions: AdditionsLike = None,
     correlation: str = "auto",
     start_time: float | None = None,
     exact_initial: bool = False,
@@ -103,7 +122,9 @@ def fit(
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
-    network = read_network(reactions)
+    data, network = with_additions(data, additions, initial), read_network(reactions)
+    if data.dosed and (kinetics == "neural" or learn_stoichiometry):
+        raise InputError("--kinetics neural and --learn-stoichiometry cannot take additions.")
     if kinetics != "mass-action" or learn_stoichiometry:
         network = as_plain(
             network, "--learn-stoichiometry" if learn_stoichiometry else f"--kinetics {kinetics}"
@@ -148,6 +169,7 @@ def infer(
     seed: int = 0,
     workers: int | None = None,
     *,
+    additions: AdditionsLike = None,
     correlation: str = "auto",
     start_time: float | None = None,
     exact_initial: bool = False,
@@ -183,6 +205,7 @@ def infer(
     recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    data = with_additions(data, additions, initial)
     require_choice("laws", laws, ("any", "mass-action"))
     listed = (
         any(each is not None for each in (candidates, keep, observe))

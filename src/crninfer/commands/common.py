@@ -38,6 +38,10 @@ Initial = Annotated[
     str | None,
     typer.Option(help="Initial values, as 'A=1,B=?,*=0', 'A=a0,B=1-a0' or a table with a row a run."),
 ]
+Additions = Annotated[
+    Path | None,
+    typer.Option(help="Doses, feeds and withdrawals: a table of time, until, volume and species."),
+]
 StartTime = Annotated[float | None, typer.Option(help="When the initial values hold (default: time 0).")]
 ExactInitial = Annotated[
     bool,

@@ -13,6 +13,7 @@ def command(
     reactions: Annotated[Path, typer.Option(help="The mechanism, as reaction text or SBML.")],
     out: common.OutFolder,
     initial: common.Initial = None,
+    additions: common.Additions = None,
     start_time: common.StartTime = None,
     exact_initial: common.ExactInitial = False,
     reference_temperature: common.ReferenceTemperature = None,

@@ -18,6 +18,7 @@ def command(
     keep: Annotated[Path | None, typer.Option(help="Reactions that every network must hold.")] = None,
     exclude: Annotated[Path | None, typer.Option(help="Reactions that no network may hold.")] = None,
     initial: common.Initial = None,
+    additions: common.Additions = None,
     start_time: common.StartTime = None,
     exact_initial: common.ExactInitial = False,
     reference_temperature: common.ReferenceTemperature = None,

@@ -15,9 +15,12 @@ _LARGEST = 1e100  # far above any amount in any unit, and its cube, a third-orde
 
 def command(
     file: Annotated[Path, typer.Argument(help="Reactions with their constants, as reaction text or SBML.")],
-    initial: Annotated[str, typer.Option(help="Values at time 0, as 'A=1,*=0'.")],
     times: Annotated[str, typer.Option(help="START:STOP:COUNT, such as 0:10:101.")],
     out: common.OutFile,
+    initial: Annotated[
+        str | None, typer.Option(help="Values at time 0, as 'A=1,*=0' (default: the model's).")
+    ] = None,
+    additions: common.Additions = None,
     rtol: Annotated[float, typer.Option(help="Relative tolerance.")] = 1e-8,
     atol: Annotated[
         float | None, typer.Option(help="Absolute tolerance (default: follows the values).")
@@ -30,7 +33,7 @@ def command(
 
     from crninfer.files import located
     from crninfer.network.read import read_network
-    from crninfer.ode.setting import read_setting
+    from crninfer.ode.setting import read_dosing, read_setting
     from crninfer.ode.simulate import simulate
     from crninfer.reporting.csv import csv_text
     from crninfer.saving.guard import Output
@@ -43,14 +46,15 @@ def command(
         raise InputError(f"--times is START:STOP:COUNT, with up to {_MAX_TIMES:,} times, not {times!r}.")
     if not noise <= _LARGEST:
         raise InputError(f"--noise must be a standard deviation from 0 to {_LARGEST:g}, not {noise:g}.")
-    output = Output("simulated data", [out], located([file]))
+    output = Output("simulated data", [out], located([file, additions]))
     output.check()
     network = read_network(file)
-    values = read_setting(network, initial)
+    given, dosing = read_dosing(network, initial, additions, (network.time_unit, network.unit))
+    values = read_setting(network, given)
     for name, value in values.items():
         if value > _LARGEST:
             raise InputError(f"initial: {name} = {value:g} is over {_LARGEST:g}; give it in a larger unit.")
-    solution = simulate(network, values, np.linspace(start, stop, int(count)), rtol, atol)
+    solution = simulate(network, values, np.linspace(start, stop, int(count)), rtol, atol, additions=dosing)
     if not np.isfinite(solution.values).all():
         raise ComputationError("The solution overflows; check the rate constants and their units.")
     solution.values += noise * np.random.default_rng(seed).standard_normal(solution.values.shape)

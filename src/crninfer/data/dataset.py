@@ -1,11 +1,13 @@
 """The one data type: runs of measured columns over time."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+
+from crninfer.data.additions import Additions
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +26,26 @@ class Run:
         default_factory=dict
     )  # text that is the same throughout, such as a soil
     file: str = ""  # its name, without the folder
+    additions: Additions | None = None
 
     @property
     def measured(self) -> np.ndarray:
         """The values, with the censored ones missing too."""
         return self.values if self.censored is None else np.where(self.censored, np.nan, self.values)
+
+    def undosed(self, columns: Sequence[str]) -> "Run":
+        """With each step less what the additions alone made of it, so that only the reactions move the columns."""
+        if self.additions is None:
+            return self
+        times, row = np.unique(self.times, return_inverse=True)
+        kept, gained = self.additions.passive(columns, times)
+        measured, shift = self.measured, np.zeros((len(times), len(columns)))
+        level = np.nan_to_num(measured[np.isfinite(measured).argmax(axis=0), np.arange(len(columns))])
+        for i, first in enumerate(np.searchsorted(self.times, times[:-1])):
+            level = np.where(np.isnan(measured[first]), level, measured[first])
+            moved = kept[i] * level + gained[i]
+            shift[i + 1], level = shift[i] + moved - level, moved
+        return replace(self, values=self.values - shift[row], additions=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +64,22 @@ class Dataset:
         return tuple(self.runs[0].conditions)
 
     @cached_property
+    def dosed(self) -> bool:
+        return any(run.additions is not None for run in self.runs)
+
+    @cached_property
+    def added(self) -> set[str]:
+        """The species that some run is given on the way."""
+        return {name for run in self.runs if run.additions for name in run.additions.added}
+
+    @cached_property
+    def undosed(self) -> "Dataset":
+        """For whatever reads the curves without a model."""
+        return (
+            replace(self, runs=tuple(run.undosed(self.columns) for run in self.runs)) if self.dosed else self
+        )
+
+    @cached_property
     def scale(self) -> np.ndarray:
         """Each column's largest magnitude; for a column of zeros, that of the whole table."""
         top = np.fmax.reduce(np.abs(np.concatenate([run.values for run in self.runs])), initial=0.0)
@@ -60,7 +93,12 @@ class Dataset:
         """A hash of the content, which is the same however the file was saved."""
         sha = hashlib.sha256(repr((self.columns, [run.name for run in self.runs])).encode())
         for run in self.runs:
-            for array in (run.times, run.values, run.censored, run.sd, *run.conditions.values()):
+            doses = (
+                (a.time, a.until, a.volume, a.amounts, np.array(a.start_volume))
+                if (a := run.additions)
+                else ()
+            )
+            for array in (run.times, run.values, run.censored, run.sd, *run.conditions.values(), *doses):
                 if array is not None:
                     sha.update(np.where(np.isnan(array), np.inf, array + 0.0).tobytes())
         return sha.hexdigest()

@@ -13,7 +13,8 @@ _SUM_NAME = re.compile(r"total|sum\b|balance", re.IGNORECASE)
 
 
 def _complete_rows(data: Dataset, centred: bool) -> np.ndarray:
-    blocks = [run.measured[np.isfinite(run.measured).all(axis=1)] for run in data.runs]
+    runs = data.undosed.runs if centred else data.runs
+    blocks = [run.measured[np.isfinite(run.measured).all(axis=1)] for run in runs]
     return np.concatenate(
         [block - block.mean(axis=0) if centred and len(block) else block for block in blocks]
     )

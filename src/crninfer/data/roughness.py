@@ -26,7 +26,7 @@ def _contrasts(times: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _all_contrasts(data: Dataset) -> Iterator[tuple[slice, np.ndarray]]:
-    for run in data.runs:
+    for run in data.undosed.runs:
         values = run.measured
         present = np.isfinite(values)
         for columns in (

@@ -85,6 +85,8 @@ def _jumps_in(run: Run, index: int, data: Dataset) -> list[Jump]:
         [np.abs(x) < np.where(x * step > 0, 0.5, 0.7) * np.abs(step) for x in (before, after)], axis=0
     )
     sharp = lone & (np.abs(excess) > 0.1 * data.scale)
+    if run.additions is not None:  # those that were declared are no surprise
+        sharp[np.diff(np.searchsorted(run.additions.knots, times))[inner] > 0] = False
     if not sharp.any():
         return []
     noise = np.array([robust_sd(column[np.isfinite(column)]) for column in x.T])

@@ -103,6 +103,10 @@ class FlawModel:
     def _usual(self) -> np.ndarray:
         samples = self.shooting.problem.samples
         usual = _USUAL._replace(delay=_USUAL.delay * samples.span / np.sqrt(samples.resolution))
+        if (
+            self.shooting.problem.breaks or samples.data.dosed
+        ):  # the clock is then tied to what is done to the run
+            usual = usual._replace(delay=0.0)
         usual = usual._replace(speed=usual.speed * _share_a_constant(self.shooting.problem))
         return np.array(usual) * [kind in self.shooting.noise.flaws for kind in Flaws._fields]
 

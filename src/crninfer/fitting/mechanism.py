@@ -169,7 +169,11 @@ def _misfit_of(shooting: Shooting, fit: Fit) -> np.ndarray:
 def is_poor(shooting: Shooting, fit: Fit) -> bool:
     """Whether a record with many samples is missed by much more than its roughness, so that segments may help."""
     problem = shooting.problem
-    if max(len(times) for times, _ in problem.traces) < 20 or problem.observation.periods.any():
+    if (
+        max(len(times) for times, _ in problem.traces) < 20
+        or problem.observation.periods.any()
+        or problem.breaks
+    ):
         return False
     return bool(
         (_misfit_of(shooting, fit) > np.fmax(2 * problem.samples.roughness / problem.data.scale, 0.05)).any()

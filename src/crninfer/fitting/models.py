@@ -29,7 +29,7 @@ from crninfer.network.temperature import eyring
 from crninfer.network.text import unused
 from crninfer.network.units import ratio
 from crninfer.ode.formulas import Formulas
-from crninfer.problem.flaws import START, WEIGHED, as_measured
+from crninfer.problem.flaws import START, STOCK, WEIGHED, as_measured
 from crninfer.problem.problem import Problem
 from crninfer.results.record import Estimate, Model, Optimum, Quantity, Spread, Status
 
@@ -159,9 +159,16 @@ class Report:
     @cached_property
     def _symbols(self) -> list[str]:
         """The names of `Model.values`."""
-        fitted = [name for name in self.targets.names if name not in self.problem.known]
+        fitted = [
+            name
+            for name in self.targets.names
+            if name not in self.problem.known or name in self.problem.overridden
+        ]
         flaws = (slot.name for slot in self.problem.parameters.slots if slot.role == "flaw")
-        return [*fitted, *dict.fromkeys(name for name in flaws if not name.startswith(WEIGHED))]
+        return [
+            *fitted,
+            *dict.fromkeys(name for name in flaws if name.startswith(STOCK) or not name.startswith(WEIGHED)),
+        ]
 
     @cached_property
     def _places(self) -> np.ndarray:
@@ -170,9 +177,19 @@ class Report:
         own = {own_name(problem, row): i for i, row in enumerate(self.fit.rows.tolist())}
         places = np.full((len(problem.data.runs), len(problem.scale) + len(self._symbols)), -1)
         for j, name in enumerate([*(START + name for name in problem.network.species), *self._symbols]):
-            source = problem.parameters.sources.get(name)
-            places[:, j] = own.get(name, -1) if source is None else np.where(source >= 0, m + source, -1)
+            source = problem.meanings[0].get(name)
+            places[:, j] = (
+                own.get(name, -1) if source is None else np.where(source >= 0, m + source, -1)[: len(places)]
+            )
         return places
+
+    @cached_property
+    def _starts(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """[run, species] where each run starts; and if that takes the solver, its slopes along the unknowns."""
+        problem, fit = self.problem, self.fit
+        if not problem.phases:
+            return problem.initial_state(fit.theta), None
+        return problem.traced_starts(fit.theta)
 
     def _spread(self, curvature: Curvature) -> Spread:
         point, places, shifts = self.fit.point, self._places, np.pad(curvature.spread, ((0, 0), (0, 1)))
@@ -181,7 +198,9 @@ class Report:
             own = curvature.own_spread @ (
                 (curvature.own_places[:, :, None] == places[:, None]) & (places >= 0)[:, None]
             )
-        for (r, i), formula in self.problem.starts.items():
+        if (slopes := self._starts[1]) is not None:
+            runs[:, :, : slopes.shape[1]] = np.moveaxis(slopes @ curvature.spread.T, 2, 0)
+        for (r, i), formula in self.problem.starts.items() if slopes is None else ():
             if len(used := names(resolved := self.targets.resolve(formula, r))):
                 at, given = [*map(place_of, used)], {name: point[place_of(name)] for name in used}
                 slopes = Formulas([resolved]).slopes(given, used)[0]
@@ -200,11 +219,17 @@ class Report:
     def _network(self, estimates: tuple[Estimate, ...], values: Mapping[str, np.ndarray]) -> Network:
         network = self.problem.network
         used = {*(name for e in estimates if not e.reaction.plain for name in e.reaction.names)}
-        used |= {*names(*dict(network.derived).values()), *(p.name for p in network.parameters if p.fixed)}
+        used |= {
+            *network.event_names,
+            *names(*dict(network.derived).values()),
+            *(p.name for p in network.parameters if p.fixed),
+        }
         declared = (
             network.declared.get(name) or Parameter(name) for name in self.targets.names if name in used
         )
-        fitted = tuple(p if p.fixed else replace(p, value=float(values[p.name][0])) for p in declared)
+        fitted = tuple(
+            replace(p, value=float(values[p.name][0])) if p.name in values else p for p in declared
+        )
         reactions = tuple(estimate.reaction for estimate in estimates)
         return replace(network, reactions=reactions, parameters=fitted, initial=(), unit=None, time_unit=None)
 
@@ -220,6 +245,15 @@ class Report:
         pairs = zip(targets.order, targets.constants)
         estimates = tuple(self._estimate(row, k, found, (equivalents or {}).get(row, ())) for row, k in pairs)
         values = dict(zip(self._symbols, np.append(fit.point, 0.0)[self._places[:, len(problem.scale) :].T]))
+        values |= (
+            {
+                name: np.asarray(x)
+                for name, x in problem.values(fit.theta).items()
+                if name in problem.overridden & values.keys()
+            }
+            if problem.phases
+            else {}
+        )
         errors = np.where(samples.censored, np.maximum(predicted, samples.value), predicted) - samples.value
         reactions = {each: i for i, each in enumerate(targets.constants)}
         groups = ([reactions[unknown(i)] for i in group if unknown(i) in reactions] for group in found.groups)
@@ -233,7 +267,7 @@ class Report:
         return Model(
             network=self._network(estimates, values),
             estimates=estimates,
-            initial=problem.initial_state(fit.theta),
+            initial=self._starts[0],
             observation=problem.observation.matrix(
                 {**problem.known, **values, **dict(zip(problem.network.species, problem.scale))}
             ),

@@ -50,7 +50,8 @@ def settle(
         )
         if not moved:
             break
-    return shooting, _refined(shooting, fit, Options(iterations=200, tolerance=tolerance))
+    fit = _refined(shooting, fit, Options(iterations=200, tolerance=tolerance))
+    return shooting.at(fit), fit
 
 
 def _refined(shooting: Shooting, fit: Fit, options: Options) -> Fit:

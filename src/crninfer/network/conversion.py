@@ -10,7 +10,18 @@ import numpy as np
 
 from crninfer.errors import InputError
 from crninfer.network.dimensions import AMOUNT, DURATION, Equation, native_dimension, settled_dimensions
-from crninfer.network.expressions import TEMPERATURE, TIME, Apply, Expression, apply, factors, names, product
+from crninfer.network.events import Event
+from crninfer.network.expressions import (
+    COMPARISONS,
+    TEMPERATURE,
+    TIME,
+    Apply,
+    Expression,
+    apply,
+    factors,
+    names,
+    product,
+)
 from crninfer.network.folding import gathered, number_of
 from crninfer.network.model import Network
 from crninfer.network.parameters import RESERVED, Parameter
@@ -99,9 +110,9 @@ class _Conversion:
             return node if isinstance(node, str) or node == 0 else self._named(node, self.numbers)
         if node.op == "^":
             return self._power(*node.args)
-        if node.op in ("exp", "ln", "log10"):
+        if node.op in ("exp", "sin", "cos", "ln", "log10"):
             return apply(node.op, self._padded(node.args[0], _PLAIN))
-        alike = node.op in ("+", "-", "min", "max")
+        alike = node.op in ("+", "-", "min", "max", "if", *COMPARISONS)
         return Apply(node.op, tuple(map(self._padded if alike else self._opened, node.args)))
 
     def _power(self, base: Expression, exponent: Expression) -> Expression:
@@ -170,6 +181,14 @@ class _Conversion:
         initial = [(name, self._padded(x, self.known[name])) for name, x in network.initial]
         derived = [(name, self._opened(x)) for name, x in network.derived]
         self.equations += [(formula, None) for _, formula in derived]
+        events = [
+            Event(
+                self._padded(e.condition, _PLAIN),
+                tuple((n, self._padded(x, AMOUNT)) for n, x in e.changes),
+                e.at_start,
+            )
+            for e in network.events
+        ]
         self._solve()
         return replace(
             network,
@@ -177,4 +196,5 @@ class _Conversion:
             parameters=tuple(map(self._scaled, network.parameters)),
             initial=tuple((name, self._closed(x)) for name, x in initial),
             derived=tuple((name, self._closed(x)) for name, x in derived),
+            events=tuple(event.mapped(self._closed) for event in events),
         )

@@ -1,4 +1,4 @@
-"""The lines of reaction text that are not reactions: parameters, derived quantities, the reference temperature."""
+"""The lines of reaction text that are not reactions: parameters, derived quantities, events and settings."""
 
 import math
 import re
@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
+from crninfer.network.events import Event, format_event, parse_event
 from crninfer.network.expressions import (
     TEMPERATURE,
     TIME,
@@ -34,6 +35,7 @@ _CLAUSE = re.compile(
     re.VERBOSE,
 )
 _REFERENCE = re.compile(rf"reference[ _-]temperature\s*=\s*([-−]?{NUMBER})\s*(?:°?([CF])|K)")
+_SIGNED = "amounts may be negative"
 
 
 def _number(text: str) -> float:
@@ -52,9 +54,17 @@ class Declarations:
     given: dict[str, dict] = field(default_factory=dict)  # by parameter, the fields that were stated
     derived: dict[str, Expression] = field(default_factory=dict)
     reference: Temperature | None = None
+    events: list[Event] = field(default_factory=list)
+    signed: bool = False
 
     def read(self, text: str) -> None:
         """Raises ValueError with the cause."""
+        if text == _SIGNED:
+            self.signed = True
+            return
+        if event := parse_event(text, self.species):
+            self.events.append(event)
+            return
         if match := _REFERENCE.fullmatch(text):
             self.reference = Temperature(_number(match[1]), f"°{match[2]}" if match[2] else "K")
             if not 0 < self.reference.kelvin < math.inf:
@@ -128,12 +138,21 @@ class Declarations:
             return replace(r, constant=constant, rate=rate)
 
         reactions = tuple(map(written_out, network.reactions)) if derived else network.reactions
+        events = tuple(event.mapped(lambda x: checked(substitute(x, derived))) for event in self.events)
+        species = tuple(dict.fromkeys([*network.species, *(name for e in events for name, _ in e.changes)]))
+        for name in {*self.given, *derived, TIME, TEMPERATURE}.intersection(species[len(network.species) :]):
+            raise ValueError(
+                f"an event can change only species, and {name} is none; give it an initial value instead"
+            )
         signed = signed_names(network) - network.index.keys()
         # A definition that holds species or time only abbreviates a rate law.
-        reported = [name for name in self.derived if {TIME, *network.index}.isdisjoint(names(derived[name]))]
+        reported = [name for name in self.derived if {TIME, *species}.isdisjoint(names(derived[name]))]
         return replace(
             network,
+            species=species,
             reactions=reactions,
+            events=events,
+            signed=self.signed,
             parameters=tuple(
                 self._parameter(n, n in signed) for n in dict.fromkeys([*self.given, *sorted(signed)])
             ),
@@ -152,5 +171,7 @@ def format_declarations(network: Network) -> Iterator[str]:
         yield " ".join([quote(p.name), *(clauses or ["= ?"])])
     for name, formula in network.derived:
         yield f"{quote(name)} := {write(formula)}"
+    yield from map(format_event, network.events)
+    yield from [_SIGNED] * network.signed
     if network.reference is not None:
         yield f"reference temperature = {format_number(network.reference.value)} {network.reference.unit}"

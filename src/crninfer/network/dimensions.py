@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from crninfer.network.expressions import Apply, Expression, is_number
+from crninfer.network.expressions import COMPARISONS, Apply, Expression, is_number
 from crninfer.network.reaction import Reaction
 
 AMOUNT, DURATION, OTHER = np.eye(3)
@@ -56,8 +56,13 @@ class _System:
             return parts[0] * (
                 exponent if isinstance(exponent, int | float) else self.values.get(str(exponent), 1.0)
             )
-        if node.op in ("exp", "ln", "log10"):
-            self.rows += parts * (node.op == "exp")
+        if node.op == "if":
+            return self._applied(Apply("+", node.args[1:]), parts[1:], plain)
+        if node.op in COMPARISONS:
+            self._applied(Apply("+", node.args), parts, plain)
+            return plain
+        if node.op in ("exp", "sin", "cos", "ln", "log10"):
+            self.rows += parts * (node.op not in ("ln", "log10"))
             return plain
         if len(parts) == 1:
             return parts[0] / (2 if node.op == "sqrt" else 1)

@@ -12,11 +12,23 @@ from crninfer.network.names import NUMBER, QUOTED, format_number, quote, unquote
 MAX_SIZE = 5_000  # names, numbers and operations in one formula
 MAX_DEPTH = 150  # of nesting, which keeps every walk of a tree well within Python's recursion limit
 TIME, TEMPERATURE = "time", "temperature"
-FUNCTIONS = {"exp": 1, "ln": 1, "log10": 1, "sqrt": 1, "abs": 1, "min": 2, "max": 2}
+FUNCTIONS = {
+    "exp": 1,
+    "ln": 1,
+    "log10": 1,
+    "sqrt": 1,
+    "abs": 1,
+    "sin": 1,
+    "cos": 1,
+    "min": 2,
+    "max": 2,
+    "if": 3,
+}
+COMPARISONS = ("<", "<=", ">", ">=")  # each is 1 where it holds, and otherwise 0
 
 
 class Apply(NamedTuple):
-    """One of + - * / ^, `neg`, or a function."""
+    """One of + - * / ^, `neg`, a comparison or a function."""
 
     op: str
     args: tuple["Expression", ...]
@@ -26,8 +38,9 @@ Expression: TypeAlias = float | str | Apply
 """A number, a name, or an operation."""
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
-_SIGNS = {"^": "**", "·": "*", "×": "*", "−": "-"}
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3, "^": 4}
+_RELATIONS = dict(zip((ast.Lt, ast.LtE, ast.Gt, ast.GtE), COMPARISONS))
+_SIGNS = {"^": "**", "·": "*", "×": "*", "−": "-", "≤": "<=", "≥": ">="}
+_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 3, "^": 4} | dict.fromkeys(COMPARISONS, 0.5)
 
 
 def apply(op: str, *args: Expression) -> Apply:
@@ -38,7 +51,8 @@ def parse(text: str, known: Iterable[str] = ()) -> Expression:
     """Raises ValueError with the cause. Names in `known`, such as `alpha-pinene`, need no quotes."""
     odd = sorted((name for name in known if name[0].isalpha() and not name.isidentifier()), key=len)
     word = "|".join([*(re.escape(name) + r"(?!\w)" for name in reversed(odd)), QUOTED, r"[^\W\d]\w*", r"\?"])
-    token = rf"\s*(?:(?P<number>{NUMBER})|\[(?P<held>[^][]+)\]|(?P<name>{word})|(?P<sign>\*\*|[-+*/^(),·×−])|(\S))"
+    sign = r"\*\*|[<>]=?|[-+*/^(),·×−≤≥]"
+    token = rf"\s*(?:(?P<number>{NUMBER})|\[(?P<held>[^][]+)\]|(?P<name>{word})|(?P<sign>{sign})|(\S))"
     leaves: list[Expression] = []
     code: list[str] = []  # names and numbers are masked, so that the parser sees only arithmetic
     for match in re.finditer(token, text):
@@ -72,6 +86,8 @@ def _convert(node: ast.expr, leaves: list[Expression], depth: int) -> Expression
             return leaves[int(mask[1:])]
         case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
             return apply(_OPERATORS[type(op)], *(_convert(x, leaves, depth + 1) for x in (left, right)))
+        case ast.Compare(left, [relation], [right]) if type(relation) in _RELATIONS:
+            return apply(_RELATIONS[type(relation)], *(_convert(x, leaves, depth + 1) for x in (left, right)))
         case ast.UnaryOp(op, operand):
             inner = _convert(operand, leaves, depth + 1)
             return inner if isinstance(op, ast.UAdd) else negative(inner)
@@ -82,7 +98,8 @@ def _convert(node: ast.expr, leaves: list[Expression], depth: int) -> Expression
             if FUNCTIONS[name] == 2 and len(parts) >= 2:
                 return reduce(lambda a, b: apply(name, a, b), parts)
             if len(parts) != FUNCTIONS[name]:
-                raise ValueError(f"{name} takes {('one value', 'two values or more')[FUNCTIONS[name] - 1]}")
+                wanted = "one value", "two values or more", "a condition and two values"
+                raise ValueError(f"{name} takes {wanted[FUNCTIONS[name] - 1]}")
             return apply(name, *parts)
     raise SyntaxError
 
@@ -104,6 +121,7 @@ def write(expression: Expression, spell: Callable[[str], str] = quote, times: st
     """Text that reads back as the same tree. `spell` and `times` dress it for a reader instead."""
 
     def part(node: Expression, least: float) -> str:
+        strength: float
         if isinstance(node, str):
             return spell(node)
         if not isinstance(node, Apply):
@@ -115,8 +133,8 @@ def write(expression: Expression, spell: Callable[[str], str] = quote, times: st
         else:
             strength, power = _BINDING[node.op], node.op == "^"
             sign = {"*": times, "/": "/" if times.strip() == times else " / ", "^": "^"}.get(node.op)
-            left = part(node.args[0], strength + power)
-            right = part(node.args[1], 3 if power else strength + 1)
+            left = part(node.args[0], strength + 0.5 * (power or node.op in COMPARISONS))
+            right = part(node.args[1], 3 if power else strength + 0.5)
             text = left + (sign or f" {node.op} ") + right
         return f"({text})" if strength < least else text
 

@@ -27,6 +27,12 @@ _OPERATIONS: dict[str, Callable[..., float]] = {
     "log10": math.log10,
     "sqrt": math.sqrt,
     "abs": abs,
+    "sin": math.sin,
+    "cos": math.cos,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
     "min": min,
     "max": max,
 }
@@ -36,6 +42,8 @@ def folded(expression: Expression) -> Expression:
     """Raises ValueError if some part has no finite value."""
     if not isinstance(expression, Apply):
         return expression
+    if expression.op == "if" and not isinstance(holds := folded(expression.args[0]), str | Apply):
+        return folded(expression.args[1 if holds else 2])
     node = Apply(expression.op, tuple(map(folded, expression.args)))
     if any(isinstance(arg, str | Apply) for arg in node.args):
         return node

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from crninfer.network.events import Event
 from crninfer.network.expressions import TEMPERATURE, TIME, Expression, factors, names, product
 from crninfer.network.parameters import Parameter
 from crninfer.network.reaction import Reaction
@@ -33,6 +34,10 @@ class Network:
     initial: tuple[tuple[str, Expression], ...] = ()  # where the model itself gives initial values
     unit: str | None = None  # of concentration, where the model states it
     time_unit: str | None = None
+    events: tuple[Event, ...] = ()
+    signed: bool = (
+        False  # whether amounts may be negative, so that no reaction stops as its reactants run out
+    )
 
     @classmethod
     def of(cls, reactions: Iterable[Reaction], species: Iterable[str] = ()) -> "Network":
@@ -52,7 +57,7 @@ class Network:
     def plain(self) -> bool:
         """Whether no rate needs a formula or a condition."""
         ordered = {name for r in self.reactions for name, _ in r.custom_orders}
-        return all(reaction.plain for reaction in self.reactions) and ordered <= self.index.keys()
+        return not self.events and all(r.plain for r in self.reactions) and ordered <= self.index.keys()
 
     @cached_property
     def without_constant(self) -> Reaction | None:
@@ -69,10 +74,19 @@ class Network:
         return name not in self.index and name not in self.conditions and name not in (TIME, TEMPERATURE)
 
     @cached_property
+    def event_names(self) -> list[str]:
+        return names(*(formula for event in self.events for formula in event.formulas))
+
+    @cached_property
+    def formula_names(self) -> list[str]:
+        """Every name that the rates and the events depend on, in order of first appearance; none if it is plain."""
+        found = () if self.plain else (name for r in self.reactions for name in r.names)
+        return list(dict.fromkeys([*found, *self.event_names]))
+
+    @cached_property
     def parameter_names(self) -> list[str]:
-        """Those that the rates depend on, in order of first appearance."""
         found = (name for r in self.reactions if not r.plain for name in r.names)
-        return [name for name in dict.fromkeys(found) if self.is_parameter(name)]
+        return [name for name in dict.fromkeys([*found, *self.event_names]) if self.is_parameter(name)]
 
     def leading(self, reaction: Reaction) -> list[Expression]:
         """The factors of a reaction's formula that hold only numbers and parameters."""

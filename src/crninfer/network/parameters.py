@@ -5,11 +5,22 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from crninfer.network.expressions import TEMPERATURE, TIME
 
 RESERVED = "~"  # starts each name that crninfer makes up, which no unquoted name can
 _SHORT_FOR = {"t": TIME, "T": TEMPERATURE, "temp": TEMPERATURE, "Temp": TEMPERATURE}
+
+
+class Prior(NamedTuple):
+    """A distribution of the parameter, or of its natural logarithm."""
+
+    centre: float = 0.0
+    width: float = math.inf  # the sd, or Laplace's scale
+    logarithmic: bool = False
+    laplace: bool = False
+    tilt: float = 0.0  # 1 makes that of a logarithm a density of the parameter itself
 
 
 @dataclass(frozen=True)
@@ -20,7 +31,7 @@ class Parameter:
     high: float = math.inf
     fixed: bool = False
     by: str | None = None  # `run`, or a column that groups the runs
-    prior: tuple[float, float] | None = None  # the mean and sd of a normal distribution
+    prior: Prior = Prior()
 
     @property
     def ordinary(self) -> bool:

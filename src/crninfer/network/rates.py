@@ -12,6 +12,7 @@ import numpy as np
 
 from crninfer.errors import InputError
 from crninfer.network.expressions import (
+    COMPARISONS,
     TEMPERATURE,
     TIME,
     Apply,
@@ -27,8 +28,17 @@ from crninfer.network.expressions import (
 from crninfer.network.model import Network
 from crninfer.network.parameters import RESERVED
 from crninfer.network.reaction import Reaction
-from crninfer.network.table import Table, Term, tabulate
-from crninfer.network.tape import LeafIndex, Symbols
+from crninfer.network.table import (
+    ABOVE_ZERO,
+    ARMED_TRIGGER,
+    CHANGE,
+    NOT_BELOW_ZERO,
+    TRIGGER,
+    Table,
+    Term,
+    tabulate,
+)
+from crninfer.network.tape import LeafIndex, Symbols, lowered
 from crninfer.network.temperature import arrhenius
 
 TRACE = f"{RESERVED}trace "
@@ -52,8 +62,8 @@ def _vanishes(law: Expression, species: str) -> bool:
     """Whether it is plain from its form that the law is zero without this species."""
     if not isinstance(law, Apply):
         return law == species
-    inner = [_vanishes(arg, species) for arg in law.args]
-    if law.op in ("+", "-", "max"):
+    inner = [_vanishes(arg, species) for arg in law.args[law.op == "if" :]]
+    if law.op in ("+", "-", "max", "if"):
         return all(inner)
     if law.op == "^":
         return inner[0] and _is_positive(law.args[1])
@@ -64,7 +74,7 @@ def may_be_negative(law: Expression) -> bool:
     """Whether its form allows that, where every name is positive."""
     if not isinstance(law, Apply):
         return not isinstance(law, str) and law < 0
-    if law.op in ("-", "neg", "ln", "log10"):
+    if law.op in ("-", "neg", "ln", "log10", "sin", "cos"):
         return True
     signed = () if law.op in ("exp", "abs", "sqrt") else law.args[:1] if law.op == "^" else law.args
     return any(map(may_be_negative, signed))
@@ -118,6 +128,7 @@ def own_names(network: Network, elsewhere: Collection[str] = ()) -> dict[int, st
         return {}
     formulas = (each for r in network.reactions for each in (r.formula, r.activation) if each is not None)
     uses = Counter(node for each in formulas for node in nodes(each) if isinstance(node, str))
+    uses.update(network.event_names)
     found: dict[int, str] = {}
     for row, reaction in enumerate(network.reactions):
         for part in network.leading(reaction):
@@ -158,7 +169,7 @@ class Rates:
                 (*varying,),
                 (*varying,),
             )
-        varying = varying or [TIME] * any(TIME in reaction.names for reaction in network.reactions)
+        varying = varying or [TIME] * (TIME in network.formula_names)
         multipliers, inputs = Symbols(), Symbols({name: i for i, name in enumerate(varying)})
         terms, k = [], []
         for row, reaction in enumerate(network.reactions):
@@ -169,8 +180,9 @@ class Rates:
             else:
                 k.append(reaction.k if reaction.constant is None and reaction.rate is None else 1.0)
         changes = [reaction.change for reaction in network.reactions]
-        table = tabulate(network.index, terms, changes, k, leaves_of(network, varying, inputs))
-        by_term = np.array([term.multiplier for term in dict.fromkeys(terms)], int)
+        events, leaves = _events(network, terms, varying, inputs)
+        table = tabulate(network.index, terms, changes, k, leaves, events)
+        by_term = np.array([term.multiplier for term in dict.fromkeys(terms)] + [0] * len(events), int)
         return cls(network, table, own, tuple(multipliers), by_term, (*varying,), tuple(inputs))
 
     @cached_property
@@ -199,6 +211,39 @@ def leaves_of(network: Network, varying: Collection[str], inputs: Symbols) -> Le
     return leaf_index
 
 
+def _events(
+    network: Network, terms: Sequence[Term], varying: Collection[str], inputs: Symbols
+) -> tuple[list[tuple[int, Expression, int]], LeafIndex]:
+    """The rows of `Table.events`, and leaves that read each comparison from its switch.
+
+    A switch is an input that the solver holds still during a step, so that the rates are smooth there.
+    """
+    formulas = [term.formula for term in terms if term.formula is not None]
+    formulas += (event.condition for event in network.events)
+    moving, switches, rows = (
+        {*network.index, *varying},
+        dict[Expression, int](),
+        list[tuple[int, Expression, int]](),
+    )
+    for node in reversed([node for formula in formulas for node in nodes(formula)]):  # inner ones first
+        if (
+            isinstance(node, Apply)
+            and node.op in COMPARISONS
+            and node not in switches
+            and moving.intersection(names(node))
+        ):
+            op, sides = lowered(node)
+            switches[node] = inputs[apply("unless", 1.0, float(len(switches)))]  # a zero of its own
+            rows.append((ABOVE_ZERO if op == ">" else NOT_BELOW_ZERO, apply("-", *sides), switches[node]))
+    for event in network.events:
+        rows.append((ARMED_TRIGGER if event.at_start else TRIGGER, event.condition, 0))
+        rows += ((CHANGE, formula, network.index[name]) for name, formula in event.changes)
+    usual = leaves_of(network, varying, inputs)
+    return rows, (
+        lambda node: len(network.index) + switches[node] if node in switches else usual(node)
+    ) if switches else usual
+
+
 def _split(
     network: Network, reaction: Reaction, own: str | None, moving: set[str]
 ) -> tuple[Term, Expression]:
@@ -216,7 +261,9 @@ def _split(
     orders = power_law(law, network.index)
     if orders is not None and all(name in orders for name, count in reaction.change.items() if count < 0):
         return Term("mass-action", 0.0, tuple(sorted(orders.items()))), multiplier
-    return Term("formula", 0.0, (), _guarded(law, reaction, network.index)), multiplier
+    return Term(
+        "formula", 0.0, (), product(law) if network.signed else _guarded(law, reaction, network.index)
+    ), multiplier
 
 
 def whole_rate(network: Network, reaction: Reaction) -> Expression:
@@ -232,6 +279,8 @@ def whole_rate(network: Network, reaction: Reaction) -> Expression:
 def as_plain(network: Network, purpose: str) -> Network:
     """With each named constant as a reaction's own, for a method that knows no formulas."""
     own, reactions = own_names(network), []
+    if network.events:
+        raise InputError(f"{purpose} cannot take a model with events.")
     for row, r in enumerate(network.reactions):
         if row in own and r.constant == own[row]:
             r = replace(

@@ -9,6 +9,8 @@ from crninfer.network.expressions import Expression
 from crninfer.network.tape import LeafIndex, join, record, starts
 
 LINEAR, BILINEAR, PRODUCT, SUM, SATURATING, FORMULA = range(6)
+# A switch holds whether its term is above zero, or at least zero. The changes of a trigger follow it.
+ABOVE_ZERO, NOT_BELOW_ZERO, TRIGGER, ARMED_TRIGGER, CHANGE = range(5)
 _KINDS = {"mass-action": PRODUCT, "additive": SUM, "saturating": SATURATING}
 
 
@@ -41,6 +43,7 @@ class Table(NamedTuple):
     change_species: np.ndarray  # [entry of S]
     change: np.ndarray  # [entry of S]
     k: np.ndarray  # [reaction], NaN where the network gives none
+    events: np.ndarray  # [·, 3] a role from above, a term, and the switch's input or the changed species
 
     def terms(self, chosen: np.ndarray) -> "Table":
         """Only these terms, for evaluating φ; the reactions' arrays no longer apply."""
@@ -83,11 +86,13 @@ def tabulate(
     changes: Sequence[Mapping[str, float]],
     k: Sequence[float | None],
     leaf_index: LeafIndex | None = None,
+    events: Sequence[tuple[int, Expression, int]] = (),
 ) -> Table:
-    """`leaf_index` places the leaves of formulas."""
+    """`leaf_index` places the leaves of formulas. Those of `events` become the last terms."""
     distinct = {term: i for i, term in enumerate(dict.fromkeys(terms))}
+    listed = [*distinct, *(Term("formula", 0.0, (), formula) for _, formula, _ in events)]
     kinds, orders, recorded = [], list[float](), list[tuple[list, list]]()
-    for term in distinct:
+    for term in listed:
         if term.formula is None or leaf_index is None:
             kind, factors = _native(term)
             recorded.append(([index[name] for name, _ in factors], []))
@@ -101,7 +106,7 @@ def tabulate(
     return Table(
         n_species=len(index),
         kind=np.array(kinds, np.uint32),
-        km=np.array([term.km for term in distinct], float),
+        km=np.array([term.km for term in listed], float),
         factor_start=tape.leaf_start,
         factor_species=tape.leaf,
         factor_order=np.array(orders, float),
@@ -112,4 +117,7 @@ def tabulate(
         change_species=np.array([index[name] for change in changes for name in change], np.uint32),
         change=np.array([count for change in changes for count in change.values()], float),
         k=np.array(k, float),
+        events=np.array(
+            [(role, len(distinct) + i, at) for i, (role, _, at) in enumerate(events)], np.int64
+        ).reshape(-1, 3),
     )

@@ -1,14 +1,32 @@
 """Formulas as flat arrays of steps, which one kernel interprets, so that no model is ever compiled."""
 
 from collections.abc import Callable, Iterable, Sized
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.network.expressions import Apply, Expression
+from crninfer.network.expressions import Apply, Expression, apply
 
-OPERATIONS = ("*", "+", "/", "-", "^", "exp", "max", "ramp", "neg", "min", "ln", "log10", "sqrt", "abs")
-TIMES, PLUS, OVER, MINUS, POWER, EXP, MAX, RAMP, NEG, MIN, LN, LOG10, SQRT, ABS = range(len(OPERATIONS))
+OPERATIONS: tuple[str, ...] = (
+    "*",
+    "+",
+    "/",
+    "-",
+    "^",
+    "exp",
+    "max",
+    "ramp",
+    "neg",
+    "min",
+    "ln",
+    "log10",
+    "sqrt",
+    "abs",
+)
+OPERATIONS += ("sin", "cos", ">", ">=", "where", "unless")
+TIMES, PLUS, OVER, MINUS, POWER, EXP, MAX, RAMP, NEG, MIN, LN, LOG10, SQRT, ABS = range(14)
+SIN, COS, ABOVE, AT_LEAST, WHERE, UNLESS = range(14, len(OPERATIONS))
 
 LeafIndex = Callable[[Expression], int | None]
 """Where a part's value is to be read from, or None for a part that the tape must compute."""
@@ -23,6 +41,16 @@ class Tape(NamedTuple):
     steps: np.ndarray  # [step, 3] an operation, and the registers of its two arguments
 
 
+def lowered(node: Apply) -> Apply:
+    """As one of the OPERATIONS. The branch of an `if` that is not taken may then be undefined."""
+    op, args = node
+    if op == "if":
+        return apply("+", apply("where", args[0], args[1]), apply("unless", args[0], args[2]))
+    if op in ("<", "<="):
+        return Apply(op.replace("<", ">"), args[::-1])
+    return Apply("*", args[:1]) if op == "^" and args[1] == 2 else node
+
+
 def record(expression: Expression, leaf_index: LeafIndex) -> tuple[list[int], list[tuple[int, int, int]]]:
     """One formula's leaves and steps. A part that is repeated is computed once."""
     leaves: dict[int, int] = {}
@@ -33,7 +61,7 @@ def record(expression: Expression, leaf_index: LeafIndex) -> tuple[list[int], li
         if (index := leaf_index(node)) is not None:
             return leaves.setdefault(index, len(leaves))
         assert isinstance(node, Apply)
-        op, args = ("*", node.args[:1]) if node.op == "^" and node.args[1] == 2 else node
+        op, args = lowered(node)
         registers = [visit(arg) for arg in args]
         return steps.setdefault((OPERATIONS.index(op), registers[0], registers[-1]), -1 - len(steps))
 
@@ -45,7 +73,7 @@ def record(expression: Expression, leaf_index: LeafIndex) -> tuple[list[int], li
 
 
 def starts(parts: Iterable[Sized]) -> np.ndarray:
-    return np.cumsum([0, *map(len, parts)], dtype=np.uint32)
+    return np.array([0, *accumulate(map(len, parts))], np.uint32)
 
 
 def join(recorded: list[tuple[list[int], list[tuple[int, int, int]]]]) -> Tape:

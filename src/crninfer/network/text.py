@@ -91,7 +91,7 @@ def _parse_constants(text: str, species: Iterable[str]) -> list[dict[str, Any]]:
         return [{"k": k, "fixed": fixed} for k, fixed in found]
     if len(parts := split(text, ",", outside_brackets=True)) > 1:
         return [constant for part in parts for constant in _parse_constants(part, species)]
-    if "=" in (bare := re.sub(QUOTED, "", text)) or re.search(r"\bfixed\b", bare):
+    if "=" in (bare := re.sub(f"{QUOTED}|[<>]=", "", text)) or re.search(r"\bfixed\b", bare):
         raise ValueError(
             f"cannot read {text!r}; after ';' come constants, 'rate = ...', 'order A=1', 'additive' or "
             "'saturating Km=1'. A parameter gets its value on a line of its own, as in 'k1 = 0.1 fixed'"

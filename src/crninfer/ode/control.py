@@ -8,7 +8,7 @@ from crninfer.compiled.jit import inline
 from crninfer.compiled.lanes import LANES, fma, load, splat, times, total
 from crninfer.ode.rates import System
 
-DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH, BAD_INPUT = range(5)
+DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH, BAD_INPUT, CROSSED = range(6)
 AUTO, EXPLICIT, STIFF = range(3)
 
 # Sensitivities are held to ten times the tolerance. They then limit the step only where the
@@ -26,6 +26,9 @@ class Control(NamedTuple):
     ceiling: float  # a concentration beyond this has blown up
     max_steps: int
     method: int
+    horizon: float = (
+        1.0  # a state is at rest once it would not change over this time, nor over the time so far
+    )
 
 
 class Position(NamedTuple):

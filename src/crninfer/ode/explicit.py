@@ -1,10 +1,12 @@
-"""Dormand and Prince's 5(4) pair with its continuous extension (Hairer, Nørsett and Wanner, II.5–6)."""
+"""Dormand and Prince's 5(4) pair (Hairer, Nørsett and Wanner, II.5)."""
 
 import numpy as np
 
-from crninfer.compiled.jit import loop
+from crninfer.compiled.jit import loop, whole
 from crninfer.compiled.lanes import assign, combine
-from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, obstacle
+from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
+from crninfer.ode.dense import FIFTH_ORDER, interpolate
+from crninfer.ode.events import first_crossing
 from crninfer.ode.rates import System, fastest_rate, jacobian, rates, sensitivity_rates
 
 _A = np.array(
@@ -15,27 +17,14 @@ _A = np.array(
         [44 / 45, -56 / 15, 32 / 9, 0, 0, 0, 0],
         [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729, 0, 0, 0],
         [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656, 0, 0],
-        [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84, 0],
+        FIFTH_ORDER,
     ]
 )
 _NODES = _A.sum(axis=1)
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
-_BULGE = np.array(
-    [
-        -12715105075 / 11282082432,
-        0,
-        87487479700 / 32700410799,
-        -10690763975 / 1880347072,
-        701980252875 / 199316789632,
-        -1453857185 / 822651844,
-        69997945 / 29380423,
-    ]
-)
-_FIRST, _LAST = np.eye(7)[[0, 6]]
-_DENSE = np.array([_A[6], _FIRST - _A[6], 2 * _A[6] - _FIRST - _LAST, _BULGE])
 
 # Rows of the work array: the state, the seven stages, the trial state and its error.
-_TRIAL, _ESTIMATE, ROWS = 8, 9, 10
+_TRIAL, _ESTIMATE = 8, 9
 
 
 @loop
@@ -59,7 +48,7 @@ def advance_explicit(
     position: Position,
     end: float,
 ) -> Position:
-    """Step work[0] on, writing out[i] at times[i], until `end`, a failure or stiffness."""
+    """Step work[0] on, writing out[i] at times[i], until `end`, a crossing, a failure or stiffness."""
     _, t, h, filled, steps = position
     size = work.shape[1]
     first_stage, rejected, last_ratio = 0, False, 1e-2
@@ -87,14 +76,14 @@ def advance_explicit(
             rejected = True
         else:
             arrival = end if h >= end - t else t + h
-            weights[0] = 1.0
-            while filled < len(times) and times[filled] <= arrival:
-                u = (times[filled] - t) / h
-                for j in range(7):
-                    inner = _DENSE[1, j] + u * (_DENSE[2, j] + (1 - u) * _DENSE[3, j])
-                    weights[j + 1] = h * u * (_DENSE[0, j] + (1 - u) * inner)
-                combine(out, filled, weights, work, 8)
+            crossing = np.inf
+            if len(system.table.events):
+                crossing = first_crossing(system, whole(0), t, h, t, arrival, weights, work)
+            while filled < len(times) and times[filled] <= arrival and times[filled] < crossing:
+                interpolate(whole(0), (times[filled] - t) / h, h, weights, work, out, filled)
                 filled += 1
+            if crossing < np.inf:
+                return Position(CROSSED, crossing, h, filled, steps)
             assign(work, 0, 1.0, work, _TRIAL * size, size)
             assign(work, size, 1.0, work, 7 * size, size)
             t = arrival

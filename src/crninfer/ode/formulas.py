@@ -7,6 +7,10 @@ import numpy as np
 from crninfer.compiled.jit import inline, kernel, loop, whole
 from crninfer.network.expressions import Expression
 from crninfer.network.tape import (
+    ABOVE,
+    ABS,
+    AT_LEAST,
+    COS,
     EXP,
     LN,
     LOG10,
@@ -18,8 +22,10 @@ from crninfer.network.tape import (
     PLUS,
     POWER,
     RAMP,
+    SIN,
     SQRT,
     TIMES,
+    WHERE,
     Symbols,
     Tape,
     join,
@@ -68,7 +74,13 @@ def _step(op: int, a: float, b: float) -> tuple[float, float, float]:
         return base * np.log(a), base / a, 0.0
     if op == SQRT:
         return (np.sqrt(a), 0.5 / np.sqrt(a), 0.0) if a > 0 else (0.0, 0.0, 0.0)
-    return abs(a), np.sign(a), 0.0
+    if op == ABS:
+        return abs(a), np.sign(a), 0.0
+    if op in (SIN, COS):
+        return (np.sin(a), np.cos(a), 0.0) if op == SIN else (np.cos(a), -np.sin(a), 0.0)
+    if op in (ABOVE, AT_LEAST):
+        return 1.0 if a > b or (op == AT_LEAST and a == b) else 0.0, 0.0, 0.0
+    return (b, 0.0, 1.0) if (a != 0) == (op == WHERE) else (0.0, 0.0, 0.0)
 
 
 @loop

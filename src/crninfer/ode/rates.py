@@ -9,15 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from crninfer.compiled.jit import inline, kernel, loop, routine, whole
-from crninfer.compiled.lanes import LANES, fma, load, padded, splat, store
+from crninfer.compiled.lanes import LANES, add, fma, load, padded, splat, store
+from crninfer.data.additions import BY_SPECIES
 from crninfer.network.table import BILINEAR, FORMULA, LINEAR, SATURATING, SUM, Table
 from crninfer.network.tape import Tape
-from crninfer.ode.formulas import ADJOINT, INPUT, WORK_ROWS, evaluate_formula
+from crninfer.ode.formulas import ADJOINT, INPUT, evaluate_formula
+from crninfer.ode.schedule import DILUTION, SCHEDULE_ROWS, SOURCE, STAGE, STOCK, set_flow, set_time
 
 # The rows of `System.place`, which are cheaper to pass as one array than as many.
 TERM, RATE_START, RATE_TERM, SLOT_START, SLOT_SPECIES, LINK_SLOT, LINK_FACTOR, PUSH_AT, PUSH_FROM = range(9)
-# The rows of `System.value`, after those in which formulas work.
-RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE, VALUE_ROWS = range(WORK_ROWS, WORK_ROWS + 7)
+STOCK_AT = 9  # by species, the sensitivity to what is added of it; or 0
+# The rows of `System.value`, after those of formulas and of the schedule.
+RATE, LINK, PUSH, JACOBIAN, PHI, SLOPE, VALUE_ROWS = range(SCHEDULE_ROWS, SCHEDULE_ROWS + 7)
 
 
 class System(NamedTuple):
@@ -38,6 +41,7 @@ class System(NamedTuple):
     place: np.ndarray
     value: np.ndarray
     course: np.ndarray  # [knot, input] of the inputs that change in time, of which the first is time itself
+    dosed: bool
 
 
 @routine
@@ -49,19 +53,22 @@ def assemble(
     start: np.ndarray,
     free: np.ndarray,
     course: np.ndarray,
+    dosed: bool,
 ) -> System:
     """Reactions `rows` at constants `k`. `start` holds the initial values, and then the inputs.
+
+    If the run is `dosed`, its last inputs are factors on what is added of each species.
 
     The first `n_wrt` constants get the first sensitivities, and the entries `free` of `start` the rest.
     """
     n, all_terms = table.n_species, len(table.kind)
     offset, width = padded(n), padded(n_wrt + len(free))
-    size = 0
+    size = BY_SPECIES
     for r in rows:
         factors = table.factor_start[table.term[r] + 1] - whole(table.factor_start[table.term[r]])
         size += (table.change_start[r + 1] - whole(table.change_start[r])) * (factors + 1)
     size = max(size, max(len(start) + 1, max(all_terms, len(table.factor_species) + len(table.steps))))
-    place, value = np.empty((9, size), np.uint32), np.empty((VALUE_ROWS, size))
+    place, value = np.empty((STOCK_AT + 1, size), np.uint32), np.empty((VALUE_ROWS, size))
     scratch = np.empty((5, size), np.int64)
     where, head, following, entry_term, slot_of = scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]
     for i in range(max(len(start), all_terms)):
@@ -120,20 +127,15 @@ def assemble(
                     value[PUSH, n_pushes] = value[RATE, m]
                     n_pushes += 1
     place[RATE_START, n], place[SLOT_START, n] = n_rates, n_slots
-    return System(table, offset, width, n_terms, n_links, n_constant_pushes, n_pushes, place, value, course)
-
-
-@loop
-def set_time(course: np.ndarray, elapsed: float, work: np.ndarray) -> None:
-    """The inputs that change in time. They are linear between the knots, and level after the last."""
-    now, low, high = course[0, 0] + elapsed, 0, len(course) - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if course[middle, 0] <= now else (low, middle)
-    share = min(max((now - course[low, 0]) / (course[high, 0] - course[low, 0]), 0.0), 1.0) if high else 0.0
-    work[INPUT, 0] = now
-    for j in range(1, course.shape[1]):
-        work[INPUT, j] = course[low, j] + share * (course[high, j] - course[low, j])
+    for i in range(n * dosed):
+        column = slot_of[len(start) - n + i]
+        value[STOCK, i], place[STOCK_AT, i] = (
+            start[len(start) - n + i],
+            offset + i * width + column if column >= 0 else 0,
+        )
+    return System(
+        table, offset, width, n_terms, n_links, n_constant_pushes, n_pushes, place, value, course, dosed
+    )
 
 
 @loop
@@ -192,11 +194,15 @@ def rates(system: System, t: float, y: np.ndarray, row: int, target: np.ndarray,
             rate += value[RATE, m] * value[PHI, place[RATE_TERM, m]]
             m += np.uint32(1)
         target[into, i] = rate
+    if system.dosed:
+        set_flow(t, system.table.n_species, value)
+        for i in range(system.table.n_species):
+            target[into, i] += value[STOCK, i] * value[SOURCE, i] - value[STAGE, DILUTION] * y[row, i]
 
 
 @inline
 def jacobian(system: System) -> None:
-    """∂f/∂x at the point last given to `rates`."""
+    """∂f/∂x at the point last given to `rates`, but for the dilution."""
     place, value = system.place, system.value
     for slot in range(place[SLOT_START, system.table.n_species]):
         value[JACOBIAN, slot] = 0.0
@@ -231,6 +237,11 @@ def sensitivity_rates(system: System, y: np.ndarray, row: int, target: np.ndarra
         target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[PHI, place[PUSH_FROM, push]]
     for push in range(system.n_constant_pushes, system.n_pushes):
         target[into, place[PUSH_AT, push]] += value[PUSH, push] * value[SLOPE, place[PUSH_FROM, push]]
+    if system.dosed:
+        add(target, out, -value[STAGE, DILUTION], y, source, system.table.n_species * width)
+        for i in range(system.table.n_species):
+            if place[STOCK_AT, i]:
+                target[into, place[STOCK_AT, i]] += value[SOURCE, i]
 
 
 @loop
@@ -244,6 +255,11 @@ def derivative(
         sensitivity_rates(system, y, row, target, into)
 
 
+@inline
+def dilution(system: System) -> float:
+    return system.value[STAGE, DILUTION] if system.dosed else 0.0
+
+
 @loop
 def fastest_rate(system: System) -> float:
     """The largest diagonal entry of the Jacobian, which stands in for its spectral radius."""
@@ -253,7 +269,7 @@ def fastest_rate(system: System) -> float:
         for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
             if system.place[SLOT_SPECIES, slot] == i:
                 fastest = max(fastest, abs(system.value[JACOBIAN, slot]))
-    return fastest
+    return fastest + dilution(system)
 
 
 @kernel

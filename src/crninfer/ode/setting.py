@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from crninfer.data.additions import VOLUME_NAME, Additions
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
 from crninfer.network.expressions import TEMPERATURE, TIME, Expression, is_number, names, product
@@ -14,6 +15,10 @@ from crninfer.network.rates import Rates, traces
 from crninfer.network.table import Table
 from crninfer.network.temperature import Temperature
 from crninfer.ode.formulas import Formulas, value_of
+from crninfer.ode.schedule import STEADY
+
+if TYPE_CHECKING:
+    from crninfer.data.additions_table import AdditionsLike
 
 StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
 """A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
@@ -29,9 +34,23 @@ def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | Non
     return parse_assignments(dict(zip(network.species, initial)))
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def _rate_names(network: Network) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for reaction in network.reactions for name in reaction.names))
+def read_dosing(
+    network: Network,
+    initial: StartLike,
+    additions: "AdditionsLike",
+    units: tuple[str | None, str | None],
+    volume: float | None = None,
+) -> tuple[StartLike, Additions | None]:
+    """The initial values without the volume, and the additions of a new run. `units` are of time and concentration."""
+    if additions is None or isinstance(additions, Additions):
+        return initial, additions
+    from crninfer.data.additions_table import read_additions
+
+    given = _by_name(network, initial)
+    stated = volume if VOLUME_NAME in network.index else given.pop(VOLUME_NAME, volume)
+    return given, read_additions(
+        additions, {"": (stated, "") if isinstance(stated, float) else None}, *units
+    ).get("")
 
 
 def read_setting(
@@ -44,7 +63,7 @@ def read_setting(
     given, defaults = _by_name(network, initial), defaults or {}
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
     starts = {**dict(network.initial), **rest, **defaults, **given}
-    others = [] if network.plain else [*_rate_names(network)]
+    others = [*network.formula_names]
     others += [TEMPERATURE] * (network.reference is not None)
     others += names(*(starts.get(name) for name in network.species if not is_number(starts.get(name))))
     needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]
@@ -70,7 +89,7 @@ def read_setting(
                 f"initial: {name} needs a finite value of zero or more; add '*=0' to start the rest at zero."
             )
         setting[name] = value_of(start, setting)
-        if not 0 <= setting[name] < np.inf:
+        if not (network.signed or setting[name] >= 0) or not np.isfinite(setting[name]):
             raise InputError(f"initial: {name} needs a finite value of zero or more, not {setting[name]:g}.")
     return setting
 
@@ -89,14 +108,15 @@ def _laid_out(network: Network) -> tuple[Rates, Formulas]:
 
 
 def prepare(
-    network: Network, setting: Mapping[str, float], start_time: float
+    network: Network, setting: Mapping[str, float], start_time: float, additions: Additions | None = None
 ) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
     """The table, the start and the course for `solve`, and the table's constants over the leading ones."""
     x0 = np.array([setting[name] for name in network.species], float)
     if network.plain:
-        return network.table, x0, np.empty((0, 0)), None
+        return network.table, x0, STEADY, None
     rates, formulas = _laid_out(network)
-    found = formulas.values({**setting, **traces(network.species, x0), TIME: start_time})[0]
+    amounts = x0 if additions is None else np.maximum(x0, additions.reach(network.species))
+    found = formulas.values({**setting, **traces(network.species, amounts), TIME: start_time})[0]
     first, end = len(rates.inputs), len(rates.inputs) + len(rates.multipliers)
     inputs, multipliers, leads = found[:first], found[first:end], found[end:]
     per_k = multipliers[rates.multiplier[rates.table.term]]

@@ -11,15 +11,17 @@ from crninfer.errors import ComputationError, InputError, require_choice
 from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.ode.control import AUTO, BAD_INPUT, BLEW_UP, DONE, EXPLICIT, STIFF
-from crninfer.ode.setting import StartLike, prepare, read_setting
+from crninfer.ode.schedule import STEADY
+from crninfer.ode.setting import StartLike, prepare, read_dosing, read_setting
 from crninfer.ode.solve import solve_network
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crninfer.data.additions_table import AdditionsLike
+
 MAX_OUTPUT = 500_000_000  # numbers in one solution: 4 GB
 _METHODS = {"auto": AUTO, "explicit": EXPLICIT, "stiff": STIFF}
-_STEADY = np.empty((0, 0))  # the course of a run in which no input changes
 
 
 @dataclass(slots=True)
@@ -45,6 +47,7 @@ def simulate(
     atol: float | None = None,
     sensitivities: bool = False,
     *,
+    additions: "AdditionsLike" = None,
     initial_sensitivities: bool = False,
     start_time: float = 0.0,
     method: str = "auto",
@@ -53,6 +56,7 @@ def simulate(
     """Integrate a network from `initial` at `start_time`, and return it at each of `times`.
 
     `initial` also gives any conditions, and may give parameters in place of the network's own values.
+    `additions` is a table of doses and feeds; with volumes in it, `initial` gives the starting `volume`.
     `atol` defaults to 1e-8 · rtol times the largest initial value, so that no result depends on the units.
     `method` is "explicit", "stiff", or "auto", which switches between them.
     """
@@ -61,15 +65,25 @@ def simulate(
     if network.without_constant is not None:
         equation = network.without_constant.equation
         raise InputError(f"{equation} has no rate constant; write it as '{equation}; 0.1'.")
+    dosing, stages = None, STEADY
+    if additions is not None:
+        initial, dosing = read_dosing(network, initial, additions, (network.time_unit, network.unit))
     if (
         network.plain
         and isinstance(initial, np.ndarray)
         and initial.shape == (n,)
         and initial.dtype.kind == "f"
     ):
-        table, start, course, per_k = network.table, np.array(initial, float), _STEADY, None
+        table, start, course, per_k = network.table, np.array(initial, float), STEADY, None
     else:
-        table, start, course, per_k = prepare(network, read_setting(network, initial), start_time)
+        table, start, course, per_k = prepare(network, read_setting(network, initial), start_time, dosing)
+    if dosing is not None:
+        stages, start = (
+            dosing.begun(start_time).stages(network.species, start_time),
+            np.append(start, np.ones(n)),
+        )
+        if atol is None:
+            atol = 1e-8 * rtol * (max(start[:n].max(), dosing.reach(network.species).max()) or 1.0)
     require_choice("method", method, _METHODS)
     if not 1e-14 <= rtol < 1 or not (atol is None or 0 <= atol < math.inf):
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
@@ -85,9 +99,8 @@ def simulate(
     if len(times) * n * (1 + count * to_k + n * to_x0) > MAX_OUTPUT:
         raise InputError(f"The solution would hold over {MAX_OUTPUT:,} numbers; ask for fewer times.")
     elapsed, atol = times - start_time if start_time else times, -1.0 if atol is None else float(atol)
-    out, offset, status, reached, steps = solve_network(
-        table, start, course, elapsed, float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method]
-    )
+    settings = float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method], network.signed
+    out, offset, status, reached, steps = solve_network(table, start, course, stages, elapsed, *settings)
     if status == BAD_INPUT:
         read_setting(network, start[:n])
         raise InputError(

@@ -4,12 +4,16 @@ import numpy as np
 
 from crninfer.compiled.jit import kernel, routine, whole
 from crninfer.compiled.lanes import aligned, assign, fill
+from crninfer.data.additions import WHEN
 from crninfer.network.table import Table
-from crninfer.ode.control import BAD_INPUT, DONE, STIFF, SWITCH, Control, Position
+from crninfer.ode.control import BAD_INPUT, CROSSED, DONE, STIFF, SWITCH, TOO_MANY_STEPS, Control, Position
+from crninfer.ode.events import CROSSING, arm, dose, fire
 from crninfer.ode.explicit import advance_explicit
 from crninfer.ode.rates import System, assemble
 from crninfer.ode.sparse_lu import analyse
 from crninfer.ode.stiff import ROWS, advance_stiff
+
+_ROUNDING = 1 + 1e-12  # times this close are one moment, since they would leave a step of no length
 
 
 @routine
@@ -21,17 +25,19 @@ def solve(
     start: np.ndarray,
     free: np.ndarray,
     course: np.ndarray,
+    additions: np.ndarray,
     times: np.ndarray,
     control: Control,
 ) -> tuple[np.ndarray, System, Position]:
     """Integrate reactions `rows` at constants `k`, from time 0 to each of the sorted `times`.
 
     `start` holds the initial values and then the inputs. Sensitivities are taken to the first `n_wrt`
-    constants, and then to its entries `free`. No step crosses a knot of the `course`.
+    constants, and then to its entries `free`. No step crosses a knot of the `course`, a row of the
+    `additions` or an event. An infinite time asks for the state at rest.
     Returns the state vectors as [time, size], the system that lays them out, and where the solve ended.
     """
     n = table.n_species
-    system = assemble(table, rows, k, n_wrt, start, free, course)
+    system = assemble(table, rows, k, n_wrt, start, free, course, len(additions) > 0)
     offset, width = system.offset, system.width
     size = offset + n * width
     work, out = aligned(whole(ROWS), size), aligned(len(times), size)
@@ -47,22 +53,36 @@ def solve(
         if free[p] < n:
             work[0, offset + free[p] * width + n_wrt + p] = 1.0
             sizes[n_wrt + p] += control.atol[free[p]] / control.rtol
-    filled = 0
-    while filled < len(times) and times[filled] <= 0:
-        assign(out, filled * size, 1.0, work, 0, size)
-        filled += 1
-    position = Position(DONE, 0.0, 0.0, filled, whole(0))
-    stiff, knot = control.method == STIFF, 0
-    while position.filled < len(times) and position.status in (DONE, SWITCH):
-        # A knot within rounding of the present or of the end would leave a step of no length.
-        while knot < len(course) and course[knot, 0] - course[0, 0] <= position.t * (1 + 1e-12):
+    arm(system)
+    position, stiff = Position(DONE, 0.0, 0.0, whole(0), whole(0)), control.method == STIFF
+    knot = stage = 0
+    while position.status in (DONE, SWITCH, CROSSED):
+        status, t, h, filled, steps = position
+        now = t * _ROUNDING
+        if status == CROSSED:
+            assign(work, 0, 1.0, work, CROSSING * size, size)
+        if len(table.events) and not (
+            fire(system, t, status == CROSSED, n_wrt, free, work) and steps < control.max_steps
+        ):
+            return out, system, Position(TOO_MANY_STEPS, t, h, filled, steps)
+        while (
+            filled < len(times) and times[filled] <= now
+        ):  # a sample comes before the dose of the same moment
+            assign(out, filled * size, 1.0, work, 0, size)
+            filled += 1
+        position = Position(DONE, t, 0.0, filled, steps)
+        if filled == len(times):
+            break
+        if stage < len(additions) and additions[stage, WHEN] <= now:
+            dose(system, additions[stage], work)
+            stage += 1
+            continue
+        while knot < len(course) and course[knot, 0] - course[0, 0] <= now:
             knot += 1
-        end = times[-1]
-        if knot < len(course) and course[knot, 0] - course[0, 0] < end * (1 - 1e-12):
-            end = course[knot, 0] - course[0, 0]
-        h = position.h if stiff and position.status == SWITCH else 0.0
-        position = Position(SWITCH, position.t, h, position.filled, position.steps)
-        if stiff:
+        end = additions[stage, WHEN] if stage < len(additions) else np.inf
+        end = min(times[-1], min(end, course[knot, 0] - course[0, 0] if knot < len(course) else np.inf))
+        position = Position(SWITCH, t, h if stiff and status == SWITCH else 0.0, filled, steps)
+        if stiff or end == np.inf:
             position = advance_stiff(
                 system, control, sizes, analyse(system), work, weights, times, out, position, end
             )
@@ -77,6 +97,7 @@ def solve_network(
     table: Table,
     start: np.ndarray,
     course: np.ndarray,
+    additions: np.ndarray,
     times: np.ndarray,
     rtol: float,
     atol: float,
@@ -84,6 +105,7 @@ def solve_network(
     to_x0: bool,
     max_steps: int,
     method: int,
+    signed: bool,
 ) -> tuple[np.ndarray, int, int, float, int]:
     """`solve` for a whole network at its own constants. A negative `atol` asks for one that follows the start.
 
@@ -92,7 +114,10 @@ def solve_network(
     """
     n, count, largest, last, sound = table.n_species, len(table.k), 0.0, 0.0, True
     for i in range(n):
-        largest, sound = max(largest, start[i]), sound and 0 <= start[i] < np.inf
+        largest, sound = (
+            max(largest, abs(start[i])),
+            sound and abs(start[i]) < np.inf and (signed or start[i] >= 0),
+        )
     for t in times:
         last, sound = t, sound and last <= t < np.inf
     if not sound:
@@ -102,8 +127,17 @@ def solve_network(
         floor[i] = max(atol if atol >= 0 else 1e-8 * rtol * (largest if largest else 1.0), 1e-140)
     for i in range(len(counting)):
         counting[i] = i
-    control = Control(rtol, floor, 1e100, max_steps, method)
+    control = Control(rtol, floor, 1e100, max_steps, method, 1.0)
     out, system, end = solve(
-        table, counting[:count], table.k, count * to_k, start, counting[: n * to_x0], course, times, control
+        table,
+        counting[:count],
+        table.k,
+        count * to_k,
+        start,
+        counting[: n * to_x0],
+        course,
+        additions,
+        times,
+        control,
     )
     return out, system.offset, end.status, end.t, end.steps

@@ -9,7 +9,7 @@ import numpy as np
 
 from crninfer.compiled.jit import inline, loop, routine, whole
 from crninfer.compiled.lanes import add, assign
-from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System
+from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System, dilution
 
 
 class Factors(NamedTuple):
@@ -74,14 +74,14 @@ def analyse(system: System) -> Factors:
 
 @loop
 def factorise(system: System, lu: Factors, c: float) -> None:
-    row = lu.row
+    row, diagonal = lu.row, 1.0 + c * dilution(system)
     for step in range(len(lu.order)):
         i = lu.order[step]
         for e in range(lu.start[step], lu.end[i]):
             row[lu.species[e]] = 0.0
         for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
             row[system.place[SLOT_SPECIES, slot]] = -c * system.value[JACOBIAN, slot]
-        row[i] += 1.0
+        row[i] += diagonal
         for e in range(lu.start[step], lu.pivot[i]):
             j = lu.species[e]
             multiplier = row[j] * lu.value[lu.pivot[j]]

@@ -8,7 +8,9 @@ import numpy as np
 
 from crninfer.compiled.jit import inline, loop, whole
 from crninfer.compiled.lanes import add, assign, combine, fill
-from crninfer.ode.control import AUTO, DONE, SWITCH, Control, Position, error_ratio, obstacle
+from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
+from crninfer.ode.dense import interpolate
+from crninfer.ode.events import first_crossing
 from crninfer.ode.rates import System, derivative, fastest_rate, jacobian, rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
 
@@ -90,14 +92,19 @@ def advance_stiff(
     position: Position,
     end: float,
 ) -> Position:
-    """Step work[0] on, writing out[i] at times[i], until `end`, a failure or the end of stiffness."""
+    """Step work[0] on, writing out[i] at times[i], until `end`, a crossing, a failure or the end of stiffness.
+
+    An infinite `end` is reached once the state is at rest.
+    """
     _, t, h, filled, steps = position
     size, offset, began = work.shape[1], system.offset, steps
     sensitive = system.width > 0
     fill(work, size, (ROWS - 1) * size, 0.0)
     derivative(system, t, work, whole(0), work, whole(1), system.width)
     if h == 0:
-        h = np.sqrt(control.rtol) / max(1 / (end - t), fastest_rate(system))
+        h = np.sqrt(control.rtol) / max(
+            1 / (end - t if end < np.inf else control.horizon), fastest_rate(system)
+        )
     h = min(h, end - t)
     assign(work, size, h, work, size, size)
     order, equal_steps, age, factored, rate = whole(1), 0, 0, 0.0, 1.0
@@ -135,22 +142,28 @@ def advance_stiff(
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:
+            last = t
             t, age, equal_steps, factor = arrival, 1 if sensitive else age + 1, equal_steps + 1, 1.0
             assign(work, (order + 2) * size, 1.0, work, _CORRECTION * size, size)
             add(work, (order + 2) * size, -1.0, work, (order + 1) * size, size)
             assign(work, (order + 1) * size, 1.0, work, _CORRECTION * size, size)
             for j in range(order, -1, -1):
                 add(work, j * size, 1.0, work, (j + 1) * size, size)
-            while filled < len(times) and times[filled] <= t:
-                weights[0] = 1.0
-                for j in range(order):
-                    weights[j + 1] = weights[j] * ((times[filled] - t) / h + j) / (j + 1)
-                _blend(out, filled, weights, work, order + 1)
+            crossing = np.inf
+            if len(system.table.events):
+                crossing = first_crossing(system, order, t, h, last, t, weights, work)
+            while filled < len(times) and times[filled] <= t and times[filled] < crossing:
+                interpolate(order, (times[filled] - t) / h, h, weights, work, out, filled)
                 filled += 1
+            if crossing < np.inf:
+                return Position(CROSSED, crossing, h, filled, steps)
+            if end == np.inf and _error(system, control, sizes, work, whole(1)) * max(t, control.horizon) < h:
+                return Position(DONE, end, h, filled, steps)
             if t == end:
                 return Position(DONE, t, h, filled, steps)
             if equal_steps > order:
-                if control.method == AUTO and steps - began > 60 and h * fastest_rate(system) < 0.03:
+                free_to_leave = control.method == AUTO and end < np.inf and steps - began > 60
+                if free_to_leave and h * fastest_rate(system) < 0.03:
                     return Position(SWITCH, t, h, filled, steps)
                 factor, current = 0.0, order
                 for other in range(max(1, current - 1), min(_MAX_ORDER, current + 1) + 1):

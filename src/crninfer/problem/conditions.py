@@ -31,7 +31,7 @@ def loadings(data: Dataset) -> list[str]:
         steady &= (top == np.fmin.reduce(run.measured)) & (top >= 0)
         repeated |= np.isfinite(run.measured).sum(axis=0) >= 3
         used |= top > 0
-    found = steady & repeated & used
+    found = steady & repeated & used & [name not in data.added for name in data.columns]
     return [] if (found | ~used).all() else [name for name, chosen in zip(data.columns, found) if chosen]
 
 

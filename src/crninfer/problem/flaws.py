@@ -8,12 +8,13 @@ from crninfer.network.parameters import RESERVED
 
 SPEED, DELAY = f"{RESERVED}speed", f"{RESERVED}delay"
 START, WEIGHED, GAIN, OFFSET = (f"{RESERVED}{word} " for word in ("start", "weighed", "gain", "offset"))
+STOCK = f"{RESERVED}weighed the stock of "  # the error in what is added of a species
 
 
 class Flaws(NamedTuple):
     """The standard deviation of each kind of error; zero where there is none."""
 
-    weighed: float = 0.0  # of the log of each given starting amount
+    weighed: float = 0.0  # of the log of each given starting amount, and of each that is added
     speed: float = 0.0  # of the log of a factor on all of a run's rates
     delay: float = 0.0  # of the time by which a run's reaction is ahead of its clock
     gain: float = 0.0  # of the log of each column's calibration

@@ -32,6 +32,8 @@ def species_scale(
         scale[i] = max(scale[i], rough if math.isfinite(rough) else 0.0)
     for i, (column, coefficient) in observation.direct.items():
         scale[i] = max(scale[i], data.scale[column] / coefficient)
+    for additions in filter(None, (run.additions for run in data.runs)):
+        scale = np.maximum(scale, additions.reach(network.species) * (scale == 0))
     largest = scale.max() or data.scale.max()
     scale[(scale == 0) & (initial.free.any(axis=0) | (len(network) > _SMALL_MECHANISM))] = largest
     while (unknown := scale == 0).any():
@@ -67,12 +69,17 @@ def named_slots(
     initial: InitialValues,
     scale: np.ndarray,
     first: np.ndarray,
+    stand_ins: Mapping[str, str],
 ) -> Iterator[Slot]:
-    """The slots of the named parameters. `first` [species] is where the data begin, or NaN."""
+    """The slots of the named parameters. `first` [species] is where the data begin, or NaN.
+
+    One of the `stand_ins` is taken to be as large as the parameter whose place it takes.
+    """
     if not wanted:
         return
     data, rates = samples.data, [r for r in network.reactions if not r.plain]
-    given = {p.name: p.value for p in network.parameters if p.value is not None}
+    replaced = {*stand_ins.values()}
+    given = {p.name: p.value for p in network.parameters if p.value is not None and p.name not in replaced}
     starts = {formula: i for (_, i), formula in initial.formulas.items()}
     informed = {
         name: first[i] for name, i in starts.items() if isinstance(name, str) and first[i] > 0
@@ -82,6 +89,9 @@ def named_slots(
     known = {name: float(np.abs(level(data, name)).max()) for name in data.conditions} | {TIME: samples.span}
     known |= dict(zip(network.species, scale.tolist())) | usual | {n: x for n, x in informed.items() if x}
     equations: list[tuple[Expression, float | None]] = [*zip(observation.formulas, data.scale)]
+    equations += ((formula, 0.1 * size) for formula, size in zip(observation.spreads, data.scale))
+    equations += ((event.condition, None) for event in network.events)
+    equations += ((x, scale[network.index[name]]) for event in network.events for name, x in event.changes)
     equations += ((formula, scale[i]) for formula, i in starts.items())
     for r in rates:  # a reaction that can be seen turns over its scarcest species a few times in a run
         pace = 3 * min(scale[network.index[name]] for name in r.change) / samples.span
@@ -94,10 +104,11 @@ def named_slots(
         known |= {name: x for name, size in sizes.items() if (x := _within(size, declared[name])) != size}
     offsets = {p.name for p in observation.signed if not p.name.startswith("scale_")}
     for name, role in wanted.items():
-        p, size = network.declared.get(name) or Parameter(name), (known | sizes)[name]
+        p, found = network.declared.get(name) or Parameter(name), known | sizes
+        size = found[name] if name in found else found.get(stand_ins.get(name, ""), 1.0)
         guess = informed.get(name, 0.0 if name in offsets and p.low < 0 else _within(size, p))
         guess, from_data = float(np.clip(guess, p.low, p.high)), name in informed and name not in given
-        slot = Slot(name, role, guess, abs(size) or 1.0, p.low, p.high, from_data)
+        slot = Slot(name, role, guess, abs(size) or 1.0, p.low, p.high, from_data, prior=p.prior)
         yield from _by_group(slot, groups(data, p.by)) if p.by else [slot]
 
 

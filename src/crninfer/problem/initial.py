@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crninfer.data.additions import VOLUME_NAME
+from crninfer.data.additions_table import AdditionsLike, read_additions
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError, nearest
 from crninfer.files import is_inline
@@ -15,7 +17,7 @@ from crninfer.network.assignments import parse_assignments
 from crninfer.network.expressions import Expression, names
 from crninfer.network.model import Network
 from crninfer.ode.formulas import Formulas
-from crninfer.problem.initial_table import read_initial_table
+from crninfer.problem.initial_table import read_initial_table, unit_of_volumes
 from crninfer.problem.observe import Observation
 
 InitialLike = Any
@@ -31,15 +33,56 @@ class InitialValues:
     formulas: Mapping[tuple[int, int], Expression]  # by run and species
     free: np.ndarray  # [run, species] whether it is estimated
 
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Expression | None]]) -> "InitialValues":
+        """From [run][species], where None asks for an estimate."""
+        formulas = {
+            (r, i): x
+            for r, row in enumerate(rows)
+            for i, x in enumerate(row)
+            if not isinstance(x, float | None)
+        }
+        values = np.array([[x if isinstance(x, float) else np.nan for x in row] for row in rows])
+        return cls(values, formulas, np.array([[x is None for x in row] for row in rows]))
 
-def read_initial(initial: InitialLike, data: Dataset) -> Given:
+
+def _is_table(initial: InitialLike) -> bool:
+    return not (initial is None or is_inline(initial, "=") or isinstance(initial, Mapping | pd.Series))
+
+
+def _stated(initial: InitialLike, data: Dataset) -> Given:
     if isinstance(initial, list | tuple | np.ndarray):
         raise InputError("initial must name its species, as in {'A': 1, '*': 0}, or be a table.")
 
-    if initial is None or is_inline(initial, "=") or isinstance(initial, Mapping | pd.Series):
+    if not _is_table(initial):
         return [parse_assignments({} if initial is None else initial)] * len(data.runs)
     table = read_initial_table(initial, data)
     return [table.get(run.name, {}) for run in data.runs]
+
+
+def read_initial(initial: InitialLike, data: Dataset) -> Given:
+    """Without the volume of a dosed vessel, which its additions hold."""
+    stated, skipped = (
+        _stated(initial, data),
+        data.dosed and VOLUME_NAME not in (*data.columns, *data.conditions),
+    )
+    return (
+        [{name: x for name, x in each.items() if name != VOLUME_NAME} for each in stated]
+        if skipped
+        else stated
+    )
+
+
+def with_additions(data: Dataset, additions: AdditionsLike, initial: InitialLike) -> Dataset:
+    if additions is None:
+        return data
+    unit = unit_of_volumes(initial) if _is_table(initial) else ""
+    volumes = {
+        run.name: (x, unit) if isinstance(x := given.get(VOLUME_NAME), float) else None
+        for run, given in zip(data.runs, _stated(initial, data))
+    }
+    found = read_additions(additions, volumes, data.time_unit, data.unit)
+    return replace(data, runs=tuple(replace(run, additions=found.get(run.name)) for run in data.runs))
 
 
 def _row(
@@ -63,7 +106,7 @@ def _row(
                 f"{where}: {name} is not measured, so its initial value is needed. "
                 f"Give it with --initial '{name}=0', or ask for an estimate with '{name}=?'."
             )
-        if isinstance(value := found.get(name), float) and value < 0:
+        if isinstance(value := found.get(name), float) and value < 0 and not network.signed:
             raise InputError(
                 f"initial: {name} must be a finite number of zero or more, or '?', not {value:g}."
             )
@@ -78,16 +121,7 @@ def resolve_initial(given: Given, data: Dataset, network: Network, observation: 
     rows = [
         _row(each, run, network, {*observation.names}, data.source) for each, run in zip(given, data.runs)
     ]
-    return InitialValues(
-        np.array([[x if isinstance(x, float) else np.nan for x in row] for row in rows]),
-        {
-            (r, i): x
-            for r, row in enumerate(rows)
-            for i, x in enumerate(row)
-            if not isinstance(x, float | None)
-        },
-        np.array([[x is None for x in row] for row in rows]),
-    )
+    return InitialValues.of(rows)
 
 
 def start_times(
@@ -100,6 +134,8 @@ def start_times(
     times = []
     for run, anchored in zip(data.runs, stated.any(axis=1)):
         times.append(start_time if start_time is not None else 0.0 if anchored else run.times[0])
+        if run.additions is not None and anchored:
+            run.additions.begun(times[-1])
         if run.times[0] < times[-1]:
             raise InputError(
                 f"{data.source}, run {run.name}: a sample at time {run.times[0]:g} comes before the initial values "

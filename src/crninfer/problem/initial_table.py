@@ -6,21 +6,36 @@ from collections import Counter
 
 import numpy as np
 
+from crninfer.data.additions import VOLUME_NAME
+from crninfer.data.additions_table import volume_unit
 from crninfer.data.dataset import Dataset
 from crninfer.data.parsing.block import Block
-from crninfer.data.parsing.headings import parse_heading
+from crninfer.data.parsing.headings import Heading, parse_heading
 from crninfer.data.parsing.numbers import convert, require_numbers, scan
 from crninfer.data.tables import TableLike, read_block
 from crninfer.errors import nearest
 
 
+def _block(source: TableLike) -> Block:
+    return read_block(source, lambda text: parse_heading(text).role == "run")
+
+
+def unit_of_volumes(source: TableLike) -> str:
+    return next(filter(None, map(volume_unit, _block(source).headings)), "")
+
+
 def read_initial_table(source: TableLike, dataset: Dataset) -> dict[str, dict[str, float | None]]:
-    """Each run's initial values in the data's unit. `?` gives None, and an empty cell nothing."""
-    block = read_block(source, lambda text: parse_heading(text).role == "run")
+    """Each run's initial values in the data's unit, and its volume as written. `?` gives None."""
+    block = _block(source)
     if block.source == "data":
         block.source = "initial values"
     block.headings = [re.sub(r"^(\[.+\])_?[0₀]", r"\1", text) for text in block.headings]  # [A]₀
-    headings = {j: block.heading(j) for j in range(len(block.headings))}
+    headings = {
+        j: block.heading(j)
+        if volume_unit(text) is None or text in dataset.columns
+        else Heading("species", VOLUME_NAME)
+        for j, text in enumerate(block.headings)
+    }
     naming = [j for role in ("run", "label") for j, heading in headings.items() if heading.role == role]
     if not naming:
         block.refuse("a table of initial values needs an 'experiment' column that names the runs.")

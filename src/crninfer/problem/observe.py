@@ -37,6 +37,7 @@ class Observation:
     formulas: tuple[Expression, ...]  # [column]
     periods: np.ndarray  # [column] where positive, a value is the formula's change over this time
     signed: tuple[Parameter, ...] = ()  # scales written `?`, and offsets, which may be negative
+    spreads: tuple[Expression, ...] = ()  # [column] the noise's sd, where the problem itself states that
 
     @cached_property
     def direct(self) -> dict[int, tuple[int, float]]:
@@ -50,7 +51,7 @@ class Observation:
 
     @cached_property
     def names(self) -> list[str]:
-        return names(*self.formulas)
+        return names(*self.formulas, *self.spreads)
 
     def matrix(self, values: Mapping[str, Any]) -> np.ndarray:
         """[column, species] The slopes, at the first run's `values`. A species that has none there is at 1."""

@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crninfer.problem.binding import KNOWN
+from crninfer.network.parameters import Prior
+from crninfer.problem.phases import KNOWN
+from crninfer.problem.priors import CENTRE, PRECISION, PRIOR_COLUMNS
 
 Role = Literal["rate", "signal", "start", "estimate", "flaw"]
 """A named parameter of the rates, the signals or the initial values; an initial value itself; or an error."""
@@ -26,8 +28,7 @@ class Slot(NamedTuple):
     informed: bool = True  # whether the guess rests on more than its order of magnitude
     runs: Sequence[int] | None = None  # those that it belongs to; by default, all
     label: str | None = None  # of its run or group
-    sd: float = math.inf  # of a normal prior
-    centre: float = 0.0
+    prior: Prior = Prior()
 
     @property
     def owner(self) -> int:
@@ -66,12 +67,15 @@ class Parameters:
         return np.array([self._column("low"), self._column("high")])
 
     @cached_property
-    def precision(self) -> np.ndarray:
-        return self._column("sd") ** -2.0
+    def prior(self) -> np.ndarray:
+        """[θ, ·] As the kernels read it."""
+        table = np.array([slot.prior for slot in self.slots], float).reshape(-1, PRIOR_COLUMNS)
+        table[:, PRECISION] **= -2.0
+        return table
 
-    @cached_property
-    def centre(self) -> np.ndarray:
-        return self._column("centre")
+    @property
+    def precision(self) -> np.ndarray:
+        return self.prior[:, PRECISION]
 
     @cached_property
     def positive(self) -> np.ndarray:
@@ -88,7 +92,8 @@ class Parameters:
         return int(self.own_start[0])
 
     def prior_deviance(self, theta: np.ndarray) -> float:
-        return float(self.precision @ (theta - self.centre) ** 2)
+        """Of normal priors, such as the flaws have."""
+        return float(self.precision @ (theta - self.prior[:, CENTRE]) ** 2)
 
     def having(self, *roles: Role) -> np.ndarray:
         return np.array([slot.role in roles for slot in self.slots], bool)

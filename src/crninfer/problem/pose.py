@@ -157,7 +157,7 @@ class Measurements:
         times = np.where([origin is None for origin in origins], [run.times[0] for run in data.runs], times)
         check_first_samples(values, times, data, observation, self.roughness)
         samples = Samples.of(data, self.whole, self.roughness, self.evidence, times)
-        if not samples.span > 0:
+        if not samples.time.max() > 0:
             raise InputError(
                 f"{data.source}: there is no sample after the start of a run, so no rate can be seen."
             )
@@ -171,7 +171,7 @@ def _catalysts(data: Dataset) -> list[str]:
             np.array([each(run.measured, axis=0) for run in data.runs]) for each in (np.nanmean, np.nanstd)
         )
     level = (sds <= 0.05 * means).all(axis=0) & (means.max(axis=0) > 0) & (data.scale < np.nanmax(sds))
-    return [name for name, steady in zip(data.columns, level) if steady]
+    return [name for name, steady in zip(data.columns, level) if steady and name not in data.added]
 
 
 def _starts_are_typed(data: Dataset) -> bool:
@@ -193,7 +193,8 @@ def _with_added_species(network: Network, data: Dataset) -> Network:
 
 
 def _in_equations(network: Network) -> set[str]:
-    return {name for r in network.reactions for name, _ in r.reactants + r.products}
+    changed = (name for event in network.events for name, _ in event.changes)
+    return {*changed, *(name for r in network.reactions for name, _ in r.reactants + r.products)}
 
 
 def _followed(data: Dataset, network: Network, signals: Collection[str]) -> list[str]:
@@ -201,7 +202,7 @@ def _followed(data: Dataset, network: Network, signals: Collection[str]) -> list
     used = {
         name for r in network.reactions if r.custom_orders or not r.plain for name in (*r.names, *r.species)
     }
-    outside = (used & set(data.columns)) - _in_equations(network) - set(signals) if used else set()
+    outside = (used & set(data.columns)) - _in_equations(network) - {*signals, *data.added} if used else set()
     if not outside or len(outside) == len(data.columns):
         return []
     variance = np.mean(
@@ -215,8 +216,11 @@ def _resolved(network: Network, data: Dataset, given: Given) -> Network:
     """With each name outside the equations known for a species, a condition or a parameter."""
     if network.plain and not data.conditions:
         return network
-    amounts, reacting = {*data.columns, *(name for each in given for name in each)}, _in_equations(network)
-    used = [name for r in network.reactions if not r.plain for name in r.names if name in amounts]
+    amounts, reacting = (
+        {*data.columns, *data.added, *(name for each in given for name in each)},
+        _in_equations(network),
+    )
+    used = [name for name in network.formula_names if name in amounts]
     species = [
         name
         for name in dict.fromkeys([*network.species, *used])
@@ -234,7 +238,7 @@ def _resolved(network: Network, data: Dataset, given: Given) -> Network:
 def _check_names(network: Network, elsewhere: list[str]) -> None:
     """Refuse a parameter that is probably a slip, and a line about one that nothing uses."""
     formulas = [r for r in network.reactions if not r.plain]
-    used = [*(name for r in formulas for name in r.names), *elsewhere]
+    used = [*(name for r in formulas for name in r.names), *network.event_names, *elsewhere]
     derived = names(*(formula for _, formula in network.derived))
     if TEMPERATURE in (*used, *derived) and TEMPERATURE not in network.conditions:
         raise InputError("A formula uses the temperature, but the data have no column of temperatures.")

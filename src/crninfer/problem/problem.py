@@ -12,23 +12,50 @@ import numpy as np
 from crninfer.data.dataset import Dataset
 from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.model import Network
+from crninfer.network.parameters import Prior
 from crninfer.network.rates import Rates, own_names
 from crninfer.network.table import Table
+from crninfer.ode.control import AUTO, Control
 from crninfer.ode.formulas import Formulas
 from crninfer.ode.rates import evaluate_terms
+from crninfer.ode.schedule import STEADY
 from crninfer.ode.setting import traces
 from crninfer.problem import conditions
-from crninfer.problem.binding import Binding, bind
-from crninfer.problem.flaws import DELAY, GAIN, OFFSET, SPEED, START, WEIGHED, Flaws, as_measured, scaled
+from crninfer.problem.binding import Binding, Schedule, bind, schedule_of
+from crninfer.problem.flaws import (
+    DELAY,
+    GAIN,
+    OFFSET,
+    SPEED,
+    START,
+    STOCK,
+    WEIGHED,
+    Flaws,
+    as_measured,
+    scaled,
+)
 from crninfer.problem.guesses import named_slots, species_scale
 from crninfer.problem.initial import InitialValues
 from crninfer.problem.observe import Observation
 from crninfer.problem.parameters import Parameters, Role, Slot
+from crninfer.problem.phases import Phase, overridden
 from crninfer.problem.samples import Samples, Timetable
+from crninfer.problem.trace import trace
 
 # A reactant counts as used up below this share of its scale: far under any noise, and within the solver's sight.
 _TRACE = 1e-5
-_WITHOUT_FLAWS = ("rates", "timetable", "scale", "traces", "known", "_slots", "natural_k", "_family")
+_WITHOUT_FLAWS = (
+    "rates",
+    "timetable",
+    "scale",
+    "traces",
+    "known",
+    "_slots",
+    "natural_k",
+    "schedule",
+    "_finest",
+    "_family",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +65,7 @@ class Problem:
     observation: Observation
     initial: InitialValues
     flaws: Flaws = Flaws()
+    phases: tuple[Phase, ...] = ()  # one for each run and then the rests; or none, if the runs are ordinary
 
     def with_flaws(self, flaws: Flaws) -> "Problem":
         """Its relatives share whatever the flaws do not change."""
@@ -49,7 +77,9 @@ class Problem:
     def with_network(self, network: Network, flaws: Flaws) -> "Problem":
         """Other reactions among the same species, on the same scales."""
         other = replace(self, network=network, flaws=flaws)
-        vars(other).update({name: getattr(self, name) for name in ("timetable", "scale", "traces", "known")})
+        vars(other).update(
+            {name: getattr(self, name) for name in ("timetable", "scale", "traces", "known", "_finest")}
+        )
         return other
 
     def with_species(self, name: str) -> "Problem":
@@ -80,14 +110,33 @@ class Problem:
         return self.samples.span
 
     @cached_property
+    def start_names(self) -> list[str]:
+        """The parameters in initial values."""
+        formulas = [
+            *self.initial.formulas.values(),
+            *(x for phase in self.phases for x in phase.starts.values()),
+        ]
+        return names(*dict.fromkeys(formulas))
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """By each parameter that takes another's place in some phase, that other."""
+        return {x: name for phase in self.phases for name, x in phase.overrides.items() if isinstance(x, str)}
+
+    @cached_property
+    def overridden(self) -> set[str]:
+        return {name for phase in self.phases for name in phase.overrides}
+
+    @property
+    def breaks(self) -> bool:
+        """Whether the solver meets moments that the data's times do not foretell: events, switches or rests."""
+        return bool(self.phases) or len(self.table.events) > 0
+
+    @cached_property
     def rates(self) -> Rates:
         network = self.network
-        elsewhere = {*self.observation.names, *names(*set(self.initial.formulas.values()))}
-        used = {
-            *self.observation.names,
-            *(name for r in network.reactions if not network.plain for name in r.names),
-        }
-        used |= {TEMPERATURE} if network.reference else set()
+        elsewhere = {*self.observation.names, *self.start_names, *(network.declared if self.phases else ())}
+        used = {*self.observation.names, *network.formula_names, *[TEMPERATURE] * bool(network.reference)}
         return Rates.of(network, own_names(network, elsewhere), conditions.varying(self.data, used))
 
     @property
@@ -101,15 +150,28 @@ class Problem:
 
     @cached_property
     def timetable(self) -> Timetable:
-        samples = self.samples
-        return Timetable.of(
-            samples.start, samples.time, samples.column, self.observation.periods[samples.column]
-        )
+        samples, observation, n = self.samples, self.observation, len(self.network.species)
+        column = samples.column
+        spread = n + len(observation.formulas) + column if observation.spreads else None
+        return Timetable.of(samples.start, samples.time, n + column, observation.periods[column], spread)
 
     @cached_property
     def scale(self) -> np.ndarray:
         """[species] A typical concentration."""
         return species_scale(self.network, self.samples, self.observation, self.initial)
+
+    @cached_property
+    def _finest(self) -> np.ndarray:
+        """[species] The amount below which errors count in absolute terms."""
+        if self.phases:  # scales are only guessed, and such models are written for solvers that resolve 1e-12
+            return 1e-4 * np.minimum(self.scale, 1.0)
+        # Growth from a small start matters in proportion, so a given amount tightens its own tolerance.
+        given = np.where(self.initial.values > 0, self.initial.values, np.nan)
+        return 1e-2 * np.fmin(self.scale, np.fmin.reduce(given))
+
+    def control(self, rtol: float, max_steps: int) -> Control:
+        ceiling = 1e100 if self.phases else 1e9 * self.scale.max()
+        return Control(rtol, rtol * self._finest, ceiling, max_steps, AUTO, self.span)
 
     @cached_property
     def traces(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -135,6 +197,12 @@ class Problem:
             )
             times, seen = elapsed[first], counts.any(axis=0)
             x[0] = np.where(np.isnan(held), x[0], held)
+            if run.additions is not None and len(times) > 1:
+                unseen = inert & ~np.isin(np.arange(len(held)), species)
+                for t, (kept, gained) in enumerate(
+                    zip(*run.additions.passive(self.network.species, times + start))
+                ):
+                    x[t + 1, unseen] = (kept * x[t] + gained)[unseen]
             for i in np.flatnonzero(seen & np.isnan(x).any(axis=0)):
                 known = np.isfinite(x[:, i])
                 x[:, i] = np.interp(times, times[known], x[known, i])
@@ -143,7 +211,7 @@ class Problem:
 
     @cached_property
     def known(self) -> dict[str, np.ndarray | float]:
-        """By name, whatever formulas need that is not in θ: one value, or one for each run."""
+        """By name, whatever formulas need that is not in θ, before any overrides: one value, or one for each run."""
         network = self.network
         return {
             **{name: conditions.level(self.data, name) for name in self.data.conditions},
@@ -158,8 +226,10 @@ class Problem:
         wanted: dict[str, Role] = dict.fromkeys(network.parameter_names, "rate")
         for name in self.observation.names:
             wanted.setdefault(name, "signal")
-        for name in names(*dict.fromkeys(self.initial.formulas.values())):
+        for name in self.start_names:
             wanted.setdefault(name, "start")
+        for name, other in self.stand_ins.items():
+            wanted.setdefault(name, wanted.get(other, "signal"))
         wanted = {
             n: role
             for n, role in wanted.items()
@@ -167,10 +237,17 @@ class Problem:
         }
         first = np.array([x[0] for _, x in self.traces])
         slots = [
-            *named_slots(network, wanted, self.samples, self.observation, self.initial, self.scale, first[0])
+            *named_slots(
+                network,
+                wanted,
+                self.samples,
+                self.observation,
+                self.initial,
+                self.scale,
+                first[0],
+                self.stand_ins,
+            )
         ]
-        priors = {p.name: dict(zip(("centre", "sd"), p.prior)) for p in network.parameters if p.prior}
-        slots = [slot._replace(**priors.get(slot.name, {})) for slot in slots]  # type: ignore[arg-type]
         guesses = np.where(np.isnan(first), self.scale / 2, np.maximum(first, 1e-4 * self.scale))
         for r, i in np.argwhere(self.initial.free).tolist():
             name, seen, label = (
@@ -186,7 +263,7 @@ class Problem:
 
         def slot(name: str, sd: float, run: int | None = None) -> list[Slot]:
             runs, label = (None, None) if run is None else ([run], data.runs[run].name)
-            return [Slot(name, "flaw", 0.0, sd, runs=runs, label=label, sd=sd)] if sd else []
+            return [Slot(name, "flaw", 0.0, sd, runs=runs, label=label, prior=Prior(0.0, sd))] if sd else []
 
         for c in np.flatnonzero(self.samples.evidence == 1):  # a computed column has no instrument of its own
             yield from slot(GAIN + data.columns[c], flaws.gain)
@@ -197,6 +274,8 @@ class Problem:
             yield from slot(SPEED, flaws.speed, r) + slot(DELAY, flaws.delay, r)
             for i in np.flatnonzero(given > 0):
                 yield from slot(WEIGHED + self.network.species[i], flaws.weighed, r)
+            for name in additions.added if (additions := data.runs[r].additions) else ():
+                yield from slot(STOCK + name, flaws.weighed, r)
 
     @cached_property
     def parameters(self) -> Parameters:
@@ -213,31 +292,48 @@ class Problem:
         return found
 
     @cached_property
+    def meanings(self) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray | float]]:
+        """By name, [run, and then rest] its place in θ; and its value where it has none."""
+        sources = self.parameters.sources
+        return overridden(self.phases, sources, self.known) if self.phases else (sources, self.known)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        parts = [schedule_of(*each, self.rates) for each in zip(self.data.runs, self.samples.start_times)]
+        return Schedule.of(parts + [(0 * parts[0][0], STEADY)] * len(self.phases[len(parts) :]))
+
+    @cached_property
     def binding(self) -> Binding:
-        """Its signals are the columns, and then the species."""
-        theta, data, varying = self.parameters, self.data, self.rates.varying
+        """Its signals are the species, the columns, and the sd of each column if the problem states that."""
+        theta, data, observation = self.parameters, self.data, self.observation
         signals = [
-            as_measured(f, column, theta.sources)
-            for f, column in zip(self.observation.formulas, data.columns)
+            as_measured(f, column, theta.sources) for f, column in zip(observation.formulas, data.columns)
         ]
-        courses = [
-            conditions.course(run, start, varying) for run, start in zip(data.runs, self.samples.start_times)
-        ]
-        prior = np.column_stack([theta.centre, theta.precision])
-        signals += self.network.species
+        starts = dict(self.starts)
+        for r, phase in enumerate(self.phases):
+            starts |= {(r, i): phase.starts.get(name, phase.after) for name, i in self.network.index.items()}
+        signals += observation.spreads
         return bind(
-            self.rates, signals, self.starts, theta.sources, self.known, theta.own_start, prior, courses
+            self.rates,
+            signals,
+            starts,
+            *self.meanings,
+            theta.own_start,
+            theta.prior,
+            self.schedule,
+            data.dosed,
         )[0]
 
     def values(self, theta: np.ndarray) -> dict[str, np.ndarray | float]:
-        """By name, everything that a formula may need but the species, time and own constants."""
-        found, sources = dict(self.known), self.parameters.sources
-        for name, value in self.parameters.by_name(theta).items():
-            found[name] = np.where(sources[name] >= 0, value, found.get(name, 0.0))
+        """By name, everything that a formula may need in the runs but the species, time and own constants."""
+        (sources, known), runs, padded = self.meanings, len(self.data.runs), np.append(theta, 0.0)
+        found = {name: x[:runs] if isinstance(x, np.ndarray) else x for name, x in known.items()}
+        for name, places in sources.items():
+            found[name] = np.where(places[:runs] >= 0, padded[places[:runs]], found.get(name, 0.0))
         return found
 
     def initial_state(self, theta: np.ndarray) -> np.ndarray:
-        """[run, species]."""
+        """[run, species] Without regard to any rest."""
         values = self.values(theta)
         state = np.column_stack([values[START + name] for name in self.network.species])
         if self.starts:
@@ -246,6 +342,15 @@ class Problem:
             for (r, i), formula in self.starts.items():
                 state[r, i] = found[r, distinct.index(formula)]
         return state
+
+    def traced_starts(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[run, species] Where each run starts, after any rest, and [run, species, θ] the slopes of that."""
+        runs, n, table = len(self.data.runs), len(self.scale), self.table
+        none = np.zeros(runs * n)
+        wanted = Timetable.of(n * np.arange(runs + 1), none, np.tile(np.arange(n), runs), none)
+        control, reactions = self.control(1e-8, 200_000), np.arange(len(table.k))
+        _, values, rows = trace(table, self.binding, wanted, control, reactions, table.k, 0, theta)
+        return values.reshape(runs, n), rows[:, : len(theta)].reshape(runs, n, -1)
 
     def drive(self, run: np.ndarray, elapsed: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inputs and the multipliers of the rates, [point, ·] each, at some points of the runs."""

@@ -18,10 +18,16 @@ class Timetable(NamedTuple):
     row: np.ndarray  # [value] index into its run's times
     since: np.ndarray  # [value] likewise, for a value that is the change over a period; otherwise −1
     signal: np.ndarray  # [value] which formula gives it
+    spread: np.ndarray  # [value] which gives its sd; empty unless the noise has formulas
 
     @classmethod
     def of(
-        cls, value_start: np.ndarray, time: np.ndarray, signal: np.ndarray, period: np.ndarray
+        cls,
+        value_start: np.ndarray,
+        time: np.ndarray,
+        signal: np.ndarray,
+        period: np.ndarray,
+        spread: np.ndarray | None = None,
     ) -> "Timetable":
         """All but `value_start` are [value]."""
         run, counted = np.repeat(np.arange(len(value_start) - 1), np.diff(value_start)), period > 0
@@ -32,7 +38,15 @@ class Timetable(NamedTuple):
         rows, since = np.empty(len(order), np.int64), np.full(len(time), -1)
         rows[order] = np.cumsum(fresh) - 1 - time_start[runs[order]]
         since[counted] = rows[len(time) :]
-        return cls(time_start, times[order][fresh], value_start, rows[: len(time)], since, signal)
+        return cls(
+            time_start,
+            times[order][fresh],
+            value_start,
+            rows[: len(time)],
+            since,
+            signal,
+            signal[:0] if spread is None else spread,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +88,13 @@ class Samples:
 
     @cached_property
     def span(self) -> float:
-        return float(self.time.max())
+        """The longest run; 1 where only states at rest were measured."""
+        return float(self.time.max()) or 1.0
 
     @cached_property
     def resolution(self) -> float:
         """The longest run over the earliest sample."""
-        return self.span / float(self.time[self.time > 0].min())
+        return self.span / float(self.time[self.time > 0].min(initial=self.span))
 
     @cached_property
     def series(self) -> np.ndarray:

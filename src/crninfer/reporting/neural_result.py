@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crninfer.errors import require_extra
+from crninfer.errors import InputError, require_extra
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.wording import with_unit
-from crninfer.results.predict import Setting, Trajectory
+from crninfer.results.predict import ADDITIONS, Setting, Trajectory
 from crninfer.results.record import Model, Record
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ def roll(
     """As `predict.roll`, with the learned functions. There is no spread, and every column is linear."""
     dynamics = _dynamics(record)
     if setting is not None:
+        if ADDITIONS in setting:
+            raise InputError("A graph network cannot predict a run with additions.")
         values = dynamics.roll([setting[name] for name in record.species], times)
     elif model.segments is not None:
         values = dynamics.roll_segments(*model.segments[run], times)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
 from crninfer.reporting.kinds import kind_of
@@ -81,6 +82,7 @@ class Result(Record):
         initial: Mapping[str, float] | Sequence[float] | str | None = None,
         run: int | str = 0,
         *,
+        additions: AdditionsLike = None,
         bands: bool = False,
         measured: bool = False,
         network: int = 0,
@@ -89,9 +91,9 @@ class Result(Record):
 
         A column that was left out as the sum of others comes last.
 
-        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. `times`
-        defaults to the length of the run. `bands` adds 95% limits over the credible networks, as `A_low` and
-        `A_high`. `network` is a position in `networks`.
+        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. A new run has only the
+        `additions` that are given here. `times` defaults to the length of the run. `bands` adds 95% limits over
+        the credible networks, as `A_low` and `A_high`. `network` is a position in `networks`.
         """
         import pandas as pd
 
@@ -99,7 +101,11 @@ class Result(Record):
         if not isinstance(network, int | np.integer) or not 0 <= network < len(self.networks):
             raise InputError(f"network must be from 0 to {len(self.networks) - 1}, not {network!r}.")
         model, start = self.networks[network], self.start_times[index]
-        setting = None if initial is None else predict.new_setting(self, model, index, initial)
+        setting = (
+            None
+            if initial is None and additions is None
+            else predict.new_setting(self, model, index, initial, additions)
+        )
         asked = _times(
             time_grid(self, index) - (0.0 if setting is None else start) if times is None else times
         )

@@ -3,18 +3,24 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
+from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import ComputationError, InputError
 from crninfer.network.expressions import TEMPERATURE, Apply, Expression, names
+from crninfer.network.parameters import RESERVED
 from crninfer.network.rates import Rates
 from crninfer.network.tape import Symbols
 from crninfer.ode.control import AUTO, DONE, Control
-from crninfer.ode.setting import StartLike, read_setting, traces
+from crninfer.ode.schedule import STEADY
+from crninfer.ode.setting import StartLike, read_dosing, read_setting, traces
 from crninfer.problem import conditions
-from crninfer.problem.binding import KNOWN, Binding, bind
-from crninfer.problem.flaws import DELAY, SPEED, START
+from crninfer.problem.binding import Binding, Schedule, bind, schedule_of
+from crninfer.problem.flaws import DELAY, SPEED, START, STOCK
+from crninfer.problem.phases import KNOWN
+from crninfer.problem.priors import PRIOR_COLUMNS
 from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 from crninfer.results.record import Model, Record
@@ -23,8 +29,9 @@ Z_95 = 1.959964  # 95% of a normal distribution lies within this many standard d
 _RTOL, _MAX_STEPS = 1e-7, 1_000_000
 _MOST_SLOPES = 500_000_000  # 4 GB
 
-Setting = Mapping[str, float]
-"""Where a new run starts: a value for each species, for its conditions, and for any parameter that is changed."""
+ADDITIONS = f"{RESERVED}additions"
+Setting = Mapping[str, Any]
+"""A new run: a value for each species, for its conditions, and for any parameter that is changed; and any ADDITIONS."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,9 @@ Roll = Callable[[Model, np.ndarray, int, Setting | None, bool, bool], Trajectory
 def run_setting(record: Record, model: Model, run: int) -> dict[str, float]:
     """The conditions and the initial values of one of the runs."""
     levels = {name: float(np.mean(values)) for name, values in record.data.runs[run].conditions.items()}
-    return levels | dict(zip(record.species, model.initial[run].clip(min=0).tolist()))
+    return levels | dict(
+        zip(record.species, model.initial[run].clip(min=-np.inf if model.network.signed else 0).tolist())
+    )
 
 
 def added_species(record: Record) -> list[str]:
@@ -57,12 +66,18 @@ def added_species(record: Record) -> list[str]:
     return [name for name, _ in record.network.initial if record.command == "infer"]
 
 
-def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> dict[str, float]:
+def new_setting(
+    record: Record, model: Model, run: int, initial: StartLike, additions: AdditionsLike = None
+) -> dict[str, Any]:
     """What the user gives for a new run. Conditions that they leave out are those of `run`.
 
     So is whatever the search added. A value for a computed column is ignored, since its parts settle it.
+    With `additions` and no `initial`, it starts as `run` did.
     """
-    known = run_setting(record, model, run)
+    known, dosed = run_setting(record, model, run), record.data.runs[run].additions
+    volume = dosed.start_volume if dosed and initial is None and np.isfinite(dosed.volume).any() else None
+    units = record.data.time_unit, record.data.unit
+    initial = known if initial is None else initial
     added = added_species(record)
     defaults = dict.fromkeys(record.sums, 0.0) | {
         name: known[name] for name in (*record.data.conditions, *added)
@@ -73,46 +88,52 @@ def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> d
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }
+    initial, dosing = read_dosing(model.network, initial, additions, units, volume)
     setting = read_setting(model.network, initial, named | defaults)
-    return {name: value for name, value in setting.items() if named.get(name) != value}
+    changed: dict[str, Any] = {name: value for name, value in setting.items() if named.get(name) != value}
+    return changed | ({ADDITIONS: dosing.begun(0.0)} if dosing else {})
 
 
 @lru_cache(maxsize=32)
 def _bound(record: Record, model: Model) -> tuple[Rates, Binding, Symbols, list[Expression]]:
     """For one run, in which every name may take any value. Its signals are the species and then the columns."""
-    network, signals = model.network, [*record.species, *model.signals]
-    used = {
-        *names(*model.signals),
-        *(name for r in network.reactions if not network.plain for name in r.names),
-    }
-    used |= {TEMPERATURE} if network.reference else set()
+    network = model.network
+    used = {*names(*model.signals), *network.formula_names, *[TEMPERATURE] * bool(network.reference)}
     rates = Rates.of(network, None, conditions.varying(record.data, used))
     numbers: list[Expression] = [*(START + name for name in record.species), *model.values]
-    anything = names(*signals, *rates.inputs, *rates.multipliers, *numbers, SPEED, DELAY)
+    numbers += [*(STOCK + name for name in record.species), SPEED, DELAY]
+    anything = names(*model.signals, *rates.inputs, *rates.multipliers, *numbers)
     sources = dict.fromkeys(anything, np.array([KNOWN]))
-    binding, symbols = bind(
-        rates, signals, {}, sources, {}, np.zeros(2, int), np.empty((0, 2)), [np.empty((0, 0))]
-    )
+    prior, schedule = np.empty((0, PRIOR_COLUMNS)), Schedule.of([(STEADY, STEADY)])
+    binding, symbols = bind(rates, model.signals, {}, sources, {}, np.zeros(2, int), prior, schedule, True)
     return rates, binding, symbols, numbers
 
 
 def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> tuple[np.ndarray, np.ndarray]:
-    """[direction, ·] of the constants; and of the run's numbers, and then of its speed and its delay.
+    """[direction, ·] of the constants; and of the run's numbers, and then of its stocks, its speed and its delay.
 
     A new run has errors of its own, as large as those between the fitted runs.
     """
     assert model.spread is not None
     spread, n = model.spread, len(record.species)
     numbers = np.concatenate([spread.runs[:, run], spread.own[run]])
-    numbers = np.hstack([numbers, np.zeros((len(numbers), 2))])  # np.pad would take longer than the solver
+    numbers = np.hstack(
+        [numbers, np.zeros((len(numbers), n + 2))]
+    )  # np.pad would take longer than the solver
     if setting is not None:
         flaws, fresh = record.noise.flaws, np.zeros(numbers.shape[1])
-        numbers[:, :-2] *= [False] * n + [name not in (*setting, SPEED, DELAY) for name in model.values]
+        kept = [name not in (*setting, SPEED, DELAY) and not name.startswith(STOCK) for name in model.values]
+        numbers[:, : -n - 2] *= [False] * n + kept
+        dosed = ADDITIONS in setting
         fresh[:n] = [flaws.get("weighed", 0.0) * setting[name] for name in record.species]
-        fresh[-2:] = flaws.get("speed", 0.0), flaws.get("delay", 0.0)
+        fresh[-n - 2 :] = [flaws.get("weighed", 0.0) * dosed] * n + [
+            flaws.get("speed", 0.0),
+            flaws.get("delay", 0.0),
+        ]
         # The directions are the same from any start, so that the shifts of several runs line up.
         present = [False] * len(fresh)
-        present[:n], present[-2:] = ["weighed" in flaws] * n, fresh[-2:] > 0
+        present[:n], present[-n - 2 :] = ["weighed" in flaws] * n, fresh[-n - 2 :] > 0
+        fresh[-1] *= not dosed  # its clock is set by its additions
         numbers = np.concatenate([numbers, np.diag(fresh)[present]])
     constants = np.zeros((len(numbers), len(model.estimates)))
     constants[: len(spread.constants)] = spread.constants
@@ -133,7 +154,7 @@ def _solve(
     record: Record,
     model: Model,
     given: Setting,
-    course: np.ndarray,
+    schedule: tuple[np.ndarray, np.ndarray],
     elapsed: np.ndarray,
     measured: bool,
     shifts: tuple[np.ndarray, np.ndarray] | None = None,
@@ -141,25 +162,30 @@ def _solve(
     rates, binding, symbols, numbers = _bound(record, model)
     n, scale = len(record.species), record.data.scale
     x0 = np.array([given[name] for name in record.species])
-    values = {p.name: p.value for p in model.network.parameters} | traces(record.species, x0) | dict(given)
+    amounts = (
+        np.abs(x0)
+        if (dosing := given.get(ADDITIONS)) is None
+        else np.maximum(x0, dosing.reach(record.species))
+    )
+    values = (
+        {p.name: p.value for p in model.network.parameters} | traces(record.species, amounts) | dict(given)
+    )
     values |= {START + name: given[name] for name in record.species}
     known = np.array([values.get(each, 0.0) if isinstance(each, str) else each for each in symbols], float)
     source, m = np.full(len(symbols), KNOWN), len(model.estimates)
     if shifts is not None:
         moved = np.zeros((len(shifts[1]), len(symbols) + 1))
-        np.add.at(moved.T, [symbols.get(name, -1) for name in (*numbers, SPEED, DELAY)], shifts[1].T)
+        np.add.at(moved.T, [symbols.get(name, -1) for name in numbers], shifts[1].T)
         active = np.flatnonzero(moved[:, :-1].any(axis=0))
         source[active] = np.arange(len(active))
     theta = known[source >= 0]
-    one = binding.of_run(0, source, known, len(theta), len(theta))._replace(
-        course=course, course_start=np.array([0, len(course)])
-    )
+    one = binding.of_run(0, source, known, len(theta), len(theta))._replace(schedule=Schedule.of([schedule]))
     periods = [record.periods.get(column, 0.0) for column in record.data.columns] if measured else [0.0] * n
     count = len(elapsed) * len(periods)
     if count * (8 + (m + len(theta)) * (shifts is not None)) > _MOST_SLOPES:
         raise InputError(f"The prediction would need over {_MOST_SLOPES:,} numbers; ask for fewer times.")
     timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), n * measured)
-    atol = np.full(n, 1e-10 * max(x0.max(), scale.min()) * scale.min() / scale.max())
+    atol = np.full(n, 1e-10 * max(amounts.max(), scale.min()) * scale.min() / scale.max())
     control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
     status, found, rows = trace(
         table, one, timetable, control, np.arange(m), table.k, -1 if shifts is None else m, theta
@@ -186,16 +212,17 @@ def roll(
 
     With `uncertain` it carries the model's spread, if it has one, by the delta method.
     """
-    varying, own = _bound(record, model)[0].varying, record.data.runs[run]
+    rates, own = _bound(record, model)[0], record.data.runs[run]
     start = record.start_times[run] if setting is None else 0.0
     if times[0] < start:
         raise InputError(f"times must be finite and rising, and none may be before the start at {start:g}.")
-    given = {name: float(values[run]) for name, values in model.values.items()} | run_setting(
-        record, model, run
-    )
+    given: dict[str, Any] = {name: float(values[run]) for name, values in model.values.items()}
+    given |= run_setting(record, model, run) | {ADDITIONS: own.additions}
     if setting is not None:
-        given |= {SPEED: 0.0, DELAY: 0.0, **setting}
-        course = np.array([[given.get(name, 0.0) for name in varying]]) if varying else np.empty((0, 0))
+        given |= dict.fromkeys([SPEED, DELAY, *(STOCK + name for name in record.species)], 0.0)
+        given |= {ADDITIONS: None, **setting}
+        course = np.array([[given.get(name, 0.0) for name in rates.varying]]) if rates.varying else STEADY
+        schedule = course, given[ADDITIONS].stages(record.species, 0.0) if given[ADDITIONS] else STEADY
     elif model.segments is not None:
         starts, states = model.segments[run]
         pieces = [
@@ -203,7 +230,7 @@ def roll(
                 record,
                 model,
                 given | dict(zip(record.species, x0.clip(min=0))),
-                conditions.course(own, t0, varying),
+                schedule_of(own, t0, rates),
                 part - t0,
                 measured,
             )
@@ -212,9 +239,9 @@ def roll(
         ]
         return Trajectory(np.concatenate([piece.values for piece in pieces]))
     else:
-        course = conditions.course(own, start, varying)
+        schedule = schedule_of(own, start, rates)
     shifts = _shifts(record, model, run, setting) if uncertain and model.spread is not None else None
-    return _solve(record, model, given, course, times - start, measured, shifts)
+    return _solve(record, model, given, schedule, times - start, measured, shifts)
 
 
 def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float) -> np.ndarray:
@@ -268,5 +295,9 @@ def band(
     low, high = (_quantile(weights, means, sds, z) for z in (-Z_95, Z_95))
     # A linearised limit can cross zero. An amount cannot, but a signal with an offset or a logarithm can.
     amounts = [_is_amount(signal, record.species) for signal in record.best.signals] if measured else True
-    low = np.where(amounts, np.maximum(low, np.minimum(means.min(axis=0), 0.0)), low)
+    low = np.where(
+        np.logical_and(amounts, not record.network.signed),
+        np.maximum(low, np.minimum(means.min(axis=0), 0.0)),
+        low,
+    )
     return Band(np.tensordot(weights, means, 1), low, high)

@@ -69,6 +69,8 @@ def build_candidates(
     given = None if candidates is None else in_units(read_network(candidates), *units).without_initial()
     names = tuple(dict.fromkeys([*species, *(given.species if given else ())]))
     required = in_units(_known(keep, "keep", names), *units).without_initial()
+    if required.events or (given and given.events):
+        raise InputError("A search cannot take reactions with events. Give doses with --additions.")
     kept = [*required.reactions, *(homeostasis(names) if with_homeostasis else [])]
     excluded = list(_known(exclude, "exclude", names).reactions)
     if formulas is None and (reservoirs or basis != "molar"):

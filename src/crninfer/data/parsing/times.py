@@ -41,7 +41,7 @@ def read_times(
     cells = block.text(column)
     first = cells[numbers.unread[0]]
     if not (_CLOCK.search(first) or _DATE.match(first) or re.match(r"\d+[- ][a-zA-Z]{3,9}[- ]\d\d", first)):
-        return _with_units(block, column, cells, unit)
+        return with_units(block, column, cells, unit)
     if date is not None and _CLOCK.match(first):
         days = pd.Series(block.text(date)).str.removesuffix(" 00:00:00").replace("", None).ffill().fillna("")
         cells = [cell and f"{day} {cell}" for day, cell in zip(days, cells)]
@@ -71,7 +71,7 @@ def _from_start(seconds: np.ndarray, runs: np.ndarray) -> np.ndarray:
     return np.round(seconds - pd.Series(seconds).groupby(runs).transform("min").to_numpy(), 6)
 
 
-def _with_units(
+def with_units(
     block: Block, column: int, cells: list[str], unit: str | None
 ) -> tuple[np.ndarray, str | None]:
     """Cells such as `30 s` and `2 min`, in the heading's unit or else the first that appears."""

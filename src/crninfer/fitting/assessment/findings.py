@@ -91,8 +91,9 @@ def _amounts(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
     if size > _WORTH_SAYING:
         name, run, worst = _largest(effects)
         varying = ", and rates vary between runs with them" if len(problem.data.runs) > 1 else ""
+        which = "Charged and added" if problem.data.dosed else "Starting"
         message = (
-            f"Starting amounts differ from those given by about {share(size)}{varying}. "
+            f"{which} amounts differ from those given by about {share(size)}{varying}. "
             f"The furthest is {name} in run {run}, which is {_high_or_low(worst)}."
         )
         yield Finding("scatter", message, size > _EXCESSIVE[WEIGHED], size, run, column=name)

@@ -113,14 +113,14 @@ class Targets:
 
     def resolve(self, named: Expression, run: int = 0) -> Expression:
         """A formula of parameters and conditions, in the unknowns and as it is in one run."""
-        sources, known = self.problem.parameters.sources, self.problem.known
+        sources, known = self.problem.meanings
 
         def meaning(name: str) -> Expression:
             if name in self._own:
                 return self._own[name]
             if name in sources and sources[name][run] >= 0:
                 return unknown(len(self.rows) + sources[name][run])
-            return float(np.broadcast_to(known.get(name, 0.0), len(self.problem.data.runs))[run])
+            return float(x[run] if isinstance(x := known.get(name, 0.0), np.ndarray) else x)
 
         return substitute(named, {name: meaning(name) for name in names(named)})
 
@@ -157,13 +157,13 @@ class Targets:
         """The named parameters that this network has."""
         problem, network = self.problem, self.problem.network
         used = [name for row in self.order if not (r := network.reactions[row]).plain for name in r.names]
-        used += [*problem.observation.names, *names(*dict.fromkeys(problem.initial.formulas.values()))]
+        used += [*network.event_names, *problem.observation.names, *problem.start_names, *problem.stand_ins]
         used += (p.name for p in network.parameters if p.fixed)
         return [name for name in dict.fromkeys(used) if network.is_parameter(name)]
 
     @cached_property
     def parameters(self) -> list[Target]:
-        return self._listed({name: name for name in self.names})
+        return self._listed({name: name for name in self.names if name not in self.problem.overridden})
 
     @cached_property
     def derived(self) -> list[Target]:

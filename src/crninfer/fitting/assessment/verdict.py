@@ -94,7 +94,8 @@ def _changing_pace(bare: Shooting, fit: Fit, to_beat: float) -> str | None:
     """Too few values show no trend. But a model that fits far better on a warped clock has the wrong law."""
     timetable, span = bare.problem.timetable, bare.problem.span
     freedom = bare.noise.n_values - len(fit.point) - 1
-    if freedom < 2 or len(bare.problem.rates.varying) or bare.problem.observation.periods.any():
+    timed = len(bare.problem.rates.varying) or bare.problem.breaks or bare.problem.data.dosed
+    if freedom < 2 or timed or bare.problem.observation.periods.any():
         return None
     elapsed = timetable.times / span
     warps = [("slows", np.log1p(bend * elapsed)) for bend in (1, 4, 16, 64)]

@@ -11,6 +11,8 @@ from crninfer.compiled.linalg import add_gram
 from crninfer.network.table import Table
 from crninfer.ode.control import DONE, Control
 from crninfer.problem.binding import Binding
+from crninfer.problem.priors import PRECISION as PRIOR_PRECISION
+from crninfer.problem.priors import absolute_curvature, prior_terms
 from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 
@@ -35,6 +37,7 @@ class Weights(NamedTuple):
     group: np.ndarray  # [column]
     counted: np.ndarray  # [group] its values, with the prior's
     prior: np.ndarray  # [group] the prior's sum of squares
+    laplace: np.ndarray  # [column] whether its noise is Laplace's; empty unless each sd is a formula
     temperature: float  # divides the deviance, where the model is known not to fit
     logarithmic: bool
 
@@ -66,6 +69,7 @@ class Evaluation(NamedTuple):
     predicted: np.ndarray  # [value]
     variance: np.ndarray  # [group] the profiled multiplier of the variance
     rows: np.ndarray  # [value, ·] whitened slopes, as `trace` lays them out; the residual last
+    spread: np.ndarray  # [value] the sd that its formula gives, or empty
 
 
 @inline
@@ -161,6 +165,26 @@ def _profile(weights: Weights, rows: np.ndarray, variance: np.ndarray, factor: n
     return deviance
 
 
+@loop
+def _standardise(weights: Weights, traced: np.ndarray, rows: np.ndarray) -> float:
+    """The deviance where each value's sd is traced too. Its residual and the logarithm of its sd each get a row."""
+    count, size, deviance = len(weights.value), rows.shape[1], 0.0
+    for v in range(count):
+        sd, root, at, other = traced[count + v], weights.filter[v, NORMALISER], v * size, (count + v) * size
+        precision = weights.filter[v, PRECISION] / sd
+        residual, laplace = precision * (traced[v] - weights.value[v]), weights.laplace[weights.column[v]]
+        deviance += root**2 * (2 * np.log(sd) + (2 * abs(residual) if laplace else residual**2))
+        bend = np.sqrt(absolute_curvature(residual)) if laplace else 1.0
+        assign(rows, at, root * bend * precision, rows, at, size)
+        add(rows, at, -root * bend * residual / sd, rows, other, size)
+        assign(rows, other, root / sd, rows, other, size)
+        rows[v, size - 1], rows[count + v, size - 1] = (
+            root * (np.sign(residual) / bend if laplace else residual),
+            root,
+        )
+    return deviance
+
+
 @kernel
 def weigh(
     weights: Weights, value_start: np.ndarray, own_start: np.ndarray, predicted: np.ndarray, rows: np.ndarray
@@ -172,16 +196,23 @@ def weigh(
     gradient, hessian = np.zeros(own_start[runs]), np.zeros((shared, shared))
     blocks, variance = np.zeros((runs, most_own, shared + most_own)), np.zeros(len(weights.counted))
     memory, deviance = aligned(len(weights.group) + 2, size), 0.0
-    for run in range(runs):
+    count, stated = len(weights.value), len(weights.laplace) > 0
+    for run in range(0 if stated else runs):
         deviance += _whiten(weights, value_start[run], value_start[run + 1], predicted, rows, memory)
         for a in range(shared + own_start[run + 1] - own_start[run]):
             gradient[a if a < shared else own_start[run] + a - shared] += memory[-1, a] / weights.temperature
-    deviance = (deviance + _profile(weights, rows, variance, np.empty(len(variance)))) / weights.temperature
+    if stated:
+        deviance, variance[:] = _standardise(weights, predicted, rows), 1.0
+    else:
+        deviance = (
+            deviance + _profile(weights, rows, variance, np.empty(len(variance)))
+        ) / weights.temperature
     gram = aligned(size, size)
     for run in range(runs if len(gradient) else 0):
         if run == 0 or most_own:
             fill(gram, 0, size * size, 0.0)
-        add_gram(gram, rows, value_start[run], value_start[run + 1])
+        for first in range(0, len(rows), max(count, 1)):
+            add_gram(gram, rows, first + value_start[run], first + value_start[run + 1])
         if run < runs - 1 and not most_own:
             continue  # the runs share all their unknowns, so they can be added up first
         for a in range(shared):
@@ -193,7 +224,17 @@ def weigh(
             for b in range(shared + own_start[run + 1] - own_start[run]):
                 blocks[run, a, b] = gram[min(b, shared + a), max(b, shared + a)]
     deviance = deviance if deviance < np.inf else np.inf
-    return Evaluation(deviance, gradient, hessian, blocks, own_start, predicted, variance, rows)
+    return Evaluation(
+        deviance,
+        gradient,
+        hessian,
+        blocks,
+        own_start,
+        predicted[:count],
+        variance,
+        rows[:count],
+        predicted[count:],
+    )
 
 
 @kernel
@@ -213,10 +254,12 @@ def evaluate(
     found = weigh(model.weights, model.timetable.value_start, own_start, predicted, rows)
     deviance, shared, run = found.deviance if status == DONE else np.inf, own_start[0], 0
     for j in range(len(theta)):
-        precision, off, i = binding.prior[j, 1], theta[j] - binding.prior[j, 0], n_wrt + j
-        deviance += precision * off**2
-        if precision and n_wrt >= 0:
-            found.gradient[i] += precision * off
+        if not binding.prior[j, PRIOR_PRECISION]:
+            continue
+        (cost, slope, precision), i = prior_terms(binding.prior, j, theta[j]), n_wrt + j
+        deviance += cost
+        if n_wrt >= 0:
+            found.gradient[i] += slope
             while i >= own_start[run + 1]:
                 run += 1
             if i < shared:
@@ -224,5 +267,13 @@ def evaluate(
             else:
                 found.blocks[run, i - own_start[run], shared + i - own_start[run]] += precision
     return Evaluation(
-        deviance, found.gradient, found.hessian, found.blocks, own_start, predicted, found.variance, rows
+        deviance,
+        found.gradient,
+        found.hessian,
+        found.blocks,
+        own_start,
+        found.predicted,
+        found.variance,
+        found.rows,
+        found.spread,
     )

@@ -7,6 +7,7 @@ need no special care. Sizes are profiled out by the likelihood; `noise_shape` es
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -87,6 +88,16 @@ def is_estimated(noise: str | float) -> bool:
     return noise in ("species", "proportional", "lognormal", "log-normal")
 
 
+class Stated(NamedTuple):
+    """Noise whose sd a problem gives as formulas, which multiply any sds of the data."""
+
+    laplace: (
+        np.ndarray
+    )  # [column] whether the distribution is Laplace's, of which the formula is then the scale
+    stretch: float  # ln of the factor by which a density changes because the data were transformed
+    spread: np.ndarray  # [value] the formulas at the latest fit
+
+
 @dataclass(frozen=True, eq=False)
 class Noise:
     """sd² = multiplier² · (floor² + (share · signal)²), with a multiplier for each group of columns.
@@ -95,7 +106,7 @@ class Noise:
     """
 
     samples: Samples
-    model: str  # one of MODELS, or known
+    model: str  # one of MODELS, known or stated
     floor: np.ndarray  # [column]
     prior: np.ndarray  # [column] the sd towards which the prior pulls, in units of the floor
     may_correlate: bool
@@ -110,6 +121,7 @@ class Noise:
     dropped: np.ndarray | bool = False  # [value] an outlier
     signal: np.ndarray | None = None  # [value] the predictions from which the shape was learnt
     level: np.ndarray | None = None  # [column] the multipliers that they implied
+    stated: Stated | None = None
 
     @classmethod
     def of(
@@ -146,6 +158,22 @@ class Noise:
             )
         return cls(samples, "known", none + sd, none, False)
 
+    @classmethod
+    def as_stated(cls, samples: Samples, laplace: np.ndarray, stretch: float) -> "Noise":
+        ones = np.ones(len(laplace))
+        return cls(
+            samples,
+            "stated",
+            ones,
+            0 * ones,
+            False,
+            stated=Stated(laplace, stretch, np.ones(len(samples.value))),
+        )
+
+    def at(self, found: Evaluation) -> "Noise":
+        """With its formulas, if it has any, at their values in a fit."""
+        return replace(self, stated=self.stated._replace(spread=found.spread)) if self.stated else self
+
     @property
     def logarithmic(self) -> bool:
         return self.model == "lognormal"
@@ -160,7 +188,7 @@ class Noise:
         """[column] Whether the user gave its sd, as one number or value by value."""
         samples = self.samples
         return (np.bincount(samples.column, np.isfinite(samples.sd), len(self.floor)) > 0) | (
-            self.model == "known"
+            self.model in ("known", "stated")
         )
 
     @cached_property
@@ -168,7 +196,7 @@ class Noise:
         """[value]."""
         samples = self.samples
         sd, given = self.floor[samples.column], samples.sd / samples.value if self.logarithmic else samples.sd
-        if self.model != "known":
+        if self.model not in ("known", "stated"):
             for c in np.flatnonzero(self.known):  # gaps among the given sds take the column's largest
                 sd[samples.column == c] = np.nanmax(given[samples.column == c])
         return np.where(np.isfinite(given), given, sd)
@@ -179,6 +207,12 @@ class Noise:
 
     def sd(self, predicted: np.ndarray | None) -> np.ndarray:
         """[value] Before the group's multiplier."""
+        if self.stated:
+            return (
+                self._floor
+                * self.stated.spread
+                * np.where(self.stated.laplace, np.sqrt(2), 1.0)[self.samples.column]
+            )
         return self._floor * np.hypot(1.0, self._growth * predicted) if self.share else self._floor
 
     @cached_property
@@ -228,7 +262,12 @@ class Noise:
         group = np.where(self.known, columns, np.arange(columns) if apart else 0)
         count, prior = (np.bincount(group, each, columns + 1) for each in (count, prior))
         arrays = samples.value, column, censored, filter_, growth, self._aliquots(), group, count, prior
-        return Weights(*arrays, self.temperature, self.logarithmic)
+        return Weights(
+            *arrays,
+            self.stated.laplace if self.stated else np.empty(0, bool),
+            self.temperature,
+            self.logarithmic,
+        )
 
     def standardised(self, predicted: np.ndarray) -> np.ndarray:
         """[value] Residuals over `sd`; a censored value has one only where the model is above its limit."""
@@ -238,15 +277,25 @@ class Noise:
 
     def weighed(self, predicted: np.ndarray) -> Evaluation:
         """The likelihood of any predictions, untempered and without slopes."""
-        start, rows = self.samples.start, np.zeros((len(predicted), LANES))
-        return weigh(self.weights._replace(temperature=1.0), start, 0 * start, predicted, rows)
+        traced = np.append(predicted, self.stated.spread) if self.stated else predicted
+        start, rows = self.samples.start, np.zeros((len(traced), LANES))
+        return weigh(self.weights._replace(temperature=1.0), start, 0 * start, traced, rows)
 
     def multiplier(self, predicted: np.ndarray) -> np.ndarray:
         """[column] What `sd` must be multiplied by."""
         return np.sqrt(self.weighed(predicted).variance[self.weights.group])
 
+    @cached_property
+    def stated_constant(self) -> float:
+        """ln L + deviance / 2, where the noise is stated."""
+        assert self.stated
+        widths = self._floor * np.where(self.stated.laplace, 2.0, np.sqrt(2 * np.pi))[self.samples.column]
+        return self.stated.stretch - float(self.counts @ np.log(widths))
+
     def log_likelihood(self, predicted: np.ndarray) -> float:
         """At the best multipliers."""
+        if self.stated:
+            return self.stated_constant - self.weighed(predicted).deviance / 2
         found, weights = self.weighed(predicted), self.weights
         measured, estimated = self.counts * ~weights.censored, weights.counted > 0
         # The kernel's deviance lacks the constants, and holds the sds' prior.
@@ -263,7 +312,7 @@ class Noise:
         names, multiplier = self.samples.data.columns, self.multiplier(predicted)
         floor, share = multiplier * self.floor, multiplier * self.share * ~self.known
         for c in np.flatnonzero(self.known):
-            floor[c] = np.median(self._floor[self.samples.column == c])
+            floor[c] = np.median(self.sd(predicted)[self.samples.column == c])
         if self.logarithmic:
             floor, share = 0 * floor, floor
         shares = dict(zip(names, share.tolist())) if share.any() else {}

@@ -19,8 +19,8 @@ from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.ode.control import DONE
 from crninfer.parallel import Workers
-from crninfer.problem.binding import KNOWN, Binding
-from crninfer.problem.conditions import course
+from crninfer.problem.binding import Binding, Schedule, schedule_of
+from crninfer.problem.phases import KNOWN
 from crninfer.problem.samples import Timetable
 from crninfer.problem.trace import trace
 
@@ -97,14 +97,12 @@ class Segments:
                 values = slice(cuts[s], cuts[s + 1])
                 free = everything if s else np.flatnonzero(problem.initial.free[run])
                 times = np.append(samples.time[values], np.full(n, stop)) - start
-                signals = np.append(samples.column[values], columns + everything)
+                signals = np.append(n + samples.column[values], everything)
                 source = np.where(whole.source[run] < shared, whole.source[run], KNOWN)
                 source[free] = shared + np.arange(len(free))
-                inputs = course(
-                    problem.data.runs[run], samples.start_times[run] + start, problem.rates.varying
-                )
+                own = schedule_of(problem.data.runs[run], samples.start_times[run] + start, problem.rates)
                 binding = whole.of_run(run, source, whole.known[run], shared, shared + len(free))._replace(
-                    course=inputs, course_start=np.array([0, len(inputs)])
+                    schedule=Schedule.of([own])
                 )
                 if s:  # each species starts at its own symbol, whose formula follows those of the signals
                     binding = binding._replace(

@@ -12,7 +12,6 @@ from crninfer.fitting.optimisers.levenberg import PRICE, UNIT, Options, Tether, 
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, make_quadratic
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.network.table import Table
-from crninfer.ode.control import AUTO, Control
 from crninfer.problem.problem import Problem
 from crninfer.problem.samples import Timetable
 
@@ -58,12 +57,8 @@ class Shooting:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        problem, scale = self.problem, self.problem.scale
-        # Growth from a small start matters in proportion, so a given amount tightens its own tolerance.
-        least = np.fmin(
-            scale, np.fmin.reduce(np.where(problem.initial.values > 0, problem.initial.values, np.nan))
-        )
-        control = Control(self.rtol, 1e-2 * self.rtol * least, 1e9 * scale.max(), self.max_steps, AUTO)
+        problem = self.problem
+        control = problem.control(self.rtol, self.max_steps)
         return Likelihood(
             problem.table, problem.binding, self.timetable or problem.timetable, self.noise.weights, control
         )
@@ -90,6 +85,10 @@ class Shooting:
 
     def with_noise(self, noise: Noise) -> "Shooting":
         return replace(self, noise=noise)
+
+    def at(self, fit: Fit) -> "Shooting":
+        """With the sds of a stated noise as they are at this fit."""
+        return self.with_noise(self.noise.at(self.evaluate(fit, False))) if self.noise.stated else self
 
     def acting(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
         """The fit's reactions and constants, followed by those that always act."""

@@ -1,5 +1,6 @@
 """The weak form: the rate equations integrated against windows. It is linear in k, and solves no ODE."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,6 +31,19 @@ _REWEIGHTINGS = 5  # of a concave penalty in one refinement; its caller anneals 
 
 def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
     return len(times) > 1 and bool(np.isfinite(x).all())
+
+
+def _smooth_pieces(problem: Problem) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """The stretches between additions: each one's run, its times, its frames, and what feeds add to dx/dt there."""
+    for r, (times, x) in enumerate(problem.traces):
+        fed, cuts = 0 * x, np.empty(0, int)
+        if additions := problem.data.runs[r].additions:
+            clock = times + problem.samples.start_times[r]
+            source, dilution = additions.flow(problem.network.species, clock)
+            fed, cuts = source - dilution[:, None] * x, np.searchsorted(clock, additions.knots, "right")
+        for rows in map(slice, [0, *cuts], [*cuts, len(times)]):
+            if is_whole(times[rows], x[rows]):
+                yield r, times[rows], x[rows], fed[rows]
 
 
 def integrate_terms(windows: Windows, rates: Rates, x: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
@@ -68,20 +82,23 @@ class WeakForm:
 
     @classmethod
     def of(cls, problem: Problem) -> "WeakForm | None":
-        """None unless some run measures every species."""
-        traces = {r: trace for r, trace in enumerate(problem.traces) if is_whole(*trace)}
-        if not traces:
+        """None unless some run measures every species, and the model has no events."""
+        pieces = [] if problem.breaks else [*_smooth_pieces(problem)]
+        if not pieces:
             return None
-        times, x = [times for times, _ in traces.values()], np.concatenate([x for _, x in traces.values()])
+        owners, times, frames, feeds = zip(*pieces)
+        x = np.concatenate(frames)
         windows, inputs, multipliers = make_windows(times), np.empty((len(x), 0)), np.ones((len(x), 1))
         if not problem.network.plain:
-            runs = np.repeat([*traces], [*map(len, times)])
+            runs = np.repeat(owners, [*map(len, times)])
             inputs, multipliers = problem.drive(runs, np.concatenate(times), problem.parameters.guess)
         rough = np.zeros(len(problem.scale))
         for i, (column, coefficient) in problem.observation.direct.items():
             rough[i] = problem.samples.roughness[column] / coefficient
         sd = np.maximum(np.fmin(rough, _ROUGHEST * problem.scale), RESOLUTION * problem.scale)
         change = apply_windows(windows.first, windows.end, windows.difference, x)
+        if problem.data.dosed:
+            change -= apply_windows(windows.first, windows.end, windows.integral, np.concatenate(feeds))
         integrals = integrate_terms(windows, problem.rates, np.hstack([x, inputs]), multipliers)
         return cls(problem, windows, x, inputs, multipliers, change, integrals, Basis.of(problem.table), sd)
 

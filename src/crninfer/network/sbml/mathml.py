@@ -3,17 +3,38 @@
 import math
 from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import libsbml
 
 from crninfer.network.expressions import MAX_SIZE, Expression, apply, checked, negative, total
+from crninfer.network.foreign import OTHER_FUNCTIONS, function, logic, piecewise, relation
 
 CLOCK = "<time>"
 """What is looked up for SBML's symbol of time. No id can be spelt so."""
 
 _CONSTANTS = {libsbml.AST_CONSTANT_PI: math.pi, libsbml.AST_CONSTANT_E: math.e}
-_UNARY = {libsbml.AST_FUNCTION_EXP: "exp", libsbml.AST_FUNCTION_LN: "ln", libsbml.AST_FUNCTION_ABS: "abs"}
+_CONSTANTS |= {libsbml.AST_CONSTANT_TRUE: 1.0, libsbml.AST_CONSTANT_FALSE: 0.0}
+_UNARY = {
+    getattr(libsbml, f"AST_FUNCTION_{name.upper()}"): name
+    for name in ("exp", "ln", "abs", "sin", "cos", *OTHER_FUNCTIONS)
+}
+_RELATIONS = {
+    libsbml.AST_RELATIONAL_LT: "<",
+    libsbml.AST_RELATIONAL_LEQ: "<=",
+    libsbml.AST_RELATIONAL_GT: ">",
+    libsbml.AST_RELATIONAL_GEQ: ">=",
+    libsbml.AST_RELATIONAL_EQ: "==",
+    libsbml.AST_RELATIONAL_NEQ: "!=",
+}
+_LOGIC = {
+    libsbml.AST_LOGICAL_AND: "and",
+    libsbml.AST_LOGICAL_OR: "or",
+    libsbml.AST_LOGICAL_XOR: "xor",
+    libsbml.AST_LOGICAL_NOT: "not",
+    libsbml.AST_LOGICAL_IMPLIES: "implies",
+}
 _BINARY = {
     libsbml.AST_PLUS: "+",
     libsbml.AST_MINUS: "-",
@@ -41,14 +62,14 @@ def _children(node: Any) -> list[Any]:
 def _written_size(model: Any, node: Any, arguments: dict[str, int]) -> int:
     """Refuses calls that are malformed or would write out too much, since libSBML checks neither."""
     sizes = [_written_size(model, child, arguments) for child in _children(node)]
-    function = model.getFunctionDefinition(node.getName()) if node.getType() == libsbml.AST_FUNCTION else None
-    if function is None:
+    defined = model.getFunctionDefinition(node.getName()) if node.getType() == libsbml.AST_FUNCTION else None
+    if defined is None:
         size = arguments.get(node.getName(), 1) if node.isName() else 1 + sum(sizes)
-    elif function.getBody() is None or function.getNumArguments() != len(sizes):
+    elif defined.getBody() is None or defined.getNumArguments() != len(sizes):
         raise ValueError(f"the call of {node.getName()} does not match its definition")
     else:
-        inner = {function.getArgument(i).getName(): size for i, size in enumerate(sizes)}
-        size = 1 + _written_size(model, function.getBody(), inner)
+        inner = {defined.getArgument(i).getName(): size for i, size in enumerate(sizes)}
+        size = 1 + _written_size(model, defined.getBody(), inner)
     if max(size, sum(sizes)) > MAX_SIZE:
         raise ValueError(f"a formula may hold {MAX_SIZE:,} parts")
     return size
@@ -64,11 +85,18 @@ def _convert(node: Any, meaning: Callable[[str], Expression]) -> Expression:
         return value
     if kind in (libsbml.AST_NAME, libsbml.AST_NAME_TIME):
         return meaning(node.getName() if kind == libsbml.AST_NAME else CLOCK)
-    known = (*_UNARY, *_BINARY, *_CHAINED, libsbml.AST_FUNCTION_ROOT, libsbml.AST_FUNCTION_LOG)
+    known = (*_UNARY, *_BINARY, *_CHAINED, *_RELATIONS, *_LOGIC)
+    known += (libsbml.AST_FUNCTION_ROOT, libsbml.AST_FUNCTION_LOG, libsbml.AST_FUNCTION_PIECEWISE)
     args = [_convert(child, meaning) for child in _children(node)] if kind in known else []
     match kind, args:
         case _, [_] if kind in _UNARY:
-            return apply(_UNARY[kind], *args)
+            return function(_UNARY[kind], *args)
+        case _, [_, _, *_] if kind in _RELATIONS:
+            return logic("and", [relation(_RELATIONS[kind], *pair) for pair in pairwise(args)])
+        case _, _ if kind in _LOGIC:
+            return logic(_LOGIC[kind], args)
+        case libsbml.AST_FUNCTION_PIECEWISE, [_, *_]:
+            return piecewise(args)
         case _, [_, _] if kind in _BINARY:
             return apply(_BINARY[kind], *args)
         case _, [_, *_] if kind in _CHAINED:

@@ -13,7 +13,17 @@ import libsbml
 
 from crninfer.errors import InputError
 from crninfer.network.declarations import signed_names
-from crninfer.network.expressions import TIME, Expression, apply, checked, factors, names, product, substitute
+from crninfer.network.expressions import (
+    TIME,
+    Expression,
+    apply,
+    checked,
+    factors,
+    is_number,
+    names,
+    product,
+    substitute,
+)
 from crninfer.network.folding import folded, gathered
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction, Side, side
@@ -26,7 +36,9 @@ from crninfer.network.sbml.annotations import (
     with_stand_ins,
     written_law,
 )
+from crninfer.network.sbml.events import read_event
 from crninfer.network.sbml.kinetics import reactions_of
+from crninfer.network.sbml.mathml import read_math
 from crninfer.network.sbml.symbols import Identifiers
 from crninfer.network.sbml.unit_reader import read_units
 from crninfer.network.text import parse_network
@@ -37,7 +49,7 @@ _HARMLESS = ("port", "listOfPorts")
 
 
 @contextmanager
-def _reading(where: str) -> Iterator[None]:
+def reading(where: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, ArithmeticError) as error:
@@ -54,36 +66,56 @@ def _place(source: str, reaction: Any) -> str:
 
 
 def read_model(text: str, source: str) -> Network:
-    document = _document(text, source)  # it owns the model, so it must outlive it
-    model = document.getModel()
-    symbols = Identifiers(model)
-    reference = parse_network([annotation_of(model).get("text", "")], source).reference
-    network = Network(tuple(symbols.species.values()), (), reference=reference)
-    found = []
+    document = open_document(text, source)  # it owns the model, so it must outlive it
+    with reading(source):
+        symbols = Identifiers(document.getModel())
+    network = read_dynamics(symbols, source)
+    with reading(source):
+        unit, time_unit = read_units(symbols.model, {key: symbols.species[key] for key in symbols.reacting})
+        return _completed(replace(network, unit=unit, time_unit=time_unit), symbols)
+
+
+def read_dynamics(symbols: Identifiers, source: str) -> Network:
+    """Its reactions, its rate rules as reactions, and its events."""
+    model = symbols.model
+    noted = parse_network([annotation_of(model).get("text", "")], source)
+    network = Network(tuple(symbols.species.values()), (), reference=noted.reference, signed=noted.signed)
+    found: list[tuple[Any, Reaction]] = []
     for element in model.getListOfReactions():
-        with _reading(_place(source, element)):
-            if equation := _equation(symbols, element):
-                found.append((element, equation))
+        with reading(_place(source, element)):
+            found += ((element, equation) for equation in _equations(symbols, element))
     uses = Counter(name for _, equation in found for name in names(equation.rate))
     own = {name: value for name, value in symbols.values.items() if name not in symbols.fixed}
     shared = {name for name, count in uses.items() if count > 1}
     reactions: list[Reaction] = []
     for element, r in found:
-        with _reading(_place(source, element)):
-            as_written = _as_annotated(network, element, r, own, shared)
+        with reading(_place(source, element)):
+            as_written = None if symbols.outside else _as_annotated(network, element, r, own, shared)
             reactions += (
                 [as_written]
                 if as_written
                 else reactions_of(r.reactants, r.products, r.formula, network.index)
             )
-    with _reading(source):
-        unit, time_unit = read_units(model, symbols.species)
-        return _completed(
-            replace(network, reactions=tuple(reactions), unit=unit, time_unit=time_unit), symbols
-        )
+    rules = [rule for rule in model.getListOfRules() if rule.isRate()]
+    for rule in rules:
+        with reading(f"{source}, the rate rule for {(key := rule.getVariable())}"):
+            rate = symbols.as_concentration(key, read_math(model, rule.getMath(), symbols.meaning))
+            reactions += reactions_of((), ((symbols.species[key], 1.0),), rate, network.index)
+    events = []
+    for element in model.getListOfEvents():
+        with reading(f"{source}, event {element.getId()}".strip()):
+            events.append(read_event(symbols, element))
+    if not reactions:
+        raise InputError(f"{source}: the SBML holds no reactions or rate rules that change anything.")
+    return replace(
+        network,
+        reactions=tuple(reactions),
+        events=tuple(filter(None, events)),
+        signed=network.signed or bool(rules),
+    )
 
 
-def _document(text: str, source: str) -> Any:
+def open_document(text: str, source: str) -> Any:
     # The text is decoded already, whatever its declaration says.
     document = libsbml.readSBMLFromString(re.sub(r"^\s*<\?xml.*?\?>", "", text, count=1))
     model = document.getModel()
@@ -95,20 +127,17 @@ def _document(text: str, source: str) -> Any:
         ):
             raise InputError(f"{source}: not valid SBML ({error.getShortMessage().rstrip('.')}).")
     if model is not None and (construct := _unsupported(document)):
-        raise InputError(f"{source}: cannot import {construct}; only reactions and assignments are read.")
-    if model is None or not model.getNumReactions():
+        raise InputError(f"{source}: cannot import {construct}.")
+    if model is None:
         raise InputError(f"{source}: the SBML holds no reactions.")
     return document
 
 
 def _unsupported(document: Any) -> str | None:
-    """The first construct that would make the model behave unlike its reactions."""
+    """The first construct that would make the model behave unlike its reactions, rules and events."""
     model = document.getModel()
-    for event in model.getListOfEvents():
-        return f"the event {event.getId()}".strip()
-    for rule in model.getListOfRules():
-        if not rule.isAssignment():
-            return f"the rate rule for {rule.getVariable()}" if rule.isRate() else "an algebraic rule"
+    if any(rule.isAlgebraic() for rule in model.getListOfRules()):
+        return "an algebraic rule"
     if model.isSetConversionFactor() or any(s.isSetConversionFactor() for s in model.getListOfSpecies()):
         return "a conversion factor"
     for element in model.getListOfAllElements() if any(map(document.isPackageEnabled, _PACKAGES)) else ():
@@ -132,27 +161,37 @@ def _side(symbols: Identifiers, references: Any) -> Side:
             raise ValueError(f"the coefficient of {key} is not a plain number")
         if model.getSpecies(key) is None:
             raise ValueError(f"there is no species {key}")
-        if name := symbols.species.get(key):
+        if key in symbols.reacting:
+            name = symbols.species[key]
             counts[name] = counts.get(name, 0.0) + count
     return side(counts)
 
 
-def _equation(symbols: Identifiers, element: Any) -> Reaction | None:
-    """With its whole law as a `rate`; None if it changes nothing."""
+def _equations(symbols: Identifiers, element: Any) -> list[Reaction]:
+    """With its whole law as a `rate`; none if it changes nothing.
+
+    A kinetic law gives an amount per time, and ours a concentration per time. Between compartments, the
+    coefficients take up the ratio of the sizes; where a size is open, each compartment gets its own reaction.
+    """
     if element.isSetFast() and element.getFast():
         raise ValueError("fast reactions are not supported")
-    if not element.isSetKineticLaw():
-        raise ValueError("it has no kinetic law")
-    reaction = Reaction(
-        _side(symbols, element.getListOfReactants()), _side(symbols, element.getListOfProducts())
-    )
-    if not reaction.change:
-        return None
-    size, *others = {symbols.volume(key) for key, name in symbols.species.items() if name in reaction.change}
-    if others:
-        raise ValueError("it joins compartments of different sizes")
-    # A kinetic law gives an amount per time, and ours a concentration per time.
-    return replace(reaction, rate=checked(product(gathered(factors(apply("/", symbols.law(element), size))))))
+    law = symbols.law(element)
+    sides = [_side(symbols, each) for each in (element.getListOfReactants(), element.getListOfProducts())]
+    if not (change := Reaction(sides[0], sides[1]).change):
+        return []
+    size = {name: symbols.volume(key) for key, name in symbols.species.items() if name in change}
+    sizes = list(dict.fromkeys(size[name] for name in change))
+
+    def within(own: Expression) -> Reaction:
+        def ratio(name: str) -> float:
+            other = size.get(name, own)
+            return own / other if numeric else float(other == own)  # type: ignore[operator]
+
+        left, right = (side({name: count * ratio(name) for name, count in each}) for each in sides)
+        return Reaction(left, right, rate=checked(product(gathered(factors(apply("/", law, own))))))
+
+    numeric = all(map(is_number, sizes))
+    return [within(each) for each in (sizes[:1] if numeric else sizes)]
 
 
 def _as_annotated(
@@ -187,9 +226,14 @@ def _as_annotated(
     return None
 
 
-def _initial(symbols: Identifiers) -> dict[str, Expression]:
-    """Formulas of parameters alone."""
-    starts = {name: x for key, name in symbols.species.items() if (x := symbols.start(key)) is not None}
+def initial_values(symbols: Identifiers, given: Mapping[str, Expression]) -> dict[str, Expression]:
+    """Formulas of parameters alone. Those that are `given` replace the model's."""
+    own = {
+        name: x
+        for key, name in symbols.species.items()
+        if name not in given and (x := symbols.start(key)) is not None
+    }
+    starts = {**own, **given}
     try:
         order = [*TopologicalSorter({name: names(x) for name, x in starts.items()}).static_order()]
     except CycleError as error:
@@ -212,7 +256,8 @@ def _derived(symbols: Identifiers, in_rates: set[str]) -> Iterator[tuple[str, Ex
 
 def _completed(network: Network, symbols: Identifiers) -> Network:
     """With initial values, derived quantities, conditions, and the parameters that any of them uses."""
-    initial, in_rates = _initial(symbols), {name for r in network.reactions for name in r.names}
+    initial = initial_values(symbols, {})
+    in_rates = {*network.event_names, *(name for r in network.reactions for name in r.names)}
     derived = dict(_derived(symbols, in_rates))
     used = {*in_rates, *names(*initial.values(), *derived.values())}
     roles = {name: symbols.notes.get(name, {}).get("role", "parameter") for name in symbols.values}
@@ -229,4 +274,6 @@ def _completed(network: Network, symbols: Identifiers) -> Network:
         derived=tuple(derived.items()),
         conditions=tuple(name for name, role in roles.items() if role == "condition"),
         initial=tuple(initial.items()),
+        signed=network.signed
+        or any(isinstance(x := initial.get(name), float) and x < 0 for name in network.species),
     )

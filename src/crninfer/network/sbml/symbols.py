@@ -2,10 +2,21 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 from typing import Any
 
-from crninfer.network.expressions import TEMPERATURE, TIME, Expression, apply, names, product
-from crninfer.network.folding import number_of
+from crninfer.network.expressions import (
+    TEMPERATURE,
+    TIME,
+    Apply,
+    Expression,
+    apply,
+    checked,
+    names,
+    product,
+    substitute,
+)
+from crninfer.network.folding import folded, number_of
 from crninfer.network.parameters import Parameter
 from crninfer.network.sbml.annotations import annotation_of
 from crninfer.network.sbml.mathml import CLOCK, read_math
@@ -13,6 +24,8 @@ from crninfer.network.text import unused
 
 
 def _value(parameter: Any) -> float | None:
+    if hasattr(parameter, "getSize"):
+        return parameter.getSize() if parameter.isSetSize() else 1.0
     return parameter.getValue() if parameter.isSetValue() and not math.isnan(parameter.getValue()) else None
 
 
@@ -24,25 +37,41 @@ def _locals(reaction: Any) -> list[Any]:
 class Identifiers:
     """Species are concentrations throughout. Methods raise ValueError with the cause."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        listed = [s for s in model.getListOfSpecies() if not model.getRuleByVariable(s.getId())]
-        held = [s for s in listed if s.getBoundaryCondition() or s.getConstant()]
-        free = [s for s in listed if not (s.getBoundaryCondition() or s.getConstant())]
-        self.species: dict[str, str] = {s.getId(): s.getName() or s.getId() for s in free}
-        """By id, the name of each species that reactions can change."""
-        if len(set(self.species.values())) < len(self.species):
+    def __init__(self, model: Any, outside: Collection[str] | None = None) -> None:
+        """With the ids whose values are set from `outside`, those stay open, and everything is known by its id."""
+        self.model, self.outside, self._by_id = model, outside or (), outside is not None
+        changed = {rule.getVariable() for rule in model.getListOfRules() if rule.isRate()}
+        changed |= {
+            a.getVariable() for event in model.getListOfEvents() for a in event.getListOfEventAssignments()
+        }
+        listed = [s for s in model.getListOfSpecies() if not model.getAssignmentRuleByVariable(s.getId())]
+        self.reacting = {s.getId() for s in listed if not (s.getBoundaryCondition() or s.getConstant())}
+        states = [
+            x
+            for x in (*listed, *model.getListOfParameters())
+            if x.getId() in self.reacting or x.getId() in changed
+        ]
+        self.species: dict[str, str] = {s.getId(): s.getName() or s.getId() for s in states}
+        """By id, the name of everything that reactions, rate rules or events change."""
+        for key in sorted(changed - self.species.keys()):
+            kind = "the size of the compartment" if model.getCompartment(key) else "the quantity"
+            raise ValueError(f"cannot import a rate rule or an event that changes {kind} {key}")
+        held = [s for s in listed if s.getId() not in self.species]
+        constants = [p for p in model.getListOfParameters() if p.getId() not in self.species]
+        constants += (c for c in model.getListOfCompartments() if c.getId() in self.outside)
+        if self._by_id or len(set(self.species.values())) < len(self.species):
             self.species = {key: key for key in self.species}
         self.values: dict[str, float | None] = {}  # by name, of parameters and of held species
         self.notes: dict[str, dict[str, str]] = {}  # by name, our annotation
         self.fixed: set[str] = set()
         self._taken = set(self.species.values())
         self._known: dict[tuple[str, bool], Expression | None] = {}
-        self.names = {each.getId(): self._name(each) for each in (*model.getListOfParameters(), *held)}
+        self.names = {each.getId(): self._name(each) for each in (*constants, *held)}
         """By id, the name of each global parameter and each held species."""
-        for parameter in model.getListOfParameters():
+        for parameter in constants:
             self.values[self.names[parameter.getId()]] = _value(parameter)
         self.held = [self.names[species.getId()] for species in held]
+        self._laws: dict[str, Expression] = {}
         self._local_uses = Counter(p.getId() for r in model.getListOfReactions() for p in _locals(r))
 
     def _name(self, element: Any) -> str:
@@ -50,7 +79,12 @@ class Identifiers:
         note, name = annotation_of(element), element.getName()
         reserved = self._taken | ({TIME} if note else {TIME, TEMPERATURE})
         another = name != element.getId() and self.model.getElementBySId(name) is not None
-        usable = name and name not in reserved and (note or (name.isidentifier() and not another))
+        usable = (
+            name
+            and not self._by_id
+            and name not in reserved
+            and (note or (name.isidentifier() and not another))
+        )
         name = name if usable else unused(element.getId(), reserved)
         self._taken.add(name)
         self.notes[name] = note
@@ -58,7 +92,11 @@ class Identifiers:
 
     def law(self, reaction: Any) -> Expression:
         """An amount per time. A local parameter whose id is used elsewhere gets the reaction's id after it."""
-        scope, taken = {}, {TIME, TEMPERATURE}
+        if reaction.getId() in self._laws:
+            return self._laws[reaction.getId()]
+        if not reaction.isSetKineticLaw():
+            raise ValueError("it has no kinetic law")
+        scope, taken = {}, {TIME, TEMPERATURE, *self.outside}
         for parameter in _locals(reaction):
             key = parameter.getId()
             alone = self._local_uses[key] == 1 and key not in self._taken
@@ -66,7 +104,8 @@ class Identifiers:
             self._taken.add(name)
             self.values[name] = _value(parameter)
         formula = reaction.getKineticLaw().getMath()
-        return read_math(self.model, formula, lambda key: scope.get(key) or self.meaning(key))
+        found = read_math(self.model, formula, lambda key: scope.get(key) or self.meaning(key))
+        return self._laws.setdefault(reaction.getId(), found) if reaction.isSetId() else found
 
     def meaning(self, key: str, at_start: bool = False) -> Expression:
         """With rules and initial assignments written out."""
@@ -88,73 +127,98 @@ class Identifiers:
                 raise ValueError("it uses the time, and a species has that name")
             return 0.0 if at_start else TIME
         rule, assignment = model.getAssignmentRuleByVariable(key), model.getInitialAssignment(key)
-        if compartment := model.getCompartment(key):
+        if key in self.outside:
+            assignment = None
+        elif compartment := model.getCompartment(key):
             return self._size(compartment, rule or assignment)
         if rule:
             return read_math(model, rule.getMath(), lambda other: self.meaning(other, at_start))
         if key in self.species:
-            return self._as_symbol(key, self.species[key])
+            return self.as_symbol(key, self.species[key])
         if assignment:
-            found = self._assigned(key)
-            if self._moves(found):
-                raise ValueError(f"{key} is set from a species' initial value")
-            return found
+            return self._settled(self._assigned(key), key)
+        if reaction := model.getReaction(key):
+            return substitute(self.law(reaction), {TIME: 0.0} if at_start else {})
         if key not in self.names:
             raise ValueError(f"{key} is not a species, a parameter or a compartment")
         name = self.names[key]
         if name not in self.held:
             return name
-        self.values[name] = self._stated(key)
-        if self.values[name] is None:
+        if isinstance(stated := self._stated(key), Apply):  # an amount, in a compartment of open size
+            return self.as_symbol(key, stated)
+        self.values[name] = stated
+        if self.values[name] is None and key not in self.outside:
             raise ValueError(f"the boundary species {key} has no value")
         self.fixed.add(name)
-        return self._as_symbol(key, name)
+        return self.as_symbol(key, name)
 
     def _assigned(self, key: str) -> Expression:
         formula = self.model.getInitialAssignment(key).getMath()
         return read_math(self.model, formula, lambda other: self.meaning(other, True))
 
+    def _settled(self, formula: Expression, key: str, seen: tuple[str, ...] = ()) -> Expression:
+        """With each species at its initial value."""
+        starts = {}
+        for other, name in self.species.items():
+            if name in names(formula):
+                if other in (*self.outside, *seen) or (start := self.start(other)) is None:
+                    raise ValueError(
+                        f"{key} is set from the initial value of {other}, which the model does not settle"
+                    )
+                starts[name] = self._settled(start, key, (*seen, other))
+        return folded(checked(substitute(formula, starts))) if starts else formula
+
     def _moves(self, formula: Expression) -> bool:
         return any(name == TIME or name in self.species.values() for name in names(formula))
 
-    def _size(self, compartment: Any, rule: Any) -> float:
-        """The parameters that it is computed from become fixed, since it is put in as a number."""
+    def _size(self, compartment: Any, rule: Any) -> Expression:
+        """The parameters that it is computed from become fixed, since it is put in as a number if it can be."""
         key, size = compartment.getId(), compartment.getSize() if compartment.isSetSize() else 1.0
         if rule:
             formula = read_math(self.model, rule.getMath(), self.meaning)
             if self._moves(formula):
                 raise ValueError(f"the size of the compartment {key} depends on time or on a species")
+            if any(self.names.get(each) in names(formula) for each in self.outside):
+                return formula
             self.fixed.update(names(formula))
             size = number_of(formula, {name: x for name, x in self.values.items() if x is not None})
         if size is None or not 0 < size < math.inf:
             raise ValueError(f"the compartment {key} has no positive size")
         return size
 
-    def volume(self, key: str) -> float:
+    def volume(self, key: str) -> Expression:
         """Of a species' compartment."""
         place = self.model.getSpecies(key).getCompartment()
-        if not isinstance(size := self.meaning(place), float):
+        if not self.model.getCompartment(place):
             raise ValueError(f"{place} is not a compartment")
-        return size
+        return self.meaning(place)
 
-    def _as_symbol(self, key: str, concentration: Expression) -> Expression:
-        in_amounts = self.model.getSpecies(key).getHasOnlySubstanceUnits()
+    def as_symbol(self, key: str, concentration: Expression) -> Expression:
+        """What the id stands for in formulas, which for some species is an amount."""
+        in_amounts = (species := self.model.getSpecies(key)) and species.getHasOnlySubstanceUnits()
         return product([self.volume(key), concentration]) if in_amounts else concentration
 
-    def _stated(self, key: str) -> float | None:
-        species = self.model.getSpecies(key)
-        if species.isSetInitialAmount():
-            value = species.getInitialAmount() / self.volume(key)
-        else:
-            value = species.getInitialConcentration() if species.isSetInitialConcentration() else math.nan
-        return value if math.isfinite(value) else None
+    def as_concentration(self, key: str, symbol: Expression) -> Expression:
+        return symbol if (divisor := self.as_symbol(key, 1.0)) == 1 else apply("/", symbol, divisor)
+
+    def _stated(self, key: str) -> float | Apply | None:
+        if not (species := self.model.getSpecies(key)):
+            return _value(self.model.getParameter(key))
+        if not (species.isSetInitialAmount() or species.isSetInitialConcentration()):
+            return None
+        value = (
+            species.getInitialAmount() if species.isSetInitialAmount() else species.getInitialConcentration()
+        )
+        if not math.isfinite(value):
+            return None
+        size = self.volume(key) if species.isSetInitialAmount() else 1.0
+        return value / size if isinstance(size, float) else apply("/", value, size)
 
     def start(self, key: str) -> Expression | None:
         """A species' initial concentration, which may hold other species for their own."""
         if not self.model.getInitialAssignment(key):
             return self._stated(key)
-        divisor = self._as_symbol(key, 1.0)
-        return self._assigned(key) if divisor == 1 else apply("/", self._assigned(key), divisor)
+        return self.as_concentration(key, self._assigned(key))
 
     def parameter(self, name: str, signed: bool) -> Parameter:
         note, value = self.notes.get(name, {}), self.values[name]

@@ -12,7 +12,18 @@ import numpy as np
 from crninfer.network.conversion import in_units
 from crninfer.network.declarations import format_declarations
 from crninfer.network.dimensions import AMOUNT, DURATION, OTHER, dimensions_of, native_dimension
-from crninfer.network.expressions import TEMPERATURE, TIME, Apply, Expression, apply, names, substitute
+from crninfer.network.events import Event
+from crninfer.network.expressions import (
+    COMPARISONS,
+    TEMPERATURE,
+    TIME,
+    Apply,
+    Expression,
+    apply,
+    names,
+    substitute,
+)
+from crninfer.network.foreign import is_truth
 from crninfer.network.model import Network
 from crninfer.network.names import format_number
 from crninfer.network.parameters import RESERVED, Parameter
@@ -23,12 +34,14 @@ from crninfer.network.sbml.unit_writer import Units
 from crninfer.network.text import format_reaction, unused
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
+_MATHML = "http://www.w3.org/1998/Math/MathML"
 _CLOCK = {"encoding": "text", "definitionURL": "http://www.sbml.org/sbml/symbols/time"}
 _USABLE_ID = re.compile(r"(?!(?:time|vessel|network)$)[A-Za-z_]\w*", re.ASCII)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {"+": "plus", "-": "minus", "neg": "minus", "*": "times", "/": "divide", "^": "power"}
 _TAGS |= {"sqrt": "root", "log10": "log"}  # whose degree and base are 2 and 10 by default
-_LISTS = ("Compartments", "Species", "Parameters", "InitialAssignments", "Rules", "Reactions")
+_TAGS |= dict(zip(COMPARISONS, ("lt", "leq", "gt", "geq")))
+_LISTS = ("Compartments", "Species", "Parameters", "InitialAssignments", "Rules", "Reactions", "Events")
 _VESSEL = f"{RESERVED}vessel"
 
 
@@ -88,7 +101,7 @@ class _Writer:
         self.laws = [written_law(network, reaction) for reaction in network.reactions]
         self.derived = dict(network.derived)
         energies, starts = (r.activation for r in network.reactions), map(self.values.get, network.species)
-        used = names(*self.laws, *energies, *starts, *self.derived.values())
+        used = names(*self.laws, *energies, *starts, *self.derived.values(), *network.event_names)
         self.symbols = [
             name
             for name in dict.fromkeys([*network.declared, *network.conditions, *used])
@@ -124,8 +137,8 @@ class _Writer:
         model.attrib |= units.declare("substanceUnits", "substance", 1)
         model.attrib |= units.declare("extentUnits", "substance", 1)
         model.attrib |= units.declare("timeUnits", "time", 0, 0, 1)
-        for line in format_declarations(replace(network, parameters=(), derived=())):
-            _annotate(model, text=line)
+        if text := "; ".join(format_declarations(replace(network, parameters=(), derived=(), events=()))):
+            _annotate(model, text=text)
         vessel = {"id": "vessel", "spatialDimensions": "3", "size": "1", "units": units.volume}
         SubElement(self.lists["Compartments"], "compartment", vessel, constant="true")
         for name in network.species:
@@ -148,6 +161,8 @@ class _Writer:
             _annotate(self._parameter(self.ids[name], amount, AMOUNT[:2]), fixed="true")
         for row, reaction in enumerate(network.reactions):
             self._reaction(row, reaction)
+        for event in network.events:
+            self._event(event)
         model.extend(listing for listing in (units.listing, *self.lists.values()) if len(listing))
         return model
 
@@ -200,11 +215,46 @@ class _Writer:
         self._math(SubElement(element, "kineticLaw"), apply("*", _VESSEL, law))
         element[:] = [child for child in element if len(child)]
 
+    def _event(self, event: Event) -> None:
+        element = SubElement(
+            self.lists["Events"], "event", id=self._fresh("event"), useValuesFromTriggerTime="true"
+        )
+        trigger = SubElement(
+            element, "trigger", initialValue=str(not event.at_start).lower(), persistent="true"
+        )
+        self._truth(SubElement(trigger, "math", xmlns=_MATHML), event.condition)
+        listing = SubElement(element, "listOfEventAssignments")
+        for name, formula in event.changes:
+            self._math(SubElement(listing, "eventAssignment", variable=self.ids[name]), formula)
+
     def _math(self, parent: Element, formula: Expression) -> None:
-        self._node(SubElement(parent, "math", xmlns="http://www.w3.org/1998/Math/MathML"), formula)
+        self._node(SubElement(parent, "math", xmlns=_MATHML), formula)
+
+    def _truth(self, parent: Element, node: Expression) -> None:
+        """SBML keeps truths apart from numbers."""
+        element = SubElement(parent, "apply")
+        if isinstance(node, Apply) and node.op in ("min", "max") and is_truth(node):
+            SubElement(element, "and" if node.op == "min" else "or")
+            for arg in node.args:
+                self._truth(element, arg)
+            return
+        tag, args = (
+            (_TAGS[node.op], node.args)
+            if isinstance(node, Apply) and node.op in COMPARISONS
+            else ("neq", (node, 0.0))
+        )
+        SubElement(element, tag)
+        for arg in args:
+            self._node(element, arg)
 
     def _node(self, parent: Element, node: Expression, is_exponent: bool = False) -> None:
-        if isinstance(node, Apply):
+        if isinstance(node, Apply) and node.op in ("if", *COMPARISONS):
+            condition, value, otherwise = node.args if node.op == "if" else (node, 1.0, 0.0)
+            piece = SubElement(element := SubElement(parent, "piecewise"), "piece")
+            self._node(piece, value)
+            self._truth(piece, condition)
+            self._node(SubElement(element, "otherwise"), otherwise)
+        elif isinstance(node, Apply):
             element = SubElement(parent, "apply")
             SubElement(element, _TAGS.get(node.op, node.op))
             for i, arg in enumerate(node.args):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from crninfer.data.additions import Additions
 from crninfer.data.dataset import Dataset, Run
 from crninfer.errors import InputError
 from crninfer.network.expressions import TEMPERATURE, TIME, names, parse
@@ -46,6 +47,14 @@ def _fields(saved: msgspec.Struct, fields: type[msgspec.Struct]) -> dict[str, An
     return {name: getattr(saved, name) for name in fields.__struct_fields__}
 
 
+def _additions(saved: schema.SavedAdditions) -> Additions:
+    rows = len(saved.time)
+    time, until, volume = (_array(key, getattr(saved, key), rows) for key in ("time", "until", "volume"))
+    _require((until >= time).all(), "an addition ends before it begins")
+    amounts = _array("amounts", saved.amounts, rows, len(saved.species))
+    return Additions(saved.species, time, until, volume, amounts, saved.start_volume)
+
+
 def _run(saved: schema.SavedRun, columns: int) -> Run:
     rows = len(saved.times)
     return Run(
@@ -57,6 +66,7 @@ def _run(saved: schema.SavedRun, columns: int) -> Run:
         {name: _array("conditions", values, rows) for name, values in saved.conditions.items()},
         saved.labels,
         saved.file,
+        _additions(saved.additions) if saved.additions else None,
     )
 
 
@@ -83,6 +93,7 @@ def _network(saved: SavedModel, species: tuple[str, ...]) -> Network:
     parsed = parse_network([*(r.text for r in saved.reactions), *saved.declarations], "a network")
     _require(len(parsed) == len(saved.reactions), "each `text` must be one reaction")
     reacting = {name for r in parsed.reactions for name, _ in r.reactants + r.products}
+    reacting |= {name for event in parsed.events for name, _ in event.changes}
     _require(reacting <= {*species}, "a reaction holds an unknown species")
     _require(parsed.without_constant is None, "a reaction has no constant")
     _require(all(p.value is not None for p in parsed.parameters), "a parameter has no value")
@@ -137,10 +148,9 @@ def _segments(saved: SavedModel, data: Dataset, n: int) -> tuple[tuple[np.ndarra
 def _model(saved: SavedModel, species: tuple[str, ...], data: Dataset) -> Model:
     network, runs, n, m = _network(saved, species), len(data.runs), len(species), len(saved.reactions)
     signals = tuple(parse(saved.signals[column]) for column in data.columns)
-    used = [] if network.plain else [name for r in network.reactions for name in r.names]
     known = {*species, *data.conditions, *network.declared, *saved.values, TIME}
     for name in {
-        *used,
+        *network.formula_names,
         *names(*signals),
         *network.conditions,
         *[TEMPERATURE] * bool(network.reference),

@@ -111,6 +111,15 @@ class SavedModel(ModelFields, kw_only=True):
     segments: list[SavedSegments] | None
 
 
+class SavedAdditions(Struct):
+    species: tuple[Name, ...]
+    time: Annotated[list[float], Meta(min_length=1)]
+    until: list[float]
+    volume: list[float | None]
+    amounts: Matrix
+    start_volume: Annotated[float, Meta(gt=0)]
+
+
 class SavedRun(Struct):
     name: str
     file: str
@@ -120,6 +129,7 @@ class SavedRun(Struct):
     values: Gappy
     censored: list[list[bool]] | None
     sd: Gappy | None
+    additions: SavedAdditions | None = None
 
 
 class SavedData(Struct):

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from crninfer.data.additions import Additions
 from crninfer.data.dataset import Dataset
 from crninfer.network.declarations import format_declarations
 from crninfer.network.expressions import write
@@ -77,11 +78,17 @@ def _model(model: Model, record: Record) -> dict[str, Any]:
     }
 
 
+def _additions(additions: Additions) -> dict[str, Any]:
+    rows = {key: _listed(getattr(additions, key)) for key in ("time", "until", "volume", "amounts")}
+    return {"species": list(additions.species), **rows, "start_volume": additions.start_volume}
+
+
 def _data(data: Dataset) -> dict[str, Any]:
     runs = [
         {"name": run.name, "file": run.file, "labels": dict(run.labels)}
         | {"conditions": {name: values.tolist() for name, values in run.conditions.items()}}
         | {key: _listed(getattr(run, key)) for key in ("times", "values", "censored", "sd")}
+        | ({"additions": _additions(run.additions)} if run.additions else {})
         for run in data.runs
     ]
     return {"source": data.source, "columns": list(data.columns), "notes": list(data.notes), "runs": runs}

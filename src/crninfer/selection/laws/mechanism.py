@@ -10,7 +10,7 @@ from functools import cached_property
 
 from crninfer.network.expressions import TIME, Expression, apply, negative, power, product, total
 from crninfer.network.model import Network
-from crninfer.network.parameters import Parameter
+from crninfer.network.parameters import Parameter, Prior
 from crninfer.network.reaction import Reaction, Side
 from crninfer.network.text import unused
 
@@ -124,7 +124,7 @@ def network_of(
                 guess = centre if made.value is None else made.value
                 low = 0.3 if name == step.saturating else -4.0  # Hill's exponent is positive
                 made = replace(
-                    made, value=max(guess, low + 0.2), low=low, high=6.0, prior=(centre, _ORDER_SD)
+                    made, value=max(guess, low + 0.2), low=low, high=6.0, prior=Prior(centre, _ORDER_SD)
                 )
             parameters.append(replace(made, low=-float("inf")) if stem == "Ea" else made)
     return replace(base, reactions=tuple(reactions), parameters=tuple(parameters)), names

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crninfer.data.dataset import Run
 from crninfer.network.reaction import Reaction, side
 from crninfer.problem.problem import Problem
 from crninfer.selection.laws.mechanism import Step
@@ -28,12 +29,22 @@ class Direction(NamedTuple):
     single: bool  # whether this is all that happens to the others
 
 
+def _reacted(problem: Problem) -> list[np.ndarray]:
+    """For each run, [time, species] as the reactions alone moved them."""
+    traces = zip(problem.data.runs, problem.samples.start_times, problem.traces)
+    return [
+        Run("", times + start, x, additions=run.additions).undosed(problem.network.species).values
+        for run, start, (times, x) in traces
+    ]
+
+
 def main_direction(problem: Problem) -> Direction:
-    runs = [np.nan_to_num(x - x.mean(axis=0)) for _, x in problem.traces]
+    reacted = _reacted(problem)
+    runs = [np.nan_to_num(x - x.mean(axis=0)) for x in reacted]
     _, sizes, directions = np.linalg.svd(np.concatenate(runs), full_matrices=False)
     forwards = sum(float((x[-1] - x[0]) @ directions[0]) for x in runs)
     change = directions[0] * np.sign(forwards) / np.abs(directions[0]).max()
-    moved = np.nan_to_num([np.ptp(x, axis=0) / np.maximum(x.max(axis=0), 1e-300) for _, x in problem.traces])
+    moved = np.nan_to_num([np.ptp(x, axis=0) / np.maximum(x.max(axis=0), 1e-300) for x in reacted])
     aside = np.abs(change) <= _BYSTANDER
     idle = aside & (np.median(moved, axis=0) < _IDLE)
     single = sizes[0] ** 2 > _ONE_REACTION * sizes @ sizes and (idle == aside).all()
@@ -75,7 +86,7 @@ def overall_steps(direction: Direction, species: Sequence[str]) -> Iterable[Step
 def pairs_of_steps(problem: Problem) -> list[tuple[Step, Step]]:
     """Where the species move in a plane, pairs of the simplest whole-numbered changes that lie in it, either way."""
     species, n = problem.network.species, len(problem.scale)
-    moves = np.concatenate([np.nan_to_num(x - x.mean(axis=0)) for _, x in problem.traces])
+    moves = np.concatenate([np.nan_to_num(x - x.mean(axis=0)) for x in _reacted(problem)])
     _, sizes, directions = np.linalg.svd(moves, full_matrices=False)
     if not 3 <= n <= _MOST_ENUMERATED or sizes[2:] @ sizes[2:] > (1 - _ONE_REACTION) / 3 * sizes @ sizes:
         return []

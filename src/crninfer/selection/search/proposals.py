@@ -117,10 +117,11 @@ class Proposer:
 
     @cached_property
     def _absent(self) -> frozenset[str]:
-        """The species that no run starts with."""
+        """The species that no run starts with, or is given."""
         problem = self.problem
-        return frozenset(
-            np.array(problem.network.species)[(problem.initial.values == 0).all(axis=0)].tolist()
+        return (
+            frozenset(np.array(problem.network.species)[(problem.initial.values == 0).all(axis=0)].tolist())
+            - problem.data.added
         )
 
     def can_fire(self, rows: np.ndarray) -> np.ndarray:
