@@ -38,6 +38,12 @@ def test_simulate_follows_the_exact_solution(folder):
     assert np.std(data.A - np.exp(-0.5 * data.time)) == pytest.approx(0.005, rel=0.3)
 
 
+def test_a_loading_is_not_listed_among_the_species(folder, tmp_path):
+    pd.read_csv(folder / "data.csv").assign(Pd=0.02).to_csv(tmp_path / "data.csv", index=False)
+    done = run(f"fit data.csv --reactions {folder / 'model.txt'} --out result", tmp_path)
+    assert "3 species (no unit): A, B, C\n  Loadings, steady in each run: Pd\n" in done.stdout
+
+
 @pytest.mark.parametrize(
     "command",
     [

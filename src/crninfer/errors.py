@@ -20,6 +20,11 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {folded[close[0]]!r}?" if close else ""
 
 
+def roughly(value: float, digits: int = 2) -> str:
+    """A number for a message: 110, where the format `.2g` gives 1.1e+02."""
+    return f"{float(f'{value:.{digits}g}'):g}"
+
+
 def require_choice(option: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
         raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}.")

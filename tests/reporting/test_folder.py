@@ -1,6 +1,7 @@
 """Saving and loading."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageColor
 
 import crninfer
 from crninfer.reporting import folder
 from crninfer.reporting.plots.fits import Comparison
+from crninfer.reporting.plots.style import INK
 from crninfer.reporting.unlisted import is_untouched
 from crninfer.results.predict import run_setting
 
@@ -25,7 +28,10 @@ def contents(path):
 def test_every_file_shows_the_same_model_and_loads_whole(make, tmp_path):
     result = make(runs=2, rival=RIVAL, extras={"R0": 2.5}, conservation=("A + B + 2 C",))
     result.save(first := tmp_path / "first")
-    names = {"result.json", "reactions.csv", "model.txt", "model.xml", "fit.png", "report.html"}
+    names = {"result.json", "reactions.csv", "model.txt", "model.xml", "report.html"}
+    names |= {
+        f"{name}.{kind}" for name in ("network", "fit", "residuals", "rivals") for kind in ("svg", "png")
+    }
     assert contents(first).keys() == {*names, ".crninfer.json"}
     assert json.loads((first / "result.json").read_text("utf-8")) == result.to_dict()
     for name in ("model.txt", "model.xml"):
@@ -39,6 +45,24 @@ def test_every_file_shows_the_same_model_and_loads_whole(make, tmp_path):
     pd.testing.assert_frame_equal(loaded.predict(run=1, bands=True), result.predict(run=1, bands=True))
     loaded.save(tmp_path / "second")
     assert contents(tmp_path / "second") == contents(first)
+
+
+def test_each_figure_is_linked_and_saved_for_print(make, tmp_path):
+    make(runs=2, rival=RIVAL).save(tmp_path)
+    links = re.findall(r'href="([^"]*)"', (tmp_path / "report.html").read_text("utf-8"))
+    assert sorted(links) == sorted(file.name for file in tmp_path.glob("*.??g"))
+    with Image.open(tmp_path / "fit.png") as image:
+        assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+        assert image.width / 300 * 25.4 == pytest.approx(180, abs=1)
+        legend = np.asarray(image.convert("RGB"))[:70]
+    assert (legend == ImageColor.getrgb(INK)).all(axis=2).any()
+
+
+def test_a_figure_that_the_next_result_lacks_does_not_linger(make, tmp_path):
+    make(rival=RIVAL).save(tmp_path)
+    assert len([*tmp_path.glob("rivals.*")]) == 2
+    make().save(tmp_path)
+    assert not [*tmp_path.glob("rivals.*")]
 
 
 def test_a_failed_save_leaves_the_earlier_result_whole(make, tmp_path, monkeypatch):
@@ -63,7 +87,7 @@ def test_a_file_that_is_left_out_does_not_linger(make, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("name", folder.FILES)
+@pytest.mark.parametrize("name", [*folder.FILES, "fit.png", "network.svg"])
 def test_an_edited_file_is_neither_replaced_nor_removed(make, tmp_path, name):
     result = make()
     result.save(tmp_path)
@@ -83,7 +107,8 @@ def test_an_edited_file_is_neither_replaced_nor_removed(make, tmp_path, name):
         ("model.xml", b'value="0.5"', b'value="0.6"'),
         ("reactions.csv", b",0.5,", b",0.6,"),
         ("report.html", b"</html>", b"</html>Mine"),
-        ("fit.png", b"Matplotlib", b"Paintbrush"),
+        ("fit.png", b"crninfer", b"Inkscape"),
+        ("fit.svg", b"</svg>", b"<g/></svg>"),
         ("result.json", b"{", b"{\n"),
     ],
 )

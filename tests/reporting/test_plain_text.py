@@ -5,6 +5,7 @@ import io
 import json
 from dataclasses import replace
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -49,7 +50,7 @@ def test_report_holds_names_as_text_and_fetches_nothing(awkward, tmp_path):
         page = Page(html)
         assert not page.tags & {"script", "link", "img", "iframe"}
         assert ("id", "x") not in page.attributes
-        assert not {name for name, _ in page.attributes} & {"src", "href"}
+        assert all((tmp_path / to).is_file() for name, to in page.attributes if name in ("src", "href"))
         assert set(NAMES) <= set(page.texts)
     cells = [
         cell
@@ -58,6 +59,20 @@ def test_report_holds_names_as_text_and_fetches_nothing(awkward, tmp_path):
     ]
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
     assert crninfer.load(tmp_path).species == tuple(NAMES)
+
+
+def test_figure_files_hold_names_as_text(awkward, tmp_path):
+    awkward.save(tmp_path)
+    for name in ("fit.svg", "network.svg"):
+        texts = ElementTree.parse(tmp_path / name).iterfind(".//{*}text")
+        assert set(NAMES) <= {text.text for text in texts}
+
+
+def test_a_control_code_in_a_name_breaks_no_figure(make, tmp_path):
+    result = make(runs=2)
+    runs = tuple(replace(run, name=f"{run.name}\x0b") for run in result.data.runs)
+    replace(result, data=replace(result.data, runs=runs)).save(tmp_path)
+    assert "Run r1" in "".join(ElementTree.parse(tmp_path / "fit.svg").getroot().itertext())
 
 
 def test_figure_labels_every_name_without_mathematics(awkward):

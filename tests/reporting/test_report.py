@@ -6,7 +6,9 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.optimize import curve_fit
 
 import crninfer
 from crninfer.problem.flaws import GAIN, OFFSET, as_measured
@@ -15,6 +17,7 @@ from crninfer.reporting.html.report import report_html
 from crninfer.reporting.html.rivals import rivals_of
 from crninfer.reporting.plots.arrhenius import arrhenius_panels
 from crninfer.reporting.plots.fits import Comparison
+from crninfer.reporting.plots.residuals import residual_panels
 from crninfer.reporting.terminal import show
 from crninfer.reporting.wording import number
 from crninfer.results import serial
@@ -28,7 +31,9 @@ def page(result):
 
 
 def words(result):
-    body = page(result).split("<body>")[1].replace("<wbr>", "")
+    body = re.sub(
+        r'<wbr>|<span class="(?:tight|long)">([^<]*)</span>', r"\1", page(result).split("<body>")[1]
+    )
     assert not re.search(r"\b(nan|inf|None)\b", body)
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
@@ -107,7 +112,7 @@ def test_sums_hidden_species_gaps_and_censored_values(make):
 
 def test_residuals_are_in_units_of_the_noise(make):
     result = make(runs=5, rows=30)
-    panels = Comparison(result, result.roll).residual_panels()
+    panels = residual_panels(Comparison(result, result.roll))
     assert np.std([s.points[1] for panel in panels for s in panel.series]) == pytest.approx(1, abs=0.1)
 
 
@@ -126,8 +131,8 @@ def test_rivals_alternatives_stand_ins_and_conservation(make):
     assert "2 B → B + C in place of 2 B → C" in text
     assert "one of 2 B → C 70% B → C" in text and "A + B + 2 C" in text
     parting = rivals_of(result, result.roll)[1].parting
-    assert parting.trial == "the run starts with B at 1.1 mM"
-    start = result.best.initial[0] * [1, 0, 1] + [0, 1.1, 0]
+    start = crninfer.simulate(RIVAL, parting.trial.replace(" mM", ""), [0, 1]).values[0]
+    assert np.isclose(start, result.best.initial[0], rtol=5e-3).sum() == 2
     ours, theirs = (result.predict(parting.time, start, network=i)[parting.column][0] for i in (0, 1))
     assert parting.gap == pytest.approx(abs(ours - theirs) / 0.01, rel=1e-4)
 
@@ -195,7 +200,7 @@ def test_named_parameters_are_shown_once(fitted, capsys):
     result = fitted("formula").result
     for text in (words(result), printed(result, capsys)):
         assert re.search(r"Vmax·\[S\]/\(Km \+ \[S\]\) Vmax = 0\.\d+ .* Km 1\.\d+ .* efficiency 0\.3", text)
-        assert "Vmax" not in text.split("Parameters")[1]
+        assert "Vmax" not in text.split("Parameters")[1].split("Network")[0]
     assert "P = e·P + background" in words(result)
 
 
@@ -261,7 +266,7 @@ def test_the_verdict_is_graded_and_a_long_list_is_capped(make, capsys):
 def test_an_outlier_is_marked_and_sets_no_scale(fitted):
     result = fitted("flawed").result
     comparison = Comparison(result, result.roll)
-    (fit,), (residuals,) = comparison.fit_panels(0), comparison.residual_panels()
+    (fit,), (residuals,) = comparison.fit_panels(0), residual_panels(comparison)
     assert fit.series[1].outliers[1].tolist() == [-999] and residuals.series[1].outliers.shape == (2, 1)
     assert fit.extent[1][0] > -0.1 and residuals.extent[1][0] > -6 and comparison.rms.max() < 0.01
     assert page(result).count('class="outlier"') == 2
@@ -279,7 +284,7 @@ def test_of_replicates_only_the_stray_one_is_marked(make):
 
 def test_log_normal_residuals_are_in_units_of_the_noise(fitted):
     result = fitted("lognormal").result
-    (panel,) = Comparison(result, result.roll).residual_panels()
+    (panel,) = residual_panels(Comparison(result, result.roll))
     assert np.std(panel.series[0].points[1]) == pytest.approx(1, abs=0.15)
     assert "log-normal" in words(result) and "Noise floor" not in words(result)
 
@@ -298,6 +303,75 @@ def test_an_epidemic_shows_each_rate_once(capsys):
         .predict(measured=True)
         .equals(result.predict(measured=True))
     )
+
+
+def top_box(result):
+    return words(result).split(" Reactions #")[0]
+
+
+def test_the_top_box_marks_what_is_sure_and_gives_a_run_that_parts_the_rivals(make):
+    result = make(rival=RIVAL)
+    box = top_box(result)
+    assert "✓ sure, >99% A → B" in box and "? doubtful, 70% 2 B → C" in box
+    mixture, column, time, gap = re.search(
+        r"Next experiment. Start with (.*?)\. Measure (\w), above all near (\S+) min.* by (\S+) times", box
+    ).groups()
+    ours, theirs = (
+        result.predict(float(time), mixture.replace(" mM", ""), network=i)[column][0] for i in (0, 1)
+    )
+    assert abs(ours - theirs) / 0.01 == pytest.approx(float(gap), rel=0.03)
+
+
+def test_no_experiment_is_advised_without_a_rival_or_from_a_wrong_model(make):
+    wrong = make(rival=RIVAL, findings=(Finding("misfit", "It misses.", True),))
+    for result in (make(), wrong):
+        assert not re.search("Next experiment|sure,", top_box(result))
+
+
+def test_a_wrong_models_residuals_leave_the_strip():
+    rng, times = np.random.default_rng(0), np.linspace(0, 10, 25)
+    data = crninfer.simulate(["2 A -> 0; 1"], "A=1", times).to_frame()
+    data["A"] += rng.normal(0, 0.005, len(times))
+    result = crninfer.fit(data, ["A -> 0"], workers=1)
+    (panel,) = residual_panels(Comparison(result, result.roll))
+    shown, errors = panel.series[0].points[1], (data.A - result.predict(times).A).to_numpy()
+    assert not result.adequate and np.mean(np.abs(shown) > panel.guide) > 0.5
+    assert np.ptp(errors) / np.ptp(shown) == pytest.approx(0.005, rel=0.5)
+
+
+@pytest.mark.parametrize("runs", [3, 14])
+def test_the_worst_runs_each_have_a_marker_among_the_residuals(make, runs):
+    result = make(runs=runs)
+    result.data.runs[-1].values[:] += 0.2
+    (panel,) = residual_panels(Comparison(result, result.roll))
+    series, marker = panel.series[0], panel.marked.index(f"Run r{runs - 1}")
+    assert ((series.points[1] > 10) == (series.markers == marker)).all()
+    assert len(panel.marked) == len(set(series.markers) - {-1}) == min(runs, 10)
+
+
+def test_a_fitted_initial_value_has_the_interval_of_a_standard_fit():
+    times = np.linspace(0, 6, 40)
+    values = 2 * np.exp(-0.5 * times) + np.random.default_rng(0).normal(0, 0.02, len(times))
+    data = pd.DataFrame({"time": times, "A": values})
+    text = words(crninfer.fit(data, ["A -> B"], initial="A=?,B=0", correlation="none", workers=1))
+    shown = re.search(r"Initial values A B (\S+) \((\S+) to (\S+)\) 0 \(given\)", text).groups()
+    (start, _), covariance = curve_fit(lambda t, a, k: a * np.exp(-k * t), times, values)
+    expected = start + np.array([0, -1.96, 1.96]) * covariance[0, 0] ** 0.5
+    assert [*map(float, shown)] == pytest.approx(expected, abs=0.002)
+    assert re.search(r"k·\[A\] 0\.\d+ time⁻¹", text)
+
+
+def test_an_initial_value_that_trades_with_a_parameter_has_no_interval():
+    times = np.linspace(0, 6, 20)
+    values = 2 * np.exp(-0.5 * times) + np.random.default_rng(0).normal(0, 0.02, len(times))
+    data = pd.DataFrame({"time": times, "signal": values})
+    result = crninfer.fit(data, ["A -> 0"], observe="signal = e * A", initial="A=?", workers=1)
+    assert re.search(r"Initial values A \S+ \(not determined\)", words(result))
+
+
+def test_a_large_ratio_in_a_message_has_no_exponent():
+    data = pd.DataFrame({"time": np.arange(12.0), "A": 1 / (1 + np.arange(12.0))})
+    assert re.search(r"are \d{3} times", crninfer.fit(data, ["A -> 0"], noise=1e-4, workers=1).problems[0])
 
 
 def test_numbers():

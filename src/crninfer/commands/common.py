@@ -88,6 +88,7 @@ def analyse(
     """Say what was read, run a method on it, save the result and show it."""
     from crninfer.data.read import describe, read_data
     from crninfer.files import located
+    from crninfer.problem.pose import steady_columns
     from crninfer.reporting.folder import result_output
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
@@ -96,7 +97,7 @@ def analyse(
     columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
     columns["condition"] = listed(options.pop("condition", None))
     data = read_data(files, listed(ignore), **columns)
-    print(describe(data), flush=True)
+    print(describe(data, steady_columns(data)), flush=True)
     with progress_bar() as progress:
         result = method(data, progress=progress, **options)
         result = replace(result, settings={**result.settings, **columns})  # `design` repeats them

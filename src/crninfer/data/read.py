@@ -68,13 +68,13 @@ def _names(names: Iterable[str] | int | None) -> list[str]:
     ]
 
 
-def describe(dataset: Dataset) -> str:
-    """What was read and what was skipped, in a few lines."""
+def describe(dataset: Dataset, loadings: Sequence[str] = ()) -> str:
+    """What was read and what was skipped, in a few lines. `loadings` are columns to list apart from the species."""
 
     def listed(names: Sequence[str]) -> str:
         return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
 
-    runs = dataset.runs
+    runs, species = dataset.runs, [name for name in dataset.columns if name not in loadings]
     start, end = min(run.times[0] for run in runs), max(run.times[-1] for run in runs)
     censored = sum(int(run.censored.sum()) for run in runs if run.censored is not None)
     with_sd = sum(int(np.isfinite(run.sd).sum()) for run in runs if run.sd is not None)
@@ -84,7 +84,8 @@ def describe(dataset: Dataset) -> str:
     lines = [
         f"Read {dataset.source}: {dataset.n_values:,} values{''.join(extras)}.",
         f"{len(runs):,} run{'s' * (len(runs) > 1)}: {listed([run.name for run in runs])}",
-        f"{len(dataset.columns):,} species ({dataset.unit or 'no unit'}): {listed(dataset.columns)}",
+        f"{len(species):,} species ({dataset.unit or 'no unit'}): {listed(species)}",
+        *[f"Loadings, steady in each run: {listed(loadings)}"] * bool(loadings),
         f"Time from {start:g} to {end:g} {dataset.time_unit or '(no unit)'}",
         *(
             [f"Conditions: {listed([_span(dataset, name) for name in dataset.conditions])}"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from crninfer.data.roughness import looks_noisy
-from crninfer.errors import ComputationError
+from crninfer.errors import ComputationError, roughly
 from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature, SparseCurvature
 from crninfer.fitting.assessment.verdict import judge_curves
@@ -129,7 +129,7 @@ def conclude_weak(
         outcome = replace(outcome, notes=(note, *outcome.notes))
     if weak.dispersion > MISFIT and misfit > 1e-3:
         reason = (
-            f"Its rate equations are {np.sqrt(weak.dispersion):.2g} times further off than the noise explains. "
+            f"Its rate equations are {roughly(np.sqrt(weak.dispersion))} times further off than the noise explains. "
             "If species are supplied or drained, add --homeostasis"
         )
         outcome = replace(

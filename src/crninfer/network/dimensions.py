@@ -124,8 +124,8 @@ def settled_dimensions(
 
 
 def format_unit(powers: Sequence[float] | np.ndarray | None, unit: str | None, time_unit: str | None) -> str:
-    """Such as `mM^-1 min^-1`; empty where the data have no units, or the powers are unknown."""
-    if powers is None or not (unit or time_unit):
+    """Such as `mM^-1 min^-1`, or `conc^-1 time^-1` for data without units; empty if the powers are unknown."""
+    if powers is None:
         return ""
     parts = []
     for name, exponent in zip((unit or "conc", time_unit or "time"), np.round(powers, 2)):

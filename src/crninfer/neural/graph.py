@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from crninfer.errors import InputError
+from crninfer.errors import InputError, roughly
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.verdict import judge_curves
 from crninfer.fitting.homeostasis import summarise
@@ -86,8 +86,8 @@ def _misfit(state: Training, replayed: Replay) -> str | None:
     """How it shows that the graph network does not fit. Its rollouts drift, so a trend in them is no sign."""
     if state.dispersion > _MISFIT**2 and replayed.misfit > _NEGLIGIBLE:
         return (
-            f"The graph network's rates miss by {state.dispersion**0.5:.2g} times what independent noise explains. "
-            "A reaction may be missing, or one substrate function may not suit them all"
+            f"The graph network's rates miss by {roughly(state.dispersion**0.5)} times what independent noise "
+            "explains. A reaction may be missing, or one substrate function may not suit them all"
         )
     if not replayed.follows(_MISFIT):
         return "The graph network's rollouts miss by more than the noise. The samples may be too far apart"

@@ -164,6 +164,11 @@ class Measurements:
         return Problem(network, samples, observation, values)
 
 
+def steady_columns(data: Dataset) -> list[str]:
+    """Those that look like loadings, whether typed or measured."""
+    return [*dict.fromkeys([*conditions.loadings(data), *_catalysts(data)])]
+
+
 def _catalysts(data: Dataset) -> list[str]:
     """Measured columns that stay within 5% of their level in every run, and under the sd of another column."""
     with warnings.catch_warnings(action="ignore"):  # a run may lack a column, which is then no catalyst

@@ -10,10 +10,8 @@ from crninfer.files import PathLike
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.estimates import rows_of
-from crninfer.reporting.html.report import report_html
-from crninfer.reporting.plots.figures import fit_figure
+from crninfer.reporting.html.report import FIGURES, figure_files, report_html
 from crninfer.reporting.plots.fits import Comparison
-from crninfer.reporting.plots.style import render
 from crninfer.reporting.unlisted import COLUMNS, ENERGY_COLUMNS, is_untouched
 from crninfer.results.predict import run_setting
 from crninfer.results.record import Record
@@ -58,16 +56,18 @@ FILES: dict[str, Callable[[Comparison], str | bytes]] = {
     "reactions.csv": lambda shown: csv_text(_reaction_table(shown.record)),
     "model.txt": lambda shown: format_network(shown.record.network),
     "model.xml": lambda shown: _sbml(shown.record),
-    "fit.png": lambda shown: render(fit_figure(shown)),
     "report.html": report_html,
 }
 
 
 def result_output(folder: PathLike, inputs: Sequence[Path]) -> Output:
-    return Output("a result", [Path(folder) / name for name in FILES], inputs, is_untouched)
+    names = [*FILES, *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("svg", "png"))]
+    return Output("a result", [Path(folder) / name for name in names], inputs, is_untouched)
 
 
 def write_folder(comparison: Comparison, folder: PathLike, skip: Container[str] = ()) -> None:
-    """A file in `skip` is left out, and an earlier result's copy of it is removed."""
+    """A file in `skip` is left out. An earlier result's copy of it is removed, as is a figure that this one lacks."""
+    contents = {name: make(comparison) for name, make in FILES.items() if name not in skip}
+    contents |= figure_files(comparison)
     output = result_output(folder, comparison.record.inputs)
-    output.write({path: FILES[path.name](comparison) for path in output.paths if path.name not in skip})
+    output.write({Path(folder) / name: content for name, content in contents.items()})

@@ -14,7 +14,6 @@ from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
 from crninfer.reporting.kinds import kind_of
 from crninfer.reporting.plots.fits import Comparison, time_grid
-from crninfer.reporting.plots.panels import Panel
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
 from crninfer.results.record import Model, Record
@@ -37,7 +36,7 @@ class Result(Record):
     def _repr_html_(self) -> str:
         from crninfer.reporting.html.report import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(self, self.roll)
 
     def roll(
         self,
@@ -50,10 +49,6 @@ class Result(Record):
     ) -> predict.Trajectory:
         """Integrate one of the networks. Every prediction, band, figure and report goes through here."""
         return kind_of(self).roll(self, model, times, run, setting, uncertain, measured)
-
-    def learned_panels(self) -> list[Panel]:
-        """A graph network's functions, as the report draws them; none for any other result."""
-        return kind_of(self).learned_panels(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""

@@ -39,7 +39,7 @@ def epidemic_rates(record: Record) -> list[tuple[str, str, str]]:
     for key, label in _EPIDEMIC.items():
         if (value := extras.get(key)) is not None:
             low, high = extras.get(f"{key}_low"), extras.get(f"{key}_high")
-            unit, fixed = f"{time}^-1" if time and key != "R0" else "", low == high == value
+            unit, fixed = f"{time or 'time'}^-1" if key != "R0" else "", low == high == value
             bare = fixed or f"{key}_low" not in extras or "training" in extras
             text = stated(Quantity(key, value, low, high, unit, "fixed" if bare else "unbounded"))
             found.append((f"{label}, {key}", text.value, "fixed" if fixed else text.interval))
@@ -76,7 +76,7 @@ def _parameters(record: Record) -> TextTable:
     return TextTable.of("Parameters", headings, rows, note * combined)
 
 
-def _in_one_cell(quantity: Quantity | None) -> str:
+def in_one_cell(quantity: Quantity | None) -> str:
     if quantity is None:
         return ""
     value, interval, flag = stated(quantity)
@@ -91,9 +91,7 @@ def _energies(record: Record) -> TextTable:
     for i, e in enumerate(best.estimates, start=1):
         if e.activation is not None and not varies(best, e.reaction.activation):
             entropy = None if varies(best, leading_constant(best, e)) else e.entropy
-            rows.append(
-                (str(i), e.reaction.equation, *map(_in_one_cell, (e.activation, e.enthalpy, entropy)))
-            )
+            rows.append((str(i), e.reaction.equation, *map(in_one_cell, (e.activation, e.enthalpy, entropy))))
     note = "Intervals are 95%."
     note += " ΔS‡ takes 1 mol/L as the standard state." * any(row[-1] for row in rows)
     title = f"Activation, at {best.network.reference}"

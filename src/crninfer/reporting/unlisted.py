@@ -42,8 +42,12 @@ def _agrees(path: Path, saved: dict[str, Any]) -> bool:
             start = next(iter(saved["networks"][0]["initial"].values()))
             same = constants == [r["k"] for r in reactions] and amounts == [max(x, 0) for x in start.values()]
             return plain and same
-        case "fit.png":
-            return b"Software\0Matplotlib" in raw[:100]  # in the chunk after the header
+        case name if name.endswith(".png"):  # in the chunk after the header; matplotlib once drew fit.png
+            return b"Software\0crninfer" in raw[:100] or (
+                name == "fit.png" and b"Software\0Matplotlib" in raw[:100]
+            )
+        case name if name.endswith(".svg"):
+            return raw.decode().endswith(f"from input {saved['input_hash'][:12]}.</desc></svg>")
         case "report.html":
             footer = rf"input hash {saved['input_hash'][:12]}\.</footer>\s*</main>\s*</body>\s*</html>\s*\Z"
             return re.search(footer, raw.decode()) is not None

@@ -38,11 +38,6 @@ def with_unit(label: str, unit: str | None) -> str:
     return f"{label} ({unit})" if unit else label
 
 
-def shortened(name: str, length: int = 24) -> str:
-    """A label that leaves room for its figure. Both ends stay, since long names often differ at the end."""
-    return name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}"
-
-
 def typeset(unit: str) -> str:
     """`mM^-1` as `mM⁻¹`."""
     return re.sub(r"\^(-?[\d.]+)", lambda power: power[1].translate(_RAISED), unit)

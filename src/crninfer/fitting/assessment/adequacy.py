@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from crninfer.data.dataset import Dataset
+from crninfer.errors import roughly
 from crninfer.fitting.likelihood.noise import Noise
 
 _NEGLIGIBLE = 1e-3  # a misfit under this share of a column's range is not worth a warning
@@ -118,7 +119,9 @@ def lack_of_fit(noise: Noise, predicted: np.ndarray, n_unknowns: int) -> str | N
     if noise.known.any():
         total, freedom = squares[noise.known].sum(), max(noise.known[samples.column].sum() - n_unknowns, 1)
         if total > 1.5 * freedom and chdtrc(freedom, total) < 1e-4:  # a stated sd is seldom good to a fifth
-            return f"The residuals are {np.sqrt(total / freedom):.2g} times the stated standard deviation"
+            return (
+                f"The residuals are {roughly(np.sqrt(total / freedom))} times the stated standard deviation"
+            )
     misfit, order = relative_misfit(noise, predicted), np.argsort(samples.column, kind="stable")
     lagged = np.bincount(samples.column[order[1:]], z[order[1:]] * z[order[:-1]], columns)
     suspects = [

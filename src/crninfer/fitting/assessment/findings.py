@@ -7,6 +7,7 @@ import numpy as np
 
 from crninfer.data.dataset import Dataset, Run
 from crninfer.data.screening import Jump
+from crninfer.errors import roughly
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.problem.flaws import DELAY, GAIN, OFFSET, SPEED, WEIGHED
 from crninfer.problem.problem import Problem
@@ -23,7 +24,7 @@ def share(value: float) -> str:
 
 
 def _amount(value: float, unit: str | None, digits: int = 2) -> str:
-    return f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
+    return f"{roughly(value, digits)} {unit or ''}".strip()
 
 
 def _place(data: Dataset, run: Run) -> str:
@@ -37,7 +38,7 @@ def outlier_findings(noise: Noise, predicted: np.ndarray) -> Iterator[Finding]:
         time = float(run.times[samples.row[v]])
         message = (
             f"{_place(data, run)}, time {time:g}, column {column}: {samples.value[v]:g} is an outlier, "
-            f"where the model gives {predicted[v]:.3g}. It was left out."
+            f"where the model gives {roughly(predicted[v], 3)}. It was left out."
         )
         yield Finding("outlier", message, run=run.name, time=time, column=column)
 
@@ -76,7 +77,7 @@ def _speeds(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
     slow, fast = effects[speeds.argmin()].run, effects[speeds.argmax()].run
     if size > _EXCESSIVE[SPEED]:
         message = (
-            f"The runs disagree: run {fast} is {np.exp(np.ptp(speeds)):.2g} times as fast as run {slow}. "
+            f"The runs disagree: run {fast} is {roughly(np.exp(np.ptp(speeds)))} times as fast as run {slow}. "
             "The rate depends on something that the model lacks, such as a temperature, a catalyst "
             "or another order."
         )

@@ -1,6 +1,7 @@
 """A network as the shapes of an SVG drawing: species, and a numbered node for each reaction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,12 +9,14 @@ from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.reaction import Reaction
 from crninfer.reporting.estimates import Row, leading, rows_of
 from crninfer.reporting.html.layout import arrange
+from crninfer.reporting.html.lettering import width_of, wrapped
 from crninfer.reporting.summary import SURE, unmeasured
-from crninfer.reporting.wording import arrowed, shortened
+from crninfer.reporting.wording import arrowed
 from crninfer.results.record import Record
 
 MAX_REACTIONS = 60
 _GAP = 46  # between the boxes at the ends of an edge
+_FONT, _LINE, _ROOM = 14, 17, 170  # of a name: its size, the distance between its lines, and their length
 _ALONG = np.linspace(0, 1, 60)[:, None]
 
 
@@ -24,9 +27,16 @@ class Node:
     title: str
 
     @property
+    def lines(self) -> list[tuple[str, float]]:
+        """Each line of the label, with how far its foot is below the centre."""
+        lines = wrapped(self.label, _ROOM, _FONT)
+        return [(line, 5 + _LINE * (i - (len(lines) - 1) / 2)) for i, line in enumerate(lines)]
+
+    @cached_property
     def size(self) -> tuple[float, float]:
         if self.kind in ("species", "unmeasured"):
-            return max(38.0, 22 + sum(9.5 if c.isupper() or c > "я" else 7.4 for c in self.label)), 30.0
+            widths = [round(width_of(line, _FONT)) for line, _ in self.lines]
+            return max([18.0, *widths]) + 20, 13.0 + _LINE * len(widths)
         return (14.0, 16.0) if self.kind == "nothing" else (max(20.0, 8.0 + 6 * len(self.label)), 20.0)
 
 
@@ -55,8 +65,8 @@ class Drawing:
     box: tuple[float, ...]  # left, top, width, height
     nodes: list[tuple[Node, float, float]]
     edges: list[Edge]
-    shown: int
-    total: int
+    caption: str  # what its styles mean
+    selection: str  # what it leaves out
 
 
 def _is_turnover(reaction: Reaction, relaxing: set[str]) -> bool:
@@ -71,7 +81,7 @@ def _graph(rows: list[Row], amounts: set[str], hidden: set[str]) -> tuple[list[N
         return list(dict.fromkeys([*reaction.species, *(name for name in reaction.names if name in amounts)]))
 
     names = list(dict.fromkeys(name for row in rows for name in involved(row.estimate.reaction)))
-    nodes = [Node("unmeasured" if name in hidden else "species", shortened(name), name) for name in names]
+    nodes = [Node("unmeasured" if name in hidden else "species", name, name) for name in names]
     links = []
     for row in rows:
         reaction, hub = row.estimate.reaction, len(nodes)
@@ -116,6 +126,20 @@ def _edge(link: Link, nodes: list[Node], places: np.ndarray, flow: np.ndarray) -
     return Edge(path, head, classes, "" if link.count == 1 else f"{link.count:g}", (x, y))
 
 
+def _caption(record: Record, nodes: list[Node], links: list[Link]) -> str:
+    present = {*(node.kind for node in nodes), *(link.role for link in links)}
+    present |= {"homeostasis"} if record.extras.get("homeostasis") else set()
+    unlikely = "" if record.best.probability is None else f"a probability under {SURE:.0%}, or "
+    meanings = {
+        "doubtful": f"An amber reaction has {unlikely}a constant of zero.",
+        "unmeasured": "A dashed species is not measured on its own.",
+        "catalyst": "A dotted line joins what changes a rate but is not used up, such as a catalyst.",
+        "nothing": "∅ is anything that the model does not track.",
+        "homeostasis": "Relaxation to baselines is not drawn.",
+    }
+    return " ".join(text for kind, text in meanings.items() if kind in present)
+
+
 def draw(record: Record) -> Drawing | None:
     """The best network; None if it has nothing to draw."""
     relaxing = {entry["species"] for entry in record.extras.get("homeostasis") or ()}
@@ -135,4 +159,7 @@ def draw(record: Record) -> Drawing | None:
     edges = [_edge(link, nodes, places, _unit(flow[link.reaction])) for link in links]
     low, high = (places - sizes / 2).min(axis=0) - 16, (places + sizes / 2).max(axis=0) + 16
     placed = [(node, x, y) for node, (x, y) in zip(nodes, places.round(1).tolist())]
-    return Drawing(tuple(np.append(low, high - low).round().tolist()), placed, edges, len(shown), len(rows))
+    which = f"first {len(shown)}" if record.best.probability is None else f"{len(shown)} most probable"
+    selection = f"Only the {which} of {len(rows)} reactions are drawn." * (len(shown) < len(rows))
+    box = tuple(np.append(low, high - low).round().tolist())
+    return Drawing(box, placed, edges, _caption(record, nodes, links), selection)

@@ -11,18 +11,18 @@ from crninfer.reporting.wording import arrowed
 from crninfer.results.predict import Z_95
 from crninfer.results.record import Record
 
-_MOST = 6  # reactions: two rows of panels
+_MOST = 6  # reactions, each in a colour of its own
 
 
 def arrhenius_panels(record: Record) -> list[Panel]:
-    """A panel for each reaction whose constant and energy are both bounded, and the same in all runs."""
+    """One panel, with a line for each reaction whose constant and energy are both bounded, and the same in all runs."""
     best, data, reference = record.best, record.data, record.network.reference
     if reference is None:
         return []
     seen = np.concatenate([run.conditions[TEMPERATURE] for run in data.runs])
     hot, cold = (Temperature(float(x), reference.unit).kelvin for x in (seen.max(), seen.min()))
     inverse = np.linspace(1 / hot, 1 / cold, 25)
-    per_energy, panels = (1 / reference.kelvin - inverse) / GAS_CONSTANT, []
+    per_energy, lines = (1 / reference.kelvin - inverse) / GAS_CONSTANT, list[Series]()
     for j, estimate in enumerate(best.estimates if hot > cold > 0 else ()):
         k, energy, name = estimate.reaction.k or 0.0, estimate.activation, estimate.reaction.activation
         if (
@@ -41,6 +41,7 @@ def arrhenius_panels(record: Record) -> list[Panel]:
                 shifts += np.outer(best.spread.runs[:, 0, place], per_energy)
             limits = line + np.outer([-Z_95, Z_95], np.linalg.norm(shifts, axis=0))
         curve = np.array([1000 * inverse, line])
-        series = Series(arrowed(estimate.reaction.equation), colour(j), curve=curve, band=limits)
-        panels.append(Panel("", [series], "1000 / T (K⁻¹)", "ln k", amounts=False))
-    return panels[:_MOST]
+        lines.append(
+            Series(arrowed(estimate.reaction.equation), colour(len(lines)), curve=curve, band=limits)
+        )
+    return [Panel("", lines[:_MOST], "1000 / T (K⁻¹)", "ln k", amounts=False)] if lines else []

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from crninfer.reporting.plots import style
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.panels import Panel
-from crninfer.reporting.wording import shortened
 
 MAX_PANELS = 9
 _WIDTH, _HEIGHT = 4.4, 3.2  # of a panel with its labels, in inches
@@ -36,9 +35,10 @@ def _draw(axes: Axes, panel: Panel) -> None:
             times, values = series.outliers
             axes.plot(times, values.clip(*y_range), "x", color=colour, markersize=7, mew=1.5, clip_on=False)
     axes.set(xlim=x_range, ylim=y_range, xlabel=style.plain(panel.x_label), ylabel=style.plain(panel.y_label))
-    axes.set_title(style.plain(shortened(panel.title, 48)), y=1.0, loc="right")
+    axes.set_title(style.plain(textwrap.fill(panel.title, 48)), y=1.0, loc="right")
     axes.locator_params(nbins=5)
-    style.legend(axes, handles, [shortened(series.name) for series in panel.series], fontsize=8, loc="best")
+    names = [textwrap.fill(series.name, 36) for series in panel.series]
+    style.legend(axes, handles, names, fontsize=8, loc="best")
 
 
 def panel_figure(panels: list[Panel], caption: str = "") -> Figure:
@@ -59,10 +59,7 @@ def panel_figure(panels: list[Panel], caption: str = "") -> Figure:
 
 
 def fit_figure(comparison: Comparison, runs: list[int] | None = None) -> Figure:
-    """The fit against the data. Its caption holds any warning, since a figure often travels alone."""
     shown = comparison.runs(MAX_PANELS) if runs is None else runs
-    warning = "Warning: this model does not fit adequately." if comparison.record.problems else ""
     selection = comparison.selection(shown) if runs is None and comparison.chosen is None else ""
     panels = [panel for run in shown for panel in comparison.fit_panels(run)]
-    marked = "× is an outlier, left out." * any(s.outliers.size for panel in panels for s in panel.series)
-    return panel_figure(panels, " ".join(filter(None, [warning, marked, selection])))
+    return panel_figure(panels, comparison.caption(panels, selection))

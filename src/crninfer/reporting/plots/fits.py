@@ -6,14 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from crninfer.data.dataset import Dataset, Run
+from crninfer.data.dataset import Dataset
 from crninfer.errors import ComputationError
+from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.units import find_unit
+from crninfer.problem.conditions import level
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.summary import unmeasured
-from crninfer.reporting.wording import with_unit
-from crninfer.results.columns import noise_sd, outlier_cells, without
+from crninfer.reporting.wording import number, with_unit
+from crninfer.results.columns import outlier_cells, without
 from crninfer.results.predict import Roll, band
 from crninfer.results.record import Record
 
@@ -43,7 +45,7 @@ def _by_size(indices: Sequence[int], sizes: np.ndarray) -> list[list[int]]:
     return [sorted(group) for group in groups]
 
 
-def _colours(groups: list[list[int]], first: int = 0) -> dict[int, str]:
+def colours_of(groups: list[list[int]], first: int = 0) -> dict[int, str]:
     """A colour of its own for each series while the palette lasts; beyond that, within each panel."""
     members = sorted(i for group in groups for i in group)
     if first + len(members) <= len(PALETTE):
@@ -72,17 +74,17 @@ class Comparison:
         return found
 
     @cached_property
-    def _outliers(self) -> list[np.ndarray]:
+    def outliers(self) -> list[np.ndarray]:
         return outlier_cells(self.record, self.predicted)
 
     @property
     def has_outliers(self) -> bool:
-        return any(cells.any() for cells in self._outliers)
+        return any(cells.any() for cells in self.outliers)
 
     @cached_property
     def kept(self) -> Dataset:
         """The data without their outliers, which must set no scale."""
-        return without(self.record.data, self._outliers)
+        return without(self.record.data, self.outliers)
 
     @cached_property
     def errors(self) -> list[np.ndarray]:
@@ -117,11 +119,24 @@ class Comparison:
     def failed(self) -> list[str]:
         return [run.name for run, x in zip(self.record.data.runs, self.predicted) if np.isnan(x).all()]
 
+    @cached_property
+    def run_misfit(self) -> np.ndarray:
+        """[run] The mean square of its errors, as shares of the columns' sizes."""
+        squares, counts = self._squares
+        return (squares / self.kept.scale**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
+
     def runs(self, panels: int) -> list[int]:
         """As many runs as fill about so many panels."""
-        squares, counts = self._squares
-        misfit = (squares / self.kept.scale**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
-        return _worst_to_best(misfit, max(1, panels // (len(self.groups) + bool(self.hidden))))
+        return _worst_to_best(self.run_misfit, max(1, panels // (len(self.groups) + bool(self.hidden))))
+
+    @property
+    def warning(self) -> str:
+        """For a figure's caption, since a figure often travels alone."""
+        return "Warning: this model does not fit adequately." if self.record.problems else ""
+
+    def caption(self, panels: Sequence[Panel], selection: str) -> str:
+        marked = "× is an outlier, left out." * any(s.outliers.size for panel in panels for s in panel.series)
+        return " ".join(filter(None, [self.warning, marked, selection]))
 
     def selection(self, runs: Sequence[int]) -> str:
         """What the panels of these runs leave out; empty if nothing."""
@@ -171,20 +186,30 @@ class Comparison:
             self._made[run] = self._measured_panels(run) + self._hidden_panels(run)
         return self._made[run]
 
+    def run_name(self, run: int) -> str:
+        name = self.record.data.runs[run].name
+        return name if name.lower().startswith("run") else f"Run {name}"
+
+    @cached_property
+    def _temperatures(self) -> list[str]:
+        """[run] To follow its name, where they differ."""
+        data = self.record.data
+        if TEMPERATURE not in data.conditions or not np.ptp(degrees := level(data, TEMPERATURE)):
+            return [""] * len(data.runs)
+        return [f", {number(x, 4)} {data.temperature_unit or 'K'}" for x in degrees.tolist()]
+
     def _title(self, run: int) -> str:
-        runs = self.record.data.runs
-        name = runs[run].name
-        return "" if len(runs) == 1 else name if name.lower().startswith("run") else f"Run {name}"
+        return "" if len(self.record.data.runs) == 1 else self.run_name(run) + self._temperatures[run]
 
     def _measured_panels(self, index: int) -> list[Panel]:
-        data, curves, colours = self.record.data, self._curves(index, True), _colours(self.groups)
+        data, curves, colours = self.record.data, self._curves(index, True), colours_of(self.groups)
         run = self.kept.runs[index]
-        measured, strays = run.measured, np.where(self._outliers[index], data.runs[index].values, np.nan)
+        measured, strays = run.measured, np.where(self.outliers[index], data.runs[index].values, np.nan)
 
         def series(c: int) -> Series:
-            points = _pairs(run.times, measured[:, c])
-            limits = _pairs(run.times, np.where(np.isnan(measured[:, c]), run.values[:, c], np.nan))
-            outliers = _pairs(run.times, strays[:, c])
+            points = pairs(run.times, measured[:, c])
+            limits = pairs(run.times, np.where(np.isnan(measured[:, c]), run.values[:, c], np.nan))
+            outliers = pairs(run.times, strays[:, c])
             return Series(data.columns[c], colours[c], points, limits, outliers=outliers, **curves[c])  # type: ignore[arg-type]
 
         return [self._panel(self._title(index), [series(c) for c in group]) for group in self.groups]
@@ -194,40 +219,15 @@ class Comparison:
             return []
         sizes = np.array([parts["curve"][1].max() for parts in curves])
         groups, names = _by_size(self.hidden[:MAX_HIDDEN], sizes), self.record.species
-        colours = _colours(groups, len(self.columns))
+        colours = colours_of(groups, len(self.columns))
         title = f"{self._title(run)}: not measured" if self._title(run) else "Not measured"
         return [
             self._panel(title, [Series(names[i], colours[i], dashed=True, **curves[i]) for i in group])
             for group in groups
         ]
 
-    def _standardised(self, run: Run, predicted: np.ndarray) -> np.ndarray:
-        """[row, column] Measured less predicted, in standard deviations of the noise."""
-        noise, sd = self.record.noise, noise_sd(self.record, predicted)
-        plain = (run.measured - predicted) / (sd if run.sd is None else np.where(run.sd > 0, run.sd, sd))
-        if noise.model != "lognormal":
-            return plain
-        with np.errstate(divide="ignore", invalid="ignore"):  # a value of zero or less has no residual
-            return np.log(run.measured / predicted) / [noise.share.get(c, 0.0) for c in self.kept.columns]
 
-    def residual_panels(self) -> list[Panel]:
-        """Every run together."""
-        data, colours = self.record.data, _colours(self.groups)
-        times, stray = np.concatenate([run.times for run in data.runs]), np.concatenate(self._outliers)
-        z = np.concatenate([*map(self._standardised, data.runs, self.predicted)])
-        z[stray] = np.nan_to_num(z[stray], nan=-np.finfo(float).max)
-
-        def series(c: int) -> Series:
-            points, outliers = (
-                _pairs(times, np.where(stray[:, c] == out, z[:, c], np.nan)) for out in (False, True)
-            )
-            return Series(data.columns[c], colours[c], points, outliers=outliers)
-
-        labels = with_unit("Time", data.time_unit), "Residual / noise sd"
-        return [Panel("", [series(c) for c in group], *labels, 2.0) for group in self.groups]
-
-
-def _pairs(times: np.ndarray, values: np.ndarray) -> np.ndarray:
+def pairs(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """[time and value, point], without the gaps."""
     rows = np.flatnonzero(np.isfinite(values))
     return np.array([times, values])[:, rows[thinned(len(rows), MAX_POINTS)]]

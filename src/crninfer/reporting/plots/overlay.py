@@ -14,7 +14,7 @@ from crninfer.ode.formulas import Formulas
 from crninfer.reporting.plots.fits import MAX_POINTS, Comparison
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE
-from crninfer.reporting.wording import arrowed, shortened, typeset, with_unit
+from crninfer.reporting.wording import arrowed, with_unit
 from crninfer.results.columns import noise_sd
 from crninfer.results.record import Estimate, Record
 
@@ -129,12 +129,9 @@ class _Normalised:
             series.append(
                 Series(data.runs[course.run].name, colour, points[:, thinned(len(points.T), MAX_POINTS)])
             )
-        terms = [
-            f"[{shortened(name, 14)}]" + typeset(f"^{order:g}") * (order != 1)
-            for name, order in powers.items()
-        ]
+        terms = [f"[{name}]" + f"^{order:g}" * (order != 1) for name, order in powers.items()]
         terms += ["f(t)"] * bool(self.timed) + ["f(T)"] * bool(self.thermal)
-        progress = f"{shortened(self.followed)} {'formed' if sign > 0 else 'consumed'}"
+        progress = f"{self.followed} {'formed' if sign > 0 else 'consumed'}"
         return Panel(title, series, f"Σ {'·'.join([*terms, 'Δt'])}", with_unit(progress, data.unit))
 
     def _differing_in(self, name: str) -> list[_Course]:

@@ -21,6 +21,11 @@ class Series:
     band: np.ndarray | None = None  # [low and high, time of the curve]
     dashed: bool = False
     outliers: np.ndarray = field(default_factory=_nothing)
+    markers: np.ndarray | None = None  # [point] a position in `Panel.marked`, or −1 for a dot
+
+    @property
+    def shapes(self) -> np.ndarray:
+        return np.full(self.points.shape[1], -1) if self.markers is None else self.markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +36,8 @@ class Panel:
     y_label: str
     guide: float | None = None  # shade this far on either side of zero
     amounts: bool = True  # whether zero is a natural foot for the axis
+    marked: tuple[str, ...] = ()  # what each marker stands for
+    note: str = ""  # under the title
 
     @property
     def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
