@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.optimize import curve_fit
 
 import crninfer
 from crninfer.problem.flaws import GAIN, OFFSET, as_measured
 from crninfer.reporting.html.drawing import draw
-from crninfer.reporting.html.report import report_html
+from crninfer.reporting.html.report import figure_files, report_html
 from crninfer.reporting.html.rivals import rivals_of
 from crninfer.reporting.plots.arrhenius import arrhenius_panels
 from crninfer.reporting.plots.fits import Comparison
@@ -174,6 +175,12 @@ def test_no_two_nodes_of_a_drawing_overlap(make):
     places, sizes = np.array([place for _, *place in nodes]), np.array([node.size for node, *_ in nodes])
     overlap = (np.abs(places - places[:, None]) < (sizes + sizes[:, None]) / 2).all(axis=2)
     assert overlap.sum() == len(nodes) == 75
+
+
+def test_the_image_of_a_long_chain_stays_small(make):
+    result = make(ring(40, 39))
+    image = Image.open(io.BytesIO(figure_files(Comparison(result, result.roll))["network.png"]))
+    assert draw(result).box[2] > 2000 and max(image.size) < 5100
 
 
 def test_a_terminal_that_knows_only_ascii(make, monkeypatch):

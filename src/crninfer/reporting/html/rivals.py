@@ -145,7 +145,7 @@ def _changes(model: Model, estimates: list[Estimate]) -> list[Change]:
 
 
 def rivals_of(record: Record, roll: Roll) -> list[RivalRow]:
-    """The leading networks, the best one first."""
+    """The leading networks, the best one first. Trials are run only if the best has a credible rival."""
     count = min(max(len(record.credible), 1 + MAX_PROBED), MAX_LISTED)
     differences = [difference_of(model, record.best) for model in record.networks[:count]]
     disputed = [
@@ -153,7 +153,7 @@ def rivals_of(record: Record, roll: Roll) -> list[RivalRow]:
         for adds, drops, pairs in differences[1 : 1 + MAX_PROBED]
         for e in (*adds, *drops, *(e for pair in pairs for e in pair))
     ]
-    rivals, trials = [], list(_trials(record, disputed)) if record.networks[1:] else []
+    rivals, trials = [], list(_trials(record, disputed)) if record.credible[1:] else []
     for rank, (model, (adds, drops, pairs)) in enumerate(zip(record.networks, differences), start=1):
         laws = [Change(own.reaction.equation, rate_law(model, own)) for own, _ in pairs]
         partings = list(_partings(record, roll, rank, trials)) if 1 < rank <= 1 + MAX_PROBED else []

@@ -12,6 +12,7 @@ from crninfer.reporting.plots.style import INK
 
 MARGIN = 6
 _PAGE, _SINGLE = 680, 400  # at 96 to the inch; the first is a journal's full width of 180 mm
+_LARGEST = 1600  # a larger drawing is scaled down, or its PNG could take gigabytes to make
 _SAMPLE, _GAP = 22, 12  # the room for a key's line or marker, and that between parts
 
 
@@ -63,6 +64,7 @@ class Layout(NamedTuple):
     height: float
     words: list[Words]
     charts: list[tuple[Chart, float, float]]  # each with its top left corner
+    scale: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,4 +117,4 @@ def captioned(width: float, height: float, caption: str) -> Layout:
     """For a drawing of this size, with a caption under it."""
     room = max(width, _SINGLE * bool(caption))
     words = _paragraph(caption, 0, height, room)
-    return Layout(room, _foot(words, height), words, [])
+    return Layout(room, _foot(words, height), words, [], min(1.0, _LARGEST / max(width, height)))
