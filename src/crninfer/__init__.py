@@ -20,6 +20,7 @@ _HOMES = {
     "fit": "crninfer.api",
     "infer": "crninfer.api",
     "design": "crninfer.planning.kinetics.design",
+    "optimise": "crninfer.planning.optimise.optimise",
     "generate": "crninfer.studies.metabolic",
     "sir": "crninfer.api",
     "suggest": "crninfer.planning.yields.suggest",

@@ -12,8 +12,12 @@ from crninfer.errors import InputError
 from crninfer.network.names import split, unquote
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from crninfer.parallel import Progress
     from crninfer.reporting.result import Result
+
+_MAX_TIMES = 1_000_000
 
 Data = Annotated[
     list[Path],
@@ -80,6 +84,24 @@ def listed(values: list[str] | None) -> list[str]:
         return [unquote(name) for value in values or () for name in split(value, ",") if name]
     except ValueError:
         raise InputError(f"Cannot read the names in {values}; close each double quote.") from None
+
+
+def times_of(text: str) -> "np.ndarray":
+    """From START:STOP:COUNT, or a list between commas."""
+    import numpy as np
+
+    try:
+        numbers = [float(part) for part in text.split(":" if ":" in text else ",")]
+        if ":" not in text and np.isfinite(numbers).all():
+            return np.array(numbers)
+        start, stop, count = numbers
+        if count.is_integer() and 1 <= count <= _MAX_TIMES and np.isfinite(stop - start):
+            return np.linspace(start, stop, int(count))
+    except ValueError:
+        pass
+    raise InputError(
+        f"--times is START:STOP:COUNT, with up to {_MAX_TIMES:,} times, or a list; not {text!r}."
+    )
 
 
 def analyse(

@@ -1,26 +1,28 @@
 """`crninfer design`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from crninfer.commands import common
-from crninfer.errors import InputError
+from crninfer.commands import common, saved
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(help="A result of infer.")],
+    folder: saved.Folder,
     out: common.OutFile,
+    target: Annotated[
+        list[str] | None, Option(help="A parameter, derived quantity or formula to tighten; repeat it.")
+    ] = None,
     prices: Annotated[Path | None, Option(help="A table of item,price; each species is bought once.")] = None,
     batch: Annotated[int, Option(min=1, help="How many runs to plan.")] = 1,
     budget: Annotated[float | None, Option(help="The most that this batch may cost.")] = None,
     ranges: Annotated[
         list[str] | None,
-        Option("--range", help="Starting values, as 'A=0:2,B=1,*=0' (default: 0 to the most seen)."),
+        Option("--range", help="What may vary, as 'A=0:2,*=0,temperature=20:60' (default: as seen)."),
     ] = None,
+    additions: saved.Dosing = None,
     duration: Annotated[float | None, Option(help="The latest sample (default: as in the data).")] = None,
     samples: Annotated[
         int | None, Option(help="Samples in a run (default: as in the data, up to 30).")
@@ -32,20 +34,15 @@ def command(
     ] = None,
     seed: common.Seed = 0,
 ) -> None:
-    """Plan the runs that best tell the credible networks apart."""
-    from crninfer.files import located
+    """Plan the runs that best tell the credible networks apart, or tighten the parameters."""
     from crninfer.planning.kinetics.design import design
     from crninfer.planning.kinetics.sheet import follow_up, lost_files
     from crninfer.reporting.design_output import DesignFiles, describe_design, design_contents
-    from crninfer.reporting.result import load
-    from crninfer.saving.manifest import inputs_of
 
-    if out.suffix.lower() != ".csv" or out.is_dir():
-        raise InputError(f"{out}: --out must be a file that ends in .csv.")
-    saved = folder if folder.is_file() else folder / "result.json"
-    result = replace(load(saved), inputs=tuple(inputs_of(saved)))
-    files = DesignFiles.beside(out, result)
-    output = files.output(located([saved, prices, *result.inputs]))
+    saved.require_csv(out)
+    result, inputs = saved.opened(folder, prices, additions)
+    files = DesignFiles.beside(out, result, additions is not None)
+    output = files.output(inputs)
     output.check()
     plan = design(
         result,
@@ -53,7 +50,9 @@ def command(
         batch,
         budget,
         seed,
+        target=target or (),
         ranges=ranges,
+        additions=additions,
         duration=duration,
         samples=samples,
         run_cost=run_cost,
@@ -62,9 +61,10 @@ def command(
     )
     output.write(design_contents(plan, files))
     typer.echo(describe_design(plan))
-    typer.echo(f"\nThe rivals' predictions are in {files.figure}. Fill in {files.sheet}, then run")
+    typer.echo(f"\nThe predictions are in {files.figure}. Fill in {files.sheet}, then run")
     after = out.with_name(f"{out.stem}_result")
-    typer.echo(f"  {follow_up(result, files.sheet, files.initial, after, files.earlier)}")
+    dosed = None if plan.additions is None else files.additions
+    typer.echo(f"  {follow_up(result, files.sheet, files.initial, after, files.earlier, dosed)}")
     if files.earlier:
         typer.echo(
             f"The earlier files are not at hand, or were read by position, so {files.earlier} holds the result's data."

@@ -1,6 +1,5 @@
 """`crninfer simulate`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +8,12 @@ import typer
 from crninfer.commands import common
 from crninfer.errors import ComputationError, InputError
 
-_MAX_TIMES = 1_000_000
 _LARGEST = 1e100  # far above any amount in any unit, and its cube, a third-order rate, is still finite
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="Reactions with their constants, as reaction text or SBML.")],
-    times: Annotated[str, typer.Option(help="START:STOP:COUNT, such as 0:10:101.")],
+    times: Annotated[str, typer.Option(help="START:STOP:COUNT, such as 0:10:101, or a list.")],
     out: common.OutFile,
     initial: Annotated[
         str | None, typer.Option(help="Values at time 0, as 'A=1,*=0' (default: the model's).")
@@ -38,12 +36,7 @@ def command(
     from crninfer.reporting.csv import csv_text
     from crninfer.saving.guard import Output
 
-    try:
-        start, stop, count = map(float, times.split(":"))
-    except ValueError:
-        start = stop = count = math.nan
-    if not (count.is_integer() and 1 <= count <= _MAX_TIMES and math.isfinite(stop - start)):
-        raise InputError(f"--times is START:STOP:COUNT, with up to {_MAX_TIMES:,} times, not {times!r}.")
+    asked = common.times_of(times)
     if not noise <= _LARGEST:
         raise InputError(f"--noise must be a standard deviation from 0 to {_LARGEST:g}, not {noise:g}.")
     output = Output("simulated data", [out], located([file, additions]))
@@ -54,9 +47,9 @@ def command(
     for name, value in values.items():
         if value > _LARGEST:
             raise InputError(f"initial: {name} = {value:g} is over {_LARGEST:g}; give it in a larger unit.")
-    solution = simulate(network, values, np.linspace(start, stop, int(count)), rtol, atol, additions=dosing)
+    solution = simulate(network, values, asked, rtol, atol, additions=dosing)
     if not np.isfinite(solution.values).all():
         raise ComputationError("The solution overflows; check the rate constants and their units.")
     solution.values += noise * np.random.default_rng(seed).standard_normal(solution.values.shape)
     output.write({out: csv_text(solution.to_frame())})
-    print(f"Wrote {out}: {len(solution.species)} species at {int(count)} times.")
+    print(f"Wrote {out}: {len(solution.species)} species at {len(asked)} times.")

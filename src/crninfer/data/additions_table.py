@@ -68,7 +68,7 @@ def _amounts(block: Block, columns: Sequence[int], unit: str | None) -> dict[str
     return found
 
 
-def _block(source: AdditionsLike) -> Block:
+def additions_block(source: AdditionsLike) -> Block:
     if isinstance(source, Mapping | list | tuple):
         scalar = isinstance(source, Mapping) and all(np.ndim(value) == 0 for value in source.values())
         try:
@@ -95,10 +95,25 @@ def read_additions(
     unit: str | None = None,
 ) -> dict[str, Additions]:
     """By run, for those that have any. `volumes` gives every run's starting volume and its unit, where known."""
-    block = _block(source)
+    return additions_in(additions_block(source), volumes, clock_unit, unit)
+
+
+def column_role(block: Block, column: int) -> str | None:
+    """`time`, `until`, `volume` or the name of a species; None for a column of text."""
+    if _UNTIL.fullmatch(block.headings[column]):
+        return "until"
+    if volume_unit(block.headings[column]) is not None:
+        return VOLUME_NAME
+    role, name, _ = block.heading(column)
+    return "time" if column in block.times() else name if role == "species" else None
+
+
+def additions_in(
+    block: Block, volumes: Mapping[str, tuple[float, str] | None], clock_unit: str | None, unit: str | None
+) -> dict[str, Additions]:
     everything = range(len(block.headings))
-    until = _only(block, [j for j in everything if _UNTIL.fullmatch(block.headings[j])], "end of a feed")
-    volume = _only(block, [j for j in everything if volume_unit(block.headings[j]) is not None], "volume")
+    until = _only(block, [j for j in everything if column_role(block, j) == "until"], "end of a feed")
+    volume = _only(block, [j for j in everything if column_role(block, j) == VOLUME_NAME], "volume")
     named = _only(block, [j for j in everything if block.heading(j).role == "run"], "experiment")
     if named is None:
         named = next((j for j in everything if block.heading(j).role == "label"), None)

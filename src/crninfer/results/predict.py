@@ -31,7 +31,10 @@ _MOST_SLOPES = 500_000_000  # 4 GB
 
 ADDITIONS = f"{RESERVED}additions"
 Setting = Mapping[str, Any]
-"""A new run: a value for each species, for its conditions, and for any parameter that is changed; and any ADDITIONS."""
+"""A new run: its starting values, its conditions, any parameter that is changed, and any ADDITIONS.
+
+What it leaves out is as in the fitted run that it is modelled on, and as uncertain.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,35 @@ class Band:
     mean: np.ndarray
     low: np.ndarray
     high: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """One run of one network, as a function of the numbers that are uncertain."""
+
+    solve: Callable[[np.ndarray, bool], tuple[int, np.ndarray, np.ndarray]]  # `trace`, with or without slopes
+    elapsed: np.ndarray
+    point: np.ndarray  # [number] the reactions' own constants, and then those in `names`
+    names: list[Expression]
+    along: np.ndarray | None  # [direction, number] independent shifts of one sd
+
+    def trajectory(self) -> Trajectory:
+        status, found, rows = self.solve(self.point, self.along is not None)
+        if status != DONE:
+            raise ComputationError(
+                f"The model blows up, or cannot be integrated, before time {self.elapsed[-1]:.6g}."
+            )
+        values = found.reshape(len(self.elapsed), -1)
+        if self.along is None:
+            return Trajectory(values)
+        changes = np.nan_to_num(rows[:, : len(self.point)]) @ self.along.T
+        return Trajectory(values, changes.reshape(*values.shape, len(self.along)))
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """[point, time, species or column], which is NaN where the model blows up."""
+        solved = (self.solve(point, False) for point in points)
+        found = [values if status == DONE else np.nan * values for status, values, _ in solved]
+        return np.reshape(found, (len(points), len(self.elapsed), -1))
 
 
 Roll = Callable[[Model, np.ndarray, int, Setting | None, bool, bool], Trajectory]
@@ -94,7 +126,7 @@ def new_setting(
     return changed | ({ADDITIONS: dosing.begun(0.0)} if dosing else {})
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _bound(record: Record, model: Model) -> tuple[Rates, Binding, Symbols, list[Expression]]:
     """For one run, in which every name may take any value. Its signals are the species and then the columns."""
     network = model.network
@@ -123,9 +155,9 @@ def _shifts(record: Record, model: Model, run: int, setting: Setting | None) -> 
     if setting is not None:
         flaws, fresh = record.noise.flaws, np.zeros(numbers.shape[1])
         kept = [name not in (*setting, SPEED, DELAY) and not name.startswith(STOCK) for name in model.values]
-        numbers[:, : -n - 2] *= [False] * n + kept
+        numbers[:, : -n - 2] *= [name not in setting for name in record.species] + kept
         dosed = ADDITIONS in setting
-        fresh[:n] = [flaws.get("weighed", 0.0) * setting[name] for name in record.species]
+        fresh[:n] = [flaws.get("weighed", 0.0) * setting.get(name, 0.0) for name in record.species]
         fresh[-n - 2 :] = [flaws.get("weighed", 0.0) * dosed] * n + [
             flaws.get("speed", 0.0),
             flaws.get("delay", 0.0),
@@ -150,7 +182,7 @@ def _timetable(elapsed: bytes, periods: tuple[float, ...], first_signal: int) ->
     )
 
 
-def _solve(
+def _prepare(
     record: Record,
     model: Model,
     given: Setting,
@@ -158,7 +190,7 @@ def _solve(
     elapsed: np.ndarray,
     measured: bool,
     shifts: tuple[np.ndarray, np.ndarray] | None = None,
-) -> Trajectory:
+) -> Rollout:
     rates, binding, symbols, numbers = _bound(record, model)
     n, scale = len(record.species), record.data.scale
     x0 = np.array([given[name] for name in record.species])
@@ -173,11 +205,13 @@ def _solve(
     values |= {START + name: given[name] for name in record.species}
     known = np.array([values.get(each, 0.0) if isinstance(each, str) else each for each in symbols], float)
     source, m = np.full(len(symbols), KNOWN), len(model.estimates)
+    along = None
     if shifts is not None:
         moved = np.zeros((len(shifts[1]), len(symbols) + 1))
         np.add.at(moved.T, [symbols.get(name, -1) for name in numbers], shifts[1].T)
         active = np.flatnonzero(moved[:, :-1].any(axis=0))
         source[active] = np.arange(len(active))
+        along = np.hstack([shifts[0] * ~rates.held, moved[:, active]])
     theta = known[source >= 0]
     one = binding.of_run(0, source, known, len(theta), len(theta))._replace(schedule=Schedule.of([schedule]))
     periods = [record.periods.get(column, 0.0) for column in record.data.columns] if measured else [0.0] * n
@@ -187,16 +221,41 @@ def _solve(
     timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), n * measured)
     atol = np.full(n, 1e-10 * max(amounts.max(), scale.min()) * scale.min() / scale.max())
     control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
-    status, found, rows = trace(
-        table, one, timetable, control, np.arange(m), table.k, -1 if shifts is None else m, theta
-    )
-    if status != DONE:
-        raise ComputationError(f"The model blows up, or cannot be integrated, before time {elapsed[-1]:.6g}.")
-    if shifts is None:
-        return Trajectory(found.reshape(len(elapsed), -1))
-    along = np.hstack([shifts[0] * ~rates.held, moved[:, active]])
-    changes = np.nan_to_num(rows[:, : along.shape[1]]) @ along.T
-    return Trajectory(found.reshape(len(elapsed), -1), changes.reshape(len(elapsed), len(periods), -1))
+    reactions = np.arange(m)
+
+    def solve(point: np.ndarray, slopes: bool) -> tuple[int, np.ndarray, np.ndarray]:
+        return trace(table, one, timetable, control, reactions, point[:m], m if slopes else -1, point[m:])
+
+    varied = [each for each, place in zip(symbols, source.tolist()) if place >= 0]
+    return Rollout(solve, elapsed, np.append(table.k, theta), varied, along)
+
+
+def _given(record: Record, model: Model, run: int) -> dict[str, Any]:
+    given: dict[str, Any] = {name: float(values[run]) for name, values in model.values.items()}
+    return given | run_setting(record, model, run) | {ADDITIONS: record.data.runs[run].additions}
+
+
+def rollout(
+    record: Record,
+    model: Model,
+    times: np.ndarray,
+    run: int = 0,
+    setting: Setting | None = None,
+    uncertain: bool = False,
+    measured: bool = False,
+) -> Rollout:
+    """What `roll` solves, unless that is in segments."""
+    rates, given = _bound(record, model)[0], _given(record, model, run)
+    start = record.start_times[run] if setting is None else 0.0
+    if setting is None:
+        schedule = schedule_of(record.data.runs[run], start, rates)
+    else:
+        given |= dict.fromkeys([SPEED, DELAY, *(STOCK + name for name in record.species)], 0.0)
+        given |= {ADDITIONS: None, **setting}
+        course = np.array([[given.get(name, 0.0) for name in rates.varying]]) if rates.varying else STEADY
+        schedule = course, given[ADDITIONS].stages(record.species, 0.0) if given[ADDITIONS] else STEADY
+    shifts = _shifts(record, model, run, setting) if uncertain and model.spread is not None else None
+    return _prepare(record, model, given, schedule, times - start, measured, shifts)
 
 
 def roll(
@@ -212,36 +271,25 @@ def roll(
 
     With `uncertain` it carries the model's spread, if it has one, by the delta method.
     """
-    rates, own = _bound(record, model)[0], record.data.runs[run]
     start = record.start_times[run] if setting is None else 0.0
     if times[0] < start:
         raise InputError(f"times must be finite and rising, and none may be before the start at {start:g}.")
-    given: dict[str, Any] = {name: float(values[run]) for name, values in model.values.items()}
-    given |= run_setting(record, model, run) | {ADDITIONS: own.additions}
-    if setting is not None:
-        given |= dict.fromkeys([SPEED, DELAY, *(STOCK + name for name in record.species)], 0.0)
-        given |= {ADDITIONS: None, **setting}
-        course = np.array([[given.get(name, 0.0) for name in rates.varying]]) if rates.varying else STEADY
-        schedule = course, given[ADDITIONS].stages(record.species, 0.0) if given[ADDITIONS] else STEADY
-    elif model.segments is not None:
-        starts, states = model.segments[run]
-        pieces = [
-            _solve(
-                record,
-                model,
-                given | dict(zip(record.species, x0.clip(min=0))),
-                schedule_of(own, t0, rates),
-                part - t0,
-                measured,
-            )
-            for t0, x0, part in zip(starts, states, np.split(times, np.searchsorted(times, starts[1:])))
-            if len(part)
-        ]
-        return Trajectory(np.concatenate([piece.values for piece in pieces]))
-    else:
-        schedule = schedule_of(own, start, rates)
-    shifts = _shifts(record, model, run, setting) if uncertain and model.spread is not None else None
-    return _solve(record, model, given, schedule, times - start, measured, shifts)
+    if setting is not None or model.segments is None:
+        return rollout(record, model, times, run, setting, uncertain, measured).trajectory()
+    rates, given, (starts, states) = _bound(record, model)[0], _given(record, model, run), model.segments[run]
+    pieces = [
+        _prepare(
+            record,
+            model,
+            given | dict(zip(record.species, x0.clip(min=0))),
+            schedule_of(record.data.runs[run], t0, rates),
+            part - t0,
+            measured,
+        ).trajectory()
+        for t0, x0, part in zip(starts, states, np.split(times, np.searchsorted(times, starts[1:])))
+        if len(part)
+    ]
+    return Trajectory(np.concatenate([piece.values for piece in pieces]))
 
 
 def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float) -> np.ndarray:

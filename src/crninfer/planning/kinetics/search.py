@@ -2,25 +2,29 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from crninfer.errors import ComputationError
-from crninfer.planning.kinetics.contrast import NO_EVIDENCE, Evidence, Rivals
-from crninfer.planning.kinetics.space import Space
+from crninfer.planning.kinetics.aim import NO_EVIDENCE, Aim, Evidence
+from crninfer.planning.kinetics.rivals import Rivals
+from crninfer.planning.kinetics.sampling import Sampling, rounded
 from crninfer.planning.prices import Basket, Costs
+from crninfer.planning.runs.space import Space
 
 Start = tuple[float, ...]
 _DRAWS, _CLIMBS, _SWEEPS = 48, 3, 4
+_LEVELS = np.array([0.1, 0.3, 0.6])  # across a range, besides its ends
 _MOVED = 24  # samples, at most
 _GOOD_ENOUGH = 0.95  # of the best run's gain, which the cheapest run that is chosen must reach
 
 
 @dataclass(frozen=True, eq=False)
 class Shop:
-    """Runs as the rows of `Costs`: each needs the species that it starts with."""
+    """Runs as the rows of `Costs`: each needs the species that it starts with or is given."""
 
-    species: Sequence[str]
+    space: Space
     prices: Mapping[str, float]
     owned: Sequence[str]
     run_cost: float
@@ -29,9 +33,7 @@ class Shop:
 
     def batch(self, chosen: Sequence[Start], offers: Iterable[Start] = ()) -> Basket:
         """The batch that holds `chosen`, with `offers` as its further rows."""
-        needs = [
-            [name for name, amount in zip(self.species, start) if amount] for start in (*chosen, *offers)
-        ]
+        needs = [self.space.amounts(start) for start in (*chosen, *offers)]
         batch = Basket(Costs.of(needs, self.prices, self.run_cost).owning(self.owned), self.size, self.budget)
         for row in range(len(chosen)):
             batch = batch.add(row)
@@ -39,7 +41,9 @@ class Shop:
 
     def quotes(self, chosen: Sequence[Start], offers: Iterable[Start]) -> dict[Start, float]:
         """What each of the offers that may come next would cost."""
-        fresh = [start for start in dict.fromkeys(offers) if any(start) and start not in chosen]
+        fresh = [
+            start for start in dict.fromkeys(offers) if self.space.amounts(start) and start not in chosen
+        ]
         batch, first = self.batch(chosen, fresh), len(chosen)
         rows = zip(fresh, batch.allowed[first:], batch.costs.marginal[first:].tolist())
         return {start: cost for start, allowed, cost in rows if allowed}
@@ -48,13 +52,23 @@ class Shop:
 @dataclass(eq=False)
 class RunSearch:
     rivals: Rivals
-    space: Space
+    aim: Aim
+    sampling: Sampling
     shop: Shop
     rng: np.random.Generator
+    evidence: Evidence = NO_EVIDENCE  # of the runs so far
     chosen: list[Start] = field(default_factory=list)
-    evidence: Evidence = NO_EVIDENCE
-    confusion: float = 1.0
-    _left: dict[Start, float] = field(default_factory=dict)  # the confusion that a start would leave
+    _left: dict[Start, float] = field(default_factory=dict)  # the loss that a start would leave
+
+    @cached_property
+    def _levels(self) -> np.ndarray:
+        """[name, level] The values on offer."""
+        low, high = self.shop.space.low, self.shop.space.high
+        inner = [rounded(a + _LEVELS * (b - a)).clip(a, b) for a, b in zip(low, high)]
+        return np.column_stack([low, inner, high])
+
+    def _by_time(self, start: Start, times: np.ndarray) -> Evidence:
+        return self.aim.evidence(self.rivals.forecast(np.array(start), times))
 
     def next_run(self) -> tuple[Start, np.ndarray] | None:
         """Add the best run to the batch, and return its start and times; None without room or money."""
@@ -66,48 +80,47 @@ class RunSearch:
         for start in sorted(quotes, key=self._score)[:_CLIMBS]:
             self._climb(start, np.inf)
         self._climb(min((start for start in quotes if quotes[start] == cheapest), key=self._score), cheapest)
-        gain = self.confusion - min(self._left.values())
-        if not np.isfinite(gain):
+        least = min(self._left.values())
+        if not np.isfinite(least):
             raise ComputationError(
                 "A rival blows up in every run that was tried. Lower --range or --duration."
             )
-        enough = self.confusion - gain + (1 - _GOOD_ENOUGH) * abs(gain)
+        enough = least + (1 - _GOOD_ENOUGH) * abs(self.aim.loss(self.evidence) - least)
         quotes = self.shop.quotes(
             self.chosen, (start for start, left in self._left.items() if left <= enough)
         )
         start = min(quotes, key=lambda start: (quotes[start], self._left[start]))
-        by_time = Evidence.by_time(self.rivals.forecast(np.array(start), self.space.times))
+        by_time = self._by_time(start, self.sampling.times)
         rows = self._schedule(by_time)
         self.chosen.append(start)
         self.evidence += by_time.over(rows)
-        self.confusion = float(self.rivals.confusion(self.evidence))
-        return start, self.space.times[rows]
+        return start, self.sampling.times[rows]
 
     def _draws(self) -> list[Start]:
         """Random starts, mostly at the ends of their ranges, each also without what must be bought."""
-        levels, low = self.space.levels, self.space.low
+        levels, low, high = self._levels, self.shop.space.low, self.shop.space.high
         picks = self.rng.choice(levels.shape[1], (_DRAWS, len(low)), p=[0.3, 0.1, 0.1, 0.1, 0.4])
-        drawn = np.vstack([levels[np.arange(len(low)), picks], self.space.high])
-        alone = np.where(np.eye(len(low), dtype=bool), self.space.high, low)
+        drawn = np.vstack([levels[np.arange(len(low)), picks], high])
+        alone = np.where(np.eye(len(low), dtype=bool), high, low)
         unpaid = self.shop.batch(self.chosen).costs
-        to_buy = np.isin(self.shop.species, np.array(unpaid.items, str)[unpaid.prices > 0])
+        to_buy = np.isin(self.shop.space.names, np.array(unpaid.items, str)[unpaid.prices > 0])
         return list(map(tuple, np.vstack([drawn, alone, np.where(to_buy, low, drawn)]).tolist()))
 
     def _score(self, start: Start) -> float:
         if start not in self._left:
             try:
-                forecast = self.rivals.forecast(np.array(start), self.space.times[self.space.regular])
-                left = self.rivals.confusion(self.evidence + Evidence.by_time(forecast).over())
+                gained = self._by_time(start, self.sampling.times[self.sampling.regular]).over()
+                left = self.aim.loss(self.evidence + gained)
             except ComputationError:
                 left = np.array(np.inf)
             self._left[start] = float(left)
         return self._left[start]
 
     def _climb(self, start: Start, most: float) -> None:
-        """Change one species at a time, among the runs that cost at most `most`."""
+        """Change one value at a time, among the runs that cost at most `most`."""
         for _ in range(_SWEEPS):
             before = start
-            for i, levels in enumerate(self.space.levels.tolist()):
+            for i, levels in enumerate(self._levels.tolist()):
                 quotes = self.shop.quotes(self.chosen, ((*start[:i], x, *start[i + 1 :]) for x in levels))
                 start = min([start, *(other for other in quotes if quotes[other] <= most)], key=self._score)
             if start == before:
@@ -115,13 +128,13 @@ class RunSearch:
 
     def _schedule(self, by_time: Evidence) -> np.ndarray:
         """Move each sample to its best free time. Every third stays, to expose what no rival predicts."""
-        rows = self.space.regular.copy()
+        rows = self.sampling.regular.copy()
         movable = (
             np.flatnonzero(np.arange(len(rows))[::-1] % 3 > 0) if len(rows) > 2 else np.arange(len(rows))
         )
         for sample in np.tile(self.rng.permutation(movable)[:_MOVED], 2):
             others = np.delete(rows, sample)
-            left = self.rivals.confusion(self.evidence + by_time.over(others) + by_time)
+            left = self.aim.loss(self.evidence + by_time.over(others) + by_time)
             left[others] = np.inf
             rows[sample] = left.argmin()
         return np.sort(rows)

@@ -26,7 +26,9 @@ def _name(model: Model, estimate: Estimate) -> str:
 
 
 def difference(model: Model, best: Model) -> str:
-    """How a rival differs from the best network."""
+    """How a rival differs from the best network, or else its name."""
+    if name := getattr(model, "name", None):
+        return str(name)
     adds, drops, laws = difference_of(model, best)
     parts = {"with": [_name(model, e) for e in adds], "without": [_name(best, e) for e in drops]}
     said = [f"{word} {', '.join(equations)}" for word, equations in parts.items() if equations]
@@ -34,10 +36,12 @@ def difference(model: Model, best: Model) -> str:
 
 
 def _draw_run(row: "list[Axes]", plan: Design, run: PlannedRun) -> None:
-    """The columns in which the rivals differ most."""
+    """The columns in which the rivals differ most, or in which a lone network is least sure."""
     data, times = plan.rivals.record.data, np.linspace(0, run.times[-1], 200)
     smooth, sampled = plan.rivals.forecast(run.start, times), plan.rivals.forecast(run.start, run.times)
     contrast = (sampled.mean[:_RIVALS] / sampled.sd).var(axis=0).sum(axis=0)
+    if len(sampled.mean) == 1:
+        contrast = (sampled.slopes**2).sum(axis=(0, 1, 2))
     for axes, c in zip(row, np.sort(np.argsort(-contrast)[: len(row)])):
         for j, (mean, shifts) in enumerate(zip(smooth.mean[:_RIVALS, :, c], smooth.shifts[:, :, c])):
             width = 1.96 * np.linalg.norm(shifts, axis=1)
@@ -62,6 +66,8 @@ def design_figure(plan: Design) -> "Figure":
             _draw_run(list(row), plan, run)
         names = [
             f"network {j + 1} ({model.probability:.1%}) {difference(model, models[0])}"[:110]
+            if len(models) > 1
+            else "the fitted network"
             for j, model in enumerate(models)
         ]
         names.append("planned samples, ± 1 sd of noise; bands are 95%, from each network's constants")

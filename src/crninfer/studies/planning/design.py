@@ -12,7 +12,8 @@ import pandas as pd
 from crninfer.errors import InputError
 from crninfer.ode.simulate import simulate
 from crninfer.planning.kinetics.design import Design, design
-from crninfer.planning.kinetics.space import Space
+from crninfer.planning.kinetics.sampling import Sampling
+from crninfer.planning.runs.space import Space
 from crninfer.results.record import Record
 from crninfer.studies.metrics import signed_terms
 from crninfer.studies.recovery.problems import Simulation, random_network
@@ -61,14 +62,16 @@ def _first_runs(
         yield lab, first, _analyse(infer, [first])
 
 
+def random_run(space: Space, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """With a design's ranges, duration and number of samples, but uniform values and evenly spaced times."""
+    sampling = Sampling.of(space, None, None)
+    return rng.uniform(space.low, space.high), np.linspace(0, sampling.duration, sampling.samples + 1)[1:]
+
+
 def compare(
     infer: Infer, species: int, noise: float, samples: int, problems: int, seed: int
 ) -> tuple[pd.DataFrame, Design]:
-    """A row for each problem, and the first problem's design.
-
-    The random run has the same ranges, duration and number of samples, with uniform starting values and
-    evenly spaced times.
-    """
+    """A row for each problem, and the first problem's design."""
     drawn = enumerate(islice(_first_runs(infer, species, noise, samples, seed), _PATIENCE * problems))
     cases = ((index, *case) for index, case in drawn if (case[2].best.probability or 1.0) < IN_DOUBT)
     rows: list[dict[str, Any]] = []
@@ -77,10 +80,9 @@ def compare(
         began = time.process_time()
         plans.append(design(before))
         seconds = time.process_time() - began
-        space, rng = Space.of(before, None, None, None), np.random.default_rng([seed, species, index, 1])
-        even = np.linspace(0, space.duration, space.samples + 1)[1:]
+        rng = np.random.default_rng([seed, species, index, 1])
         arms = {"designed": (plans[-1].runs[0].start, plans[-1].runs[0].times)}
-        arms["random"] = rng.uniform(space.low, space.high), even
+        arms["random"] = random_run(plans[-1].rivals.space, rng)
         row = {
             "species": species,
             "problem": index,

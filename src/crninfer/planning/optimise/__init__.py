@@ -1,0 +1,1 @@
+"""The best conditions under limits."""

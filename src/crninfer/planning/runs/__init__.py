@@ -1,0 +1,1 @@
+"""What a new run may vary, for `design` and `optimise` alike."""

@@ -1,0 +1,105 @@
+"""The best run over time, and the region where its limits hold."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crninfer.network.expressions import TIME
+from crninfer.planning.optimise.caveats import seen
+from crninfer.planning.optimise.goal import expected
+from crninfer.planning.optimise.optimise import Optimum, draws_for
+from crninfer.planning.optimise.region import Slice, course_times, slices
+from crninfer.planning.runs.space import unit_of_name
+from crninfer.reporting.plots import style
+from crninfer.reporting.wording import with_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_DRAWS = 200  # enough to place the edge of a region to a line's width
+_COURSES = 4  # the objective and the first limits
+_SURE, _LIKELY, _BEST = "#9FD8C3", "#E1F3EC", style.PALETTE[1]
+
+
+def _label(best: Optimum, name: str) -> str:
+    return style.plain(with_unit(name, unit_of_name(best.goal.space.record, name)))
+
+
+def _draw_course(axes: "Axes", best: Optimum, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
+    """`outcomes` is [draw, time, side]."""
+    for side, colour in zip(np.moveaxis(outcomes, 2, 0), (style.PALETTE[0], style.INK)):
+        mean = expected(side)
+        low, high = np.quantile(np.where(np.isfinite(side), side, mean), [0.025, 0.975], axis=0)
+        axes.plot(times, mean, color=colour, lw=1.5 if np.ptp(side) else 1.0)
+        axes.fill_between(times, low, high, color=colour, alpha=0.18, lw=0)
+    axes.axvline(best.conditions[TIME], color=_BEST, lw=1)
+    axes.set(title=style.plain(title[:44]), xlabel=_label(best, TIME))
+
+
+def _draw_slice(axes: "Axes", best: Optimum, each: Slice) -> None:
+    if best.goal.limits:
+        levels = [min(0.5, best.confidence / 2), best.confidence, 1.01]
+        axes.contourf(each.x, each.y, each.probability, levels, colors=[_LIKELY, _SURE])
+    objective = np.ma.masked_invalid(each.objective)
+    if objective.count() and np.ptp(objective) > 0:
+        lines = axes.contour(each.x, each.y, objective, 8, colors=style.MUTED, linewidths=0.7, linestyles="-")
+        axes.clabel(lines, fontsize=7, fmt="%.3g")
+    covered = seen(best.goal.space.record)
+    (left, right), (bottom, top) = (covered.get(name, (np.nan, np.nan)) for name in (each.across, each.up))
+    axes.plot(
+        [left, right, right, left, left], [bottom, bottom, top, top, bottom], "--", color=style.INK, lw=1
+    )
+    axes.plot(
+        best.conditions[each.across],
+        best.conditions[each.up],
+        "*",
+        ms=13,
+        color=_BEST,
+        clip_on=False,
+        zorder=5,
+    )
+    axes.set(
+        xlim=each.x[[0, -1]],
+        ylim=each.y[[0, -1]],
+        xlabel=_label(best, each.across),
+        ylabel=_label(best, each.up),
+    )
+
+
+def _key(best: Optimum, sliced: bool) -> tuple[list, list[str]]:
+    from matplotlib.lines import Line2D
+    from matplotlib.patches import Patch
+
+    key: dict = {"the best run, with 95% bands": Line2D([], [], color=style.PALETTE[0])}
+    key["when to stop"] = Line2D([], [], color=_BEST, lw=1)
+    if sliced:
+        key["the best, at which other values are held"] = Line2D([], [], color=_BEST, marker="*", ms=11, lw=0)
+        key[f"expected {best.goal.objective}"[:44]] = Line2D([], [], color=style.MUTED, lw=0.7)
+        key["the range of the data"] = Line2D([], [], color=style.INK, ls="--", lw=1)
+    if sliced and best.goal.limits:
+        key[f"limits hold with probability {best.confidence:.0%} or more"] = Patch(color=_SURE)
+        key[f"{min(0.5, best.confidence / 2):.0%} or more"] = Patch(color=_LIKELY)
+    return [*key.values()], [*key]
+
+
+def optimum_figure(best: Optimum) -> "Figure":
+    from matplotlib.figure import Figure
+
+    goal, draws = best.goal, draws_for(best.goal.space, _DRAWS, np.random.default_rng(0))
+    cuts, times = list(slices(goal, draws, np.append(best.point, best.conditions[TIME]))), course_times(goal)
+    outcomes = goal.outcomes(draws.solved, best.point, times)
+    courses = [(goal.objective, outcomes[..., :1])]
+    courses += [(text, outcomes[..., 1 + 2 * i : 3 + 2 * i]) for i, text in enumerate(goal.limits)][
+        : _COURSES - 1
+    ]
+    with style.styled():
+        width = max(7.5, 3.2 * len(cuts), 2.8 * len(courses))
+        made = Figure((width, 3.0 + 4.0 * bool(cuts)), dpi=style.DPI, layout="constrained")
+        rows = made.add_gridspec(1 + bool(cuts), height_ratios=[3, 1.8][not cuts :])
+        for place, each in zip(rows[0].subgridspec(1, max(len(cuts), 1)), cuts):  # type: ignore[call-overload]
+            _draw_slice(made.add_subplot(place), best, each)
+        for place, (title, values) in zip(rows[-1].subgridspec(1, len(courses)), courses):  # type: ignore[call-overload]
+            _draw_course(made.add_subplot(place), best, times, values, title)
+        style.legend(made, *_key(best, bool(cuts)), loc="outside lower left", ncols=2)
+    return made
