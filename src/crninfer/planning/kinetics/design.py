@@ -10,8 +10,8 @@ import pandas as pd
 from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import InputError, nearest
 from crninfer.planning.kinetics.aim import Aim
-from crninfer.planning.kinetics.breadth import Breadth
 from crninfer.planning.kinetics.contrast import Contrast
+from crninfer.planning.kinetics.neighbours import Neighbours
 from crninfer.planning.kinetics.precision import Precision
 from crninfer.planning.kinetics.rivals import Rivals, contenders
 from crninfer.planning.kinetics.sampling import Sampling
@@ -123,7 +123,7 @@ def _aim(rivals: Rivals, sampling: Sampling, targets: list[str]) -> Aim:
     """Only a search may lack the truth among its rivals, so only that is hedged."""
     if len(rivals.models) == 1:
         return Aim(((1.0, Precision.of(rivals, targets)),))
-    breadth = Breadth.of(rivals.record, sampling) if rivals.record.command == "infer" else None
+    breadth = Neighbours.of(rivals, sampling.duration)
     return Aim(((1.0, Contrast(rivals.probability)), *([(_HEDGE, breadth)] if breadth else [])))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from crninfer.planning.runs.space import Space
 
 Start = tuple[float, ...]
 _DRAWS, _CLIMBS, _SWEEPS = 48, 3, 4
-_LEVELS = np.array([0.1, 0.3, 0.6])  # across a range, besides its ends
+_COARSE, _FINE = (0.1, 0.3, 0.6), (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8)  # across a range, besides its ends
+_KEEP = 3
 _MOVED = 24  # samples, at most
 _GOOD_ENOUGH = 0.95  # of the best run's gain, which the cheapest run that is chosen must reach
 
@@ -59,12 +59,12 @@ class RunSearch:
     evidence: Evidence = NO_EVIDENCE  # of the runs so far
     chosen: list[Start] = field(default_factory=list)
     _left: dict[Start, float] = field(default_factory=dict)  # the loss that a start would leave
+    _rows: np.ndarray = field(init=False)  # the samples with which starts are compared
 
-    @cached_property
-    def _levels(self) -> np.ndarray:
+    def _levels(self, shares: Sequence[float] = _COARSE) -> np.ndarray:
         """[name, level] The values on offer."""
         low, high = self.shop.space.low, self.shop.space.high
-        inner = [rounded(a + _LEVELS * (b - a)).clip(a, b) for a, b in zip(low, high)]
+        inner = [rounded(a + np.array(shares) * (b - a)).clip(a, b) for a, b in zip(low, high)]
         return np.column_stack([low, inner, high])
 
     def _by_time(self, start: Start, times: np.ndarray) -> Evidence:
@@ -76,6 +76,7 @@ class RunSearch:
         if not quotes:
             return None
         self._left.clear()
+        self._rows = self.sampling.regular
         cheapest = min(quotes.values())
         for start in sorted(quotes, key=self._score)[:_CLIMBS]:
             self._climb(start, np.inf)
@@ -90,6 +91,10 @@ class RunSearch:
             self.chosen, (start for start, left in self._left.items() if left <= enough)
         )
         start = min(quotes, key=lambda start: (quotes[start], self._left[start]))
+        # The times suit the start, and then the start is tuned to those times.
+        self._rows = self._schedule(self._by_time(start, self.sampling.times))
+        self._left.clear()
+        start = self._climb(start, quotes[start], _FINE)
         by_time = self._by_time(start, self.sampling.times)
         rows = self._schedule(by_time)
         self.chosen.append(start)
@@ -98,7 +103,7 @@ class RunSearch:
 
     def _draws(self) -> list[Start]:
         """Random starts, mostly at the ends of their ranges, each also without what must be bought."""
-        levels, low, high = self._levels, self.shop.space.low, self.shop.space.high
+        levels, low, high = self._levels(), self.shop.space.low, self.shop.space.high
         picks = self.rng.choice(levels.shape[1], (_DRAWS, len(low)), p=[0.3, 0.1, 0.1, 0.1, 0.4])
         drawn = np.vstack([levels[np.arange(len(low)), picks], high])
         alone = np.where(np.eye(len(low), dtype=bool), high, low)
@@ -109,28 +114,29 @@ class RunSearch:
     def _score(self, start: Start) -> float:
         if start not in self._left:
             try:
-                gained = self._by_time(start, self.sampling.times[self.sampling.regular]).over()
+                gained = self._by_time(start, self.sampling.times[self._rows]).over()
                 left = self.aim.loss(self.evidence + gained)
             except ComputationError:
                 left = np.array(np.inf)
             self._left[start] = float(left)
         return self._left[start]
 
-    def _climb(self, start: Start, most: float) -> None:
+    def _climb(self, start: Start, most: float, shares: Sequence[float] = _COARSE) -> Start:
         """Change one value at a time, among the runs that cost at most `most`."""
         for _ in range(_SWEEPS):
             before = start
-            for i, levels in enumerate(self._levels.tolist()):
+            for i, levels in enumerate(self._levels(shares).tolist()):
                 quotes = self.shop.quotes(self.chosen, ((*start[:i], x, *start[i + 1 :]) for x in levels))
                 start = min([start, *(other for other in quotes if quotes[other] <= most)], key=self._score)
             if start == before:
-                return
+                break
+        return start
 
     def _schedule(self, by_time: Evidence) -> np.ndarray:
         """Move each sample to its best free time. Every third stays, to expose what no rival predicts."""
         rows = self.sampling.regular.copy()
         movable = (
-            np.flatnonzero(np.arange(len(rows))[::-1] % 3 > 0) if len(rows) > 2 else np.arange(len(rows))
+            np.flatnonzero(np.arange(len(rows))[::-1] % _KEEP > 0) if len(rows) > 2 else np.arange(len(rows))
         )
         for sample in np.tile(self.rng.permutation(movable)[:_MOVED], 2):
             others = np.delete(rows, sample)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import pchip_interpolate
 
 from crninfer.network.expressions import TIME
 from crninfer.planning.optimise.goal import Goal, expected
@@ -12,7 +13,8 @@ from crninfer.results.draws import Draws
 
 MOST_SLICES = 4
 # Times come free with a solve, and every other value takes a solve of each draw.
-_TIMES, _LEVELS, _PAIRED_LEVELS = 60, 21, 11
+_TIMES, _LEVELS, _PAIRED_LEVELS = 60, 15, 9
+_PIXELS = 120
 
 
 class Slice(NamedTuple):
@@ -31,7 +33,7 @@ def slices(goal: Goal, draws: Draws, best: np.ndarray) -> Iterator[Slice]:
     across = free[-1] if len(free) > 1 else clock
 
     def levels(i: int, count: int) -> np.ndarray:
-        return np.unique(np.append(cube.along(i, np.linspace(0, 1, count)), best[i]))
+        return cube.along(i, np.linspace(0, 1, count))
 
     def outcomes(changes: dict[int, float], times: np.ndarray) -> np.ndarray:
         return goal.outcomes(
@@ -45,15 +47,22 @@ def slices(goal: Goal, draws: Draws, best: np.ndarray) -> Iterator[Slice]:
         else:
             x, y = levels(across, _PAIRED_LEVELS), levels(up, _PAIRED_LEVELS)
             rows = [np.hstack([outcomes({up: b, across: a}, best[-1:]) for a in x]) for b in y]
-        found = np.stack(rows, axis=1)
-        yield Slice(
-            names[across],
-            names[up],
-            x,
-            y,
-            expected(found[..., 0]),
-            goal.holds(found).all(axis=-1).mean(axis=0),
-        )
+        yield Slice(names[across], names[up], *_refined(goal, x, y, np.stack(rows, axis=1)))
+
+
+def _refined(goal: Goal, x: np.ndarray, y: np.ndarray, outcomes: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The chance can jump between two levels, so it is counted after each draw's slack has been interpolated."""
+    fine_x, fine_y = (np.linspace(a[0], a[-1], _PIXELS) for a in (x, y))
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        return pchip_interpolate(x, pchip_interpolate(y, values, fine_y, axis=-2), fine_x, axis=-1)
+
+    holds, objective = np.ones((len(outcomes), _PIXELS, _PIXELS), bool), expected(outcomes[..., 0])
+    for slack in np.moveaxis(goal.slack(outcomes), -1, 0):
+        most = np.abs(slack[np.isfinite(slack)]).max(initial=1e-300)
+        holds &= spread(slack.clip(-most, most) / most) >= 0
+    lacking = spread(np.isnan(objective).astype(float)) > 0
+    return fine_x, fine_y, np.where(lacking, np.nan, spread(np.nan_to_num(objective))), holds.mean(axis=0)
 
 
 def course_times(goal: Goal) -> np.ndarray:

@@ -26,6 +26,10 @@ def _label(best: Optimum, name: str) -> str:
     return style.plain(with_unit(name, unit_of_name(best.goal.space.record, name)))
 
 
+def _likely(best: Optimum) -> float:
+    return 0.5 if best.confidence > 0.5 else best.confidence / 2
+
+
 def _draw_course(axes: "Axes", best: Optimum, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
     """`outcomes` is [draw, time, side]."""
     for side, colour in zip(np.moveaxis(outcomes, 2, 0), (style.PALETTE[0], style.INK)):
@@ -33,17 +37,22 @@ def _draw_course(axes: "Axes", best: Optimum, times: np.ndarray, outcomes: np.nd
         low, high = np.quantile(np.where(np.isfinite(side), side, mean), [0.025, 0.975], axis=0)
         axes.plot(times, mean, color=colour, lw=1.5 if np.ptp(side) else 1.0)
         axes.fill_between(times, low, high, color=colour, alpha=0.18, lw=0)
+    sizes = np.abs(expected(outcomes))
+    if np.isnan(sizes).any() and (typical := np.nanmedian(sizes)) > 0:  # a ratio that is endless at the start
+        axes.set_ylim(np.clip(axes.get_ylim(), -4 * typical, 4 * typical))
+        axes.set_ylim(bottom=0 if np.nanmin(outcomes) >= 0 else None)
     axes.axvline(best.conditions[TIME], color=_BEST, lw=1)
     axes.set(title=style.plain(title[:44]), xlabel=_label(best, TIME))
 
 
 def _draw_slice(axes: "Axes", best: Optimum, each: Slice) -> None:
     if best.goal.limits:
-        levels = [min(0.5, best.confidence / 2), best.confidence, 1.01]
+        levels = [_likely(best), best.confidence, 1.01]
         axes.contourf(each.x, each.y, each.probability, levels, colors=[_LIKELY, _SURE])
-    objective = np.ma.masked_invalid(each.objective)
-    if objective.count() and np.ptp(objective) > 0:
-        lines = axes.contour(each.x, each.y, objective, 8, colors=style.MUTED, linewidths=0.7, linestyles="-")
+    if len(values := each.objective[np.isfinite(each.objective)]) and np.ptp(values) > 1e-9 * np.abs(values).max():
+        # By rank, since a ratio can be endless in one corner.
+        heights = np.unique([float(f"{x:.3g}") for x in np.quantile(values, np.linspace(0.07, 0.93, 7))])
+        lines = axes.contour(each.x, each.y, each.objective, heights, colors=style.MUTED, linewidths=0.7, linestyles="-")
         axes.clabel(lines, fontsize=7, fmt="%.3g")
     covered = seen(best.goal.space.record)
     (left, right), (bottom, top) = (covered.get(name, (np.nan, np.nan)) for name in (each.across, each.up))
@@ -79,7 +88,7 @@ def _key(best: Optimum, sliced: bool) -> tuple[list, list[str]]:
         key["the range of the data"] = Line2D([], [], color=style.INK, ls="--", lw=1)
     if sliced and best.goal.limits:
         key[f"limits hold with probability {best.confidence:.0%} or more"] = Patch(color=_SURE)
-        key[f"{min(0.5, best.confidence / 2):.0%} or more"] = Patch(color=_LIKELY)
+        key[f"{_likely(best):.0%} or more"] = Patch(color=_LIKELY)
     return [*key.values()], [*key]
 
 
@@ -93,6 +102,7 @@ def optimum_figure(best: Optimum) -> "Figure":
     courses += [(text, outcomes[..., 1 + 2 * i : 3 + 2 * i]) for i, text in enumerate(goal.limits)][
         : _COURSES - 1
     ]
+    courses = [each for each in courses if not np.allclose(each[1], each[1][0, 0], 1e-9, 0)] or courses
     with style.styled():
         width = max(7.5, 3.2 * len(cuts), 2.8 * len(courses))
         made = Figure((width, 3.0 + 4.0 * bool(cuts)), dpi=style.DPI, layout="constrained")
