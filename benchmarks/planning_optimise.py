@@ -77,7 +77,11 @@ def problem(family: Family, noise: float, rng: np.random.Generator) -> dict:
     def truly(run: dict) -> np.ndarray:
         """P in a usual run, and Q in one that is faster than nine in ten."""
         usual = course(family, k, energies, run, times)
-        fast = course(family, k * np.exp(1.2816 * family.scatter), energies, run, times) if family.scatter else usual
+        fast = (
+            course(family, k * np.exp(1.2816 * family.scatter), energies, run, times)
+            if family.scatter
+            else usual
+        )
         return np.array([usual.P, fast.Q])
 
     levels = [np.linspace(*ends, 61 if len(family.ranges) == 1 else 25) for ends in family.ranges.values()]

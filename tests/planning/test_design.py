@@ -165,9 +165,82 @@ def test_bad_input(result, options, message):
         design(result, **options)
 
 
-def test_a_fit_has_no_rivals(first):
-    with pytest.raises(InputError, match="no rivals"):
-        design(crninfer.fit(first, TRUTH, starts=1, workers=1))
+CHAIN = ["A -> B; k1", "B -> C", "half_life := ln(2) / k1"]
+
+
+@pytest.fixture(scope="module")
+def chain():
+    data = measure([1, 0, 0], np.linspace(0, 6, 13), truth=["A -> B; 3", "B -> C; 0.1"])
+    return data, crninfer.fit(data, CHAIN, "A=1,*=0", 0.01, starts=2, workers=1, exact_initial=True)
+
+
+def test_the_expected_intervals_are_those_of_the_refit(chain):
+    data, before = chain
+    plan = design(before, target=["half_life", "k2"])
+    planned = plan.runs[0]
+    new = crninfer.simulate(before.network, planned.start, planned.times).to_frame()
+    both = pd.concat([data.assign(experiment="run1"), new.assign(experiment=planned.name)])
+    after = crninfer.fit(both, CHAIN, plan.initial, 0.01, starts=2, workers=1, exact_initial=True).best
+    widths = [(each.high - each.low) / 2 for each in (after.derived[0], after.estimates[1])]
+    assert plan.precision.after.tolist() == pytest.approx(widths, rel=0.05)
+    assert (plan.precision.after < 0.7 * plan.precision.now).all() and plan.contrasts.empty
+
+
+def test_the_target_decides_when_to_sample(chain):
+    fast, slow = (design(chain[1], target=name).runs[0].times for name in ("half_life", "k2"))
+    assert np.median(fast) < 1 and np.median(slow) > 4
+    with pytest.raises(InputError, match="Did you mean 'half_life'"):
+        design(chain[1], target="halflife")
+    with pytest.raises(InputError, match="no run can tighten"):
+        design(chain[1], target="2")
+
+
+def test_the_loop_for_a_fit_with_additions(chain, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chain[0].to_csv("old.csv", index=False)
+    (tmp_path / "model.txt").write_text("\n".join(CHAIN))
+    (tmp_path / "dose.csv").write_text("time,volume,A\nwhen,size,5\n")
+    run(
+        "fit",
+        "old.csv",
+        "--reactions",
+        "model.txt",
+        "--initial",
+        "A=1,*=0",
+        "--starts",
+        "2",
+        "--out",
+        "before",
+    )
+    options = ["--target", "k1", "--additions", "dose.csv", "--range", "when=1:5,size=0.1:1,volume=2"]
+    printed = run("design", "before", *options, "--out", "next.csv")
+    sheet, dose = pd.read_csv("next.csv"), pd.read_csv("next_additions.csv")
+    assert dose.volume.tolist() == [1] and ((sheet.time - dose.time[0]).between(0, 1)).sum() > 4
+    start = sheet.loc[0, ["A", "B", "C"]].to_dict() | {"volume": 2}
+    done = crninfer.simulate(["A -> B; 3", "B -> C; 0.1"], start, sheet.time[1:], additions=dose)
+    sheet.iloc[1:, 2:] = done.values + np.random.default_rng(1).normal(0, 0.01, done.values.shape)
+    sheet.to_csv("next.csv", index=False)
+    run(*next(shlex.split(line) for line in printed.splitlines() if line.startswith("  crninfer fit"))[1:])
+    was, now = (crninfer.load(name).best.estimates[0] for name in ("before", "next_result"))
+    assert now.reaction.k == pytest.approx(3, rel=0.03) and now.high - now.low < 0.6 * (was.high - was.low)
+
+
+def test_a_condition_is_varied_to_tell_models_apart():
+    """In the earlier runs the inhibitor is too weak, or the substrate too near Km, to show which kind it is."""
+    laws = ["S / (0.5 * (1 + I / Ki) + S)", "S / (0.5 + S * (1 + I / Ki))"]
+    models = [[f"S -> P; rate = V * {law}"] for law in laws]
+    times, truth = np.linspace(0, 1, 9), [*models[0], "V = 0.2", "Ki = 1"]
+    runs = (
+        measure({"S": 0.5, "P": 0, "I": x}, times, 3, truth).assign(experiment=f"r{x}", I=x) for x in (0, 2)
+    )
+    data = pd.concat(runs)
+    one, two = (crninfer.fit(data, m, "S=0.5,P=0", starts=2, workers=1, condition=["I"]) for m in models)
+    both = replace(
+        one, command="compare", networks=tuple(replace(r.best, probability=0.5) for r in (one, two))
+    )
+    plan = design(both, ranges="S=0:3,P=0", duration=10)
+    assert plan.sheet.I[0] > 0.5 and plan.deviance[[0, 1], [1, 0]].min() > 100
+    assert design(both, ranges="S=0:3,P=0,I=0", duration=10).deviance.max() < 1
 
 
 def warm_runs():
@@ -195,10 +268,10 @@ def test_the_loop_with_formulas_conditions_and_named_columns(layout, tmp_path, m
 
     printed = run("design", "before", "--samples", "8", "--out", "next.csv")
     sheet = pd.read_csv("next.csv")
-    assert "as in run f0" in printed and sheet[
-        ["temperature (°C)", "cat"]
-    ].drop_duplicates().values.tolist() == [[20, 0.2]]
-    start = sheet.loc[0, ["A", "B", "C", "cat"]].to_dict() | {"temperature": 20}
+    (degrees, loading), *others = sheet[["temperature (°C)", "cat"]].drop_duplicates().values.tolist()
+    assert 20 <= degrees <= 35 and 0.1 <= loading <= 0.2 and not others
+    assert f"temperature = {degrees:g} °C" in printed
+    start = sheet.loc[0, ["A", "B", "C", "cat"]].to_dict() | {"temperature": degrees}
     sheet.loc[1:, ["A", "B", "C"]] = measure(start, sheet.time[1:], 9, truth)[["A", "B", "C"]].to_numpy()
     sheet.to_csv("next.csv", index=False)
 

@@ -79,7 +79,10 @@ def test_a_limit_is_backed_off_by_the_uncertainty_of_the_constant(decay, confide
 
 
 def test_two_limits_share_the_risk_and_scatter_between_runs_counts(decay):
-    k, scattered = decay.network.reactions[0].k, replace(decay, noise=replace(decay.noise, flaws={"speed": 0.1}))
+    k, scattered = (
+        decay.network.reactions[0].k,
+        replace(decay, noise=replace(decay.noise, flaws={"speed": 0.1})),
+    )
     sd = np.hypot(0.1, np.linalg.norm(decay.best.spread.constants) / k)
 
     def chance(t):

@@ -11,7 +11,6 @@ from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import InputError, nearest
 from crninfer.planning.kinetics.aim import Aim
 from crninfer.planning.kinetics.contrast import Contrast
-from crninfer.planning.kinetics.neighbours import Neighbours
 from crninfer.planning.kinetics.precision import Precision
 from crninfer.planning.kinetics.rivals import Rivals, contenders
 from crninfer.planning.kinetics.sampling import Sampling
@@ -95,7 +94,7 @@ def design(
     sampling, stock = Sampling.of(space, duration, samples), _inventory(result, listed, _listed(owned))
     shop = Shop(space, listed, stock, run_cost + sampling.samples * sample_cost, batch, budget)
     rivals = Rivals.of(space, sampling, models[:1] if targets else models)
-    aim = _aim(rivals, sampling, targets)
+    aim = _aim(rivals, targets)
     search = RunSearch(rivals, aim, sampling, shop, np.random.default_rng(seed))
     found = list(iter(search.next_run, None))
     if not found:
@@ -119,12 +118,13 @@ def _listed(given: str | Iterable[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
-def _aim(rivals: Rivals, sampling: Sampling, targets: list[str]) -> Aim:
-    """Only a search may lack the truth among its rivals, so only that is hedged."""
-    if len(rivals.models) == 1:
-        return Aim(((1.0, Precision.of(rivals, targets)),))
-    breadth = Neighbours.of(rivals, sampling.duration)
-    return Aim(((1.0, Contrast(rivals.probability)), *([(_HEDGE, breadth)] if breadth else [])))
+def _aim(rivals: Rivals, targets: list[str]) -> Aim:
+    precision = Precision.of(rivals, targets)
+    if len(rivals.models) > 1:
+        return Aim(((1.0, Contrast(rivals.probability)), *([(_HEDGE, precision)] if precision else [])))
+    if precision is None:
+        raise InputError("This result has one network, and no fitted parameter that a new run could tighten.")
+    return Aim(((1.0, precision),))
 
 
 def _inventory(record: Record, prices: Mapping[str, float], owned: list[str]) -> list[str]:

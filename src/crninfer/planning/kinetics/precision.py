@@ -32,8 +32,8 @@ class Precision:
     shifts: np.ndarray  # [direction, quantity] g
 
     @classmethod
-    def of(cls, rivals: Rivals, targets: Sequence[str]) -> "Precision":
-        """Without targets, every parameter that the runs share."""
+    def of(cls, rivals: Rivals, targets: Sequence[str]) -> "Precision | None":
+        """Of the best network. Without targets it takes every parameter that the runs share, if there is any."""
         model = rivals.refittable[0]
         values, shifts = _numbers(model)
         known = {p.name: p.value for p in model.network.parameters if p.value is not None} | values
@@ -43,7 +43,7 @@ class Precision:
         wanted: dict[str, Expression] = {text: _formula(text, model, known) for text in targets}
         wanted = wanted or {name: name for name, shift in shifts.items() if shift.any() and name not in own}
         if not wanted:
-            raise InputError("This result has no fitted parameter that a new run could tighten.")
+            return None
         formulas = Formulas([*wanted.values()])
         moves = (formulas.slopes(known, [*shifts]) @ np.array([*shifts.values()])).T
         for text, move in zip(wanted, moves.T):

@@ -15,7 +15,7 @@ from crninfer.planning.kinetics.sampling import Sampling
 from crninfer.planning.runs.earlier import HELD_RUN, require_spread
 from crninfer.planning.runs.space import Space
 from crninfer.results.columns import noise_sd
-from crninfer.results.predict import Setting, roll
+from crninfer.results.predict import roll
 from crninfer.results.record import Model, Record, Spread
 
 MAX_RIVALS, MAX_REACTIONS = 20, 60
@@ -24,8 +24,6 @@ MAX_RIVALS, MAX_REACTIONS = 20, 60
 class Forecast(NamedTuple):
     """What each rival predicts for one run."""
 
-    setting: Setting
-    times: np.ndarray
     mean: np.ndarray  # [rival, time, column]
     shifts: np.ndarray  # [rival, time, column, direction], for one sd of its constants
     sd: np.ndarray  # [time, column] of a measurement
@@ -93,9 +91,7 @@ class Rivals:
     def forecast(self, start: np.ndarray, times: np.ndarray) -> Forecast:
         """Raises ComputationError if a rival blows up."""
         setting = self.space.setting(start)
-        paths = [
-            roll(self.record, model, times, HELD_RUN, setting, True, True) for model in self.refittable
-        ]
+        paths = [roll(self.record, model, times, HELD_RUN, setting, True, True) for model in self.refittable]
         mean, moved = (
             np.array([path.values for path in paths]),
             [p.shifts for p in paths if p.shifts is not None],
@@ -104,7 +100,7 @@ class Rivals:
         for j, each in enumerate(moved):
             shifts[j, ..., : each.shape[2]] = each
         size = np.sqrt(np.average(mean**2, axis=0, weights=self.probability))
-        return Forecast(setting, times, mean, shifts, self.inflation * noise_sd(self.record, size))
+        return Forecast(mean, shifts, self.inflation * noise_sd(self.record, size))
 
 
 def contenders(record: Record) -> tuple[Model, ...]:

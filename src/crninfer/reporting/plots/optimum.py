@@ -49,10 +49,15 @@ def _draw_slice(axes: "Axes", best: Optimum, each: Slice) -> None:
     if best.goal.limits:
         levels = [_likely(best), best.confidence, 1.01]
         axes.contourf(each.x, each.y, each.probability, levels, colors=[_LIKELY, _SURE])
-    if len(values := each.objective[np.isfinite(each.objective)]) and np.ptp(values) > 1e-9 * np.abs(values).max():
+    if (
+        len(values := each.objective[np.isfinite(each.objective)])
+        and np.ptp(values) > 1e-9 * np.abs(values).max()
+    ):
         # By rank, since a ratio can be endless in one corner.
         heights = np.unique([float(f"{x:.3g}") for x in np.quantile(values, np.linspace(0.07, 0.93, 7))])
-        lines = axes.contour(each.x, each.y, each.objective, heights, colors=style.MUTED, linewidths=0.7, linestyles="-")
+        lines = axes.contour(
+            each.x, each.y, each.objective, heights, colors=style.MUTED, linewidths=0.7, linestyles="-"
+        )
         axes.clabel(lines, fontsize=7, fmt="%.3g")
     covered = seen(best.goal.space.record)
     (left, right), (bottom, top) = (covered.get(name, (np.nan, np.nan)) for name in (each.across, each.up))
