@@ -4,7 +4,7 @@ CORES ?= all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all figures test lint bench venv
+.PHONY: all figures test lint bench bench-petab venv
 
 all: venv
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
@@ -26,6 +26,9 @@ lint: venv
 bench: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/run.py $(ONLY)
 
+bench-petab: .venv-petab/installed
+	PATH=$(CURDIR)/.venv-petab/bin:$(PATH) python benchmarks/petab_problems.py $(PROBLEMS)
+
 venv: .venv/installed
 
 .venv/installed: envs/requirements.txt pyproject.toml
@@ -37,4 +40,9 @@ venv: .venv/installed
 .venv-peers/installed: envs/peers.txt pyproject.toml
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --requirement envs/peers.txt --editable .
+	touch $@
+
+.venv-petab/installed: envs/petab-peers.txt pyproject.toml
+	$(PYTHON) -m venv .venv-petab
+	.venv-petab/bin/python -m pip install --quiet --requirement envs/petab-peers.txt --editable .
 	touch $@

@@ -11,6 +11,7 @@ import crninfer
 from crninfer.network.model import Network
 from crninfer.network.rates import Rates
 from crninfer.ode.control import AUTO
+from crninfer.ode.schedule import STEADY
 from crninfer.ode.setting import prepare, read_setting
 from crninfer.ode.solve import solve_network
 
@@ -46,7 +47,19 @@ def _solver_alone(network: Network, x0: np.ndarray, sensitivities: bool) -> Call
     """What a fit pays for each evaluation."""
     table, start, course, _ = prepare(network, read_setting(network, x0), 0.0)
     return partial(
-        solve_network, table, start, course, _TIMES, 1e-8, 1e-16, sensitivities, False, 1_000_000, AUTO
+        solve_network,
+        table,
+        start,
+        course,
+        STEADY,
+        _TIMES,
+        1e-8,
+        1e-16,
+        sensitivities,
+        False,
+        1_000_000,
+        AUTO,
+        False,
     )
 
 

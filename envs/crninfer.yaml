@@ -7,4 +7,4 @@ dependencies:
   - pip
   - pip:
       - --constraint ../../envs/requirements.txt
-      - --editable ../..[neural,planning]
+      - --editable ../..[neural,petab,planning]

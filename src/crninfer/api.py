@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from crninfer.data.screening import Jump
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
 from crninfer.errors import InputError, require_choice, require_extra
-from crninfer.files import PathLike
+from crninfer.files import PathLike, is_petab
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.mechanism import fit_mechanism
@@ -59,6 +60,12 @@ def _check_counts(seed: int, starts: int | None) -> None:
         raise InputError("seed must be a whole number of zero or more, and starts at least 1.")
 
 
+def _is_default(value: Any, default: Any) -> bool:
+    if isinstance(value, str | list | tuple | None):
+        return (value or None) == (default or None)
+    return value is default
+
+
 def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
     """Whether the model makes at least half of each jump itself."""
     for jump in jumps:
@@ -89,10 +96,20 @@ def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
     return problem
 
 
+def _fit_petab(path: PathLike, settings: dict[str, Any], seed: int, threads: Workers) -> Result:
+    given, ends = read_petab(path), settings.pop("ends")
+    from crninfer.petab.fit import record_from
+    from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
+
+    starts, count = Starts(given, seed), settings["starts"]
+    table = read_ends(ends, count) if ends else starts.ends(range(count or DEFAULT_STARTS), threads)
+    return Result(**vars(record_from(starts, table, {"starts": len(table)}, threads)))
+
+
 @notes_inputs
 def fit(
     data: DataLike,
-    reactions: NetworkLike,
+    reactions: NetworkLike | None = None,
     initial: InitialLike = None,
     noise: str | float = "species",
     starts: int | None = None,
@@ -114,11 +131,23 @@ def fit(
     kinetics: str = "mass-action",
     aggregation: str = "product",
     learn_stoichiometry: bool = False,
+    ends: Sequence[PathLike] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Fit the constants of a given mechanism by maximum likelihood. docs/python.md describes the arguments."""
+    """Fit the constants of a mechanism, or a PEtab problem. docs/python.md describes the arguments."""
     settings = _settings(locals(), "reactions")
     _check_counts(seed, starts)
+    if is_petab(data):
+        usual = signature(fit).parameters
+        for name, value in (settings | {"reactions": reactions}).items():
+            if name not in ("starts", "ends") and not _is_default(value, usual[name].default):
+                raise InputError(f"{data}: a PEtab problem states everything itself, so drop '{name}'.")
+        with team(workers, progress) as threads:
+            return _fit_petab(data, settings, seed, threads)
+    if reactions is None or settings.pop("ends"):
+        raise InputError(
+            "fit needs the reactions, and takes no ends, unless the data are a PEtab problem's YAML file."
+        )
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)

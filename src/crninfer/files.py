@@ -33,6 +33,10 @@ def is_inline(given: object, mark: str) -> TypeGuard[str]:
     return isinstance(given, str) and mark in given and not os.path.exists(given)
 
 
+def is_petab(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in (".yaml", ".yml")
+
+
 def located(paths: Iterable[PathLike | None]) -> list[Path]:
     """The files among these, as paths that hold in any working folder. A link keeps its own name."""
     return [Path(path).parent.resolve() / Path(path).name for path in paths if path and os.path.isfile(path)]

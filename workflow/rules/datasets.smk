@@ -29,8 +29,40 @@ rule simulate_example:
         " --noise 0.005 --out {output.data:q} > {log:q} 2>&1"
 
 
+rule petab_starts:
+    """One share of a PEtab problem's starts."""
+    input:
+        files=lambda wildcards: ANALYSES[wildcards.dataset].files,
+        kernels=KERNELS,
+    output:
+        ends=f"{RESULTS}/starts/{{dataset}}/{{part}}-of-{{parts}}.csv",
+    log:
+        f"{RESULTS}/logs/petab_starts/{{dataset}}/{{part}}-of-{{parts}}.log",
+    wildcard_constraints:
+        dataset=r"[\w.-]+",
+        part=r"\d+",
+        parts=r"\d+",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 2
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(120),
+    params:
+        arguments=lambda wildcards: ANALYSES[wildcards.dataset].arguments[1:],
+    shell:
+        "crninfer starts {params.arguments:q} --part {wildcards.part}/{wildcards.parts}"
+        " --workers {threads} --out {output.ends:q} > {log:q} 2>&1"
+
+
 rule analyse_dataset:
     input:
+        ends=lambda wildcards: expand(
+            rules.petab_starts.output.ends,
+            dataset=wildcards.dataset,
+            part=range(1, ANALYSES[wildcards.dataset].jobs + 1),
+            parts=ANALYSES[wildcards.dataset].jobs,
+        ),
         files=lambda wildcards: ANALYSES[wildcards.dataset].files,
         kernels=KERNELS,
     output:
@@ -58,10 +90,11 @@ rule analyse_dataset:
         runtime=growing(60),
     params:
         arguments=lambda wildcards: ANALYSES[wildcards.dataset].arguments,
+        ends=lambda wildcards, input: [f"--ends={path}" for path in input.ends],
         folder=subpath(output.result, parent=True),
     shell:
-        "crninfer {params.arguments:q} --workers {threads} --out {params.folder:q}"
-        " > {log:q} 2>&1"
+        "crninfer {params.arguments:q} {params.ends:q} --workers {threads}"
+        " --out {params.folder:q} > {log:q} 2>&1"
 
 
 rule aggregate_datasets:

@@ -12,6 +12,7 @@ from crninfer.errors import InputError
 from crninfer.network.names import split, unquote
 
 if TYPE_CHECKING:
+    from crninfer.data.dataset import Dataset
     from crninfer.parallel import Progress
     from crninfer.reporting.result import Result
 
@@ -91,17 +92,21 @@ def analyse(
 ) -> None:
     """Say what was read, run a method on it, save the result and show it."""
     from crninfer.data.read import describe, read_data
-    from crninfer.files import located
+    from crninfer.files import is_petab, located
     from crninfer.problem.pose import steady_columns
     from crninfer.reporting.folder import result_output
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
 
     result_output(out, located(paths_among([files, *options.values()]))).check()
-    columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
-    columns["condition"] = listed(options.pop("condition", None))
-    data = read_data(files, listed(ignore), **columns)
-    print(describe(data, steady_columns(data)), flush=True)
+    data: Dataset | Path
+    if len(files) == 1 and is_petab(files[0]) and "ends" in options:
+        data, columns, options = files[0], {}, options | {"ignore": ignore}
+    else:
+        columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
+        columns["condition"] = listed(options.pop("condition", None))
+        data = read_data(files, listed(ignore), **columns)
+        print(describe(data, steady_columns(data)), flush=True)
     with progress_bar() as progress:
         result = method(data, progress=progress, **options)
         result = replace(result, settings={**result.settings, **columns})  # `design` repeats them

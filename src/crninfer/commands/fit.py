@@ -10,8 +10,10 @@ from crninfer.commands import common
 
 def command(
     data: common.Data,
-    reactions: Annotated[Path, typer.Option(help="The mechanism, as reaction text or SBML.")],
     out: common.OutFolder,
+    reactions: Annotated[
+        Path | None, typer.Option(help="The mechanism, as reaction text or SBML; none for a PEtab problem.")
+    ] = None,
     initial: common.Initial = None,
     additions: common.Additions = None,
     start_time: common.StartTime = None,
@@ -36,10 +38,13 @@ def command(
         bool, typer.Option("--learn-stoichiometry", help="Learn whole coefficients on the reactions' graph.")
     ] = False,
     starts: common.Starts = None,
+    ends: Annotated[
+        list[Path] | None, typer.Option(help="For a PEtab problem, a file from `crninfer starts`; repeat it.")
+    ] = None,
     seed: common.Seed = 0,
     workers: common.WorkerCount = None,
 ) -> None:
-    """Fit the rate constants of a known mechanism."""
+    """Fit the rate constants of a known mechanism, or a PEtab problem given by its YAML file."""
     from crninfer.api import fit
 
     options = {

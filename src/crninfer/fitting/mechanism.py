@@ -160,6 +160,12 @@ def conclude(
     return Outcome((model,), noise, (*verdict.findings, *ambiguity(model)), held_out=verdict.held_out)
 
 
+def rivals_among(fits: Sequence[Fit]) -> list[Fit]:
+    """Those after the best that may yet catch up with it, best first."""
+    best, *others = sorted(fits, key=lambda fit: fit.deviance)
+    return [fit for fit in others if fit.deviance < best.deviance + _RIVAL]
+
+
 def _misfit_of(shooting: Shooting, fit: Fit) -> np.ndarray:
     if fit.status == FAILED:
         return np.full(len(shooting.problem.data.columns), np.inf)
@@ -220,7 +226,5 @@ def fit_mechanism(
     records = (
         start_record(i, fit, given + fit.dense(len(given)), fit.deviance / 2) for i, fit in enumerate(fits)
     )
-    rivals = [
-        fit for fit in sorted(fits, key=lambda fit: fit.deviance)[1:] if fit.deviance < best.deviance + _RIVAL
-    ]
-    return replace(outcome or conclude(shooting, best, workers, others=rivals), starts=tuple(records))
+    outcome = outcome or conclude(shooting, best, workers, others=rivals_among(fits))
+    return replace(outcome, starts=tuple(records))

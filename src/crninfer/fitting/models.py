@@ -231,6 +231,9 @@ class Report:
             replace(p, value=float(values[p.name][0])) if p.name in values else p for p in declared
         )
         reactions = tuple(estimate.reaction for estimate in estimates)
+        network = replace(
+            network, conditions=(*network.conditions, *sorted(self.problem.overridden & values.keys()))
+        )
         return replace(network, reactions=reactions, parameters=fitted, initial=(), unit=None, time_unit=None)
 
     def model(

@@ -19,6 +19,8 @@ from crninfer.problem.problem import Problem
 from crninfer.results.record import Claim, Finding, Inclusion, Model, NoiseEstimate, Order, Record, Start
 from crninfer.version import VERSION
 
+STATUSES = ("converged", "stopped", "failed")  # in the optimiser's order
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -40,9 +42,8 @@ class Outcome:
 
 
 def start_record(index: int, fit: Fit, k: np.ndarray, objective: float) -> Start:
-    status = ("converged", "stopped", "failed")[fit.status]
-    value = None if fit.status == FAILED else float(objective)
-    return Start(index, status, value, fit.iterations, tuple(k.tolist()))  # type: ignore[arg-type]
+    value = float(objective) if fit.status != FAILED and np.isfinite(objective) else None
+    return Start(index, STATUSES[fit.status], value, fit.iterations, tuple(k.tolist()))  # type: ignore[arg-type]
 
 
 def record_of(

@@ -51,6 +51,7 @@ def _sbml(record: Record) -> str:
     return format_sbml(record.network, initial, record.data.time_unit, record.data.unit)
 
 
+_PETAB = "fitted_parameters.tsv"
 FILES: dict[str, Callable[[Comparison], str | bytes]] = {
     "result.json": lambda shown: json.dumps(to_dict(shown.record), allow_nan=False),
     "reactions.csv": lambda shown: csv_text(_reaction_table(shown.record)),
@@ -61,7 +62,7 @@ FILES: dict[str, Callable[[Comparison], str | bytes]] = {
 
 
 def result_output(folder: PathLike, inputs: Sequence[Path]) -> Output:
-    names = [*FILES, *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("svg", "png"))]
+    names = [*FILES, _PETAB, *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("svg", "png"))]
     return Output("a result", [Path(folder) / name for name in names], inputs, is_untouched)
 
 
@@ -69,5 +70,7 @@ def write_folder(comparison: Comparison, folder: PathLike, skip: Container[str] 
     """A file in `skip` is left out. An earlier result's copy of it is removed, as is a figure that this one lacks."""
     contents = {name: make(comparison) for name, make in FILES.items() if name not in skip}
     contents |= figure_files(comparison)
+    if table := comparison.record.extras.get("petab"):
+        contents[_PETAB] = csv_text(pd.DataFrame(table), "\t")
     output = result_output(folder, comparison.record.inputs)
     output.write({Path(folder) / name: content for name, content in contents.items()})

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from crninfer.data.dataset import Dataset
-from crninfer.files import located, split_paths
+from crninfer.files import is_petab, located, split_paths
+from crninfer.petab import petab_files
 from crninfer.results.record import Record
 
 P = ParamSpec("P")
@@ -37,6 +38,8 @@ def paths_among(arguments: Iterable[object]) -> Iterator[str]:
             yield from paths_among(value)
         elif isinstance(value, str | os.PathLike) and os.path.exists(value) and not os.path.isdir(value):
             yield os.fspath(value)
+            if is_petab(value):
+                yield from map(str, petab_files(value))
 
 
 def with_names_only(record: R, paths: Iterable[str]) -> R:

@@ -10,7 +10,7 @@ from crninfer.reporting.estimates import leading, rows_of
 from crninfer.reporting.laws import law_tables
 from crninfer.reporting.summary import searched_laws, summary_of
 from crninfer.reporting.tables import TextTable, epidemic_rates, estimate_tables
-from crninfer.reporting.wording import counted, percent
+from crninfer.reporting.wording import counted, percent, rounded
 from crninfer.results.record import Record
 
 MAX_ROWS = 25
@@ -33,7 +33,7 @@ def _printable(text: str, console: Console) -> str:
 
 def _reactions(record: Record) -> TextTable:
     cells = [
-        (str(row.number), row.estimate.reaction.equation, row.rate_law, row.constant, row.interval)
+        (str(row.number), rounded(row.estimate.reaction.equation), row.rate_law, row.constant, row.interval)
         + ("" if row.probability is None else percent(row.probability), row.flag)
         for row in leading(rows_of(record), MAX_ROWS)
     ]

@@ -47,7 +47,13 @@ def arrowed(equation: str) -> str:
     """An equation with a true arrow, and ∅ for nothing. Quoted names stay as they are."""
     signs = {"->": "→", "0": "∅"}
     pattern = r'"(?:[^"\\]|\\.)*"|->|^0(?= ->)|(?<=-> )0(?=$|;)'
-    return re.sub(pattern, lambda match: signs.get(match[0], match[0]), equation)
+    return re.sub(pattern, lambda match: signs.get(match[0], match[0]), rounded(equation))
+
+
+def rounded(equation: str) -> str:
+    """With four digits for a coefficient that holds a ratio of volumes."""
+    pattern = r'"(?:[^"\\]|\\.)*"|(?<!\S)(\d+\.\d{6,})(?= )'
+    return re.sub(pattern, lambda match: f"{float(match[1]):.4g}" if match[1] else match[0], equation)
 
 
 def raised(law: str) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ class Output:
     """The files of one save. Call `check` before the work, so that a refusal costs no time."""
 
     # A file gives way only to its own kind, since simulated data may have become a result's raw data.
-    kind: Literal["a result", "a plan", "simulated data"]
+    kind: Literal["a result", "a plan", "simulated data", "the ends of starts"]
     paths: Sequence[Path]  # all that the save may write or remove; the manifest notes the first one's inputs
     inputs: Sequence[Path] = ()
     is_own: Callable[[Path], bool] = lambda path: False  # asked about a file that no manifest lists

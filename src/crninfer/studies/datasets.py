@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crninfer.errors import InputError, nearest
-from crninfer.files import PathLike, read_text
+from crninfer.files import PathLike, is_petab, read_text
+from crninfer.petab import petab_files
 
 _FLAGS = ("reactions", "candidates", "initial", "noise")
-_COLUMNS = ("name", "data", *_FLAGS, "options")
+_COLUMNS = ("name", "data", *_FLAGS, "options", "jobs")
+_MOST_JOBS = 1_000  # which is also the usual limit of a SLURM queue
 
 
 @dataclass(frozen=True)
 class Analysis:
     arguments: list[str]  # of `crninfer`, without --out
     files: list[str]  # that it reads
+    jobs: int = 0  # among which a PEtab problem's starts are shared; 0 for any other
 
 
 def _analysis(row: dict[str, str]) -> Analysis:
@@ -24,8 +27,13 @@ def _analysis(row: dict[str, str]) -> Analysis:
     options += shlex.split(row.get("options", ""))
     named = [row[column] for column in ("data", "reactions", "candidates") if row.get(column)]
     others = [word for word in options if len(word) < 255 and Path(word).is_file()]
-    command = "fit" if row.get("reactions") else "infer"
-    return Analysis([command, row["data"], *options], list(dict.fromkeys(named + others)))
+    petab, jobs = is_petab(row["data"]), row.get("jobs") or "1"
+    if not jobs.isdecimal() or not 1 <= int(jobs) <= _MOST_JOBS or (int(jobs) > 1 and not petab):
+        raise ValueError(f"jobs must be from 1 to {_MOST_JOBS:,}, and only a PEtab problem can have several")
+    if petab and Path(row["data"]).is_file():
+        named += map(str, petab_files(row["data"]))
+    command = "fit" if petab or row.get("reactions") else "infer"
+    return Analysis([command, row["data"], *options], list(dict.fromkeys(named + others)), int(jobs) * petab)
 
 
 def read_analyses(table: PathLike, results: str) -> dict[str, Analysis]:

@@ -77,6 +77,8 @@ class Profile:
             return End(None, [])
         scale, floor = self.formula, 0.0
         step = self.curvature.quantile * self.se
+        if self.magnitude and not self.value + step > 0:  # it is zero whatever the unknowns are
+            return End(None, [])
         if self.magnitude:
             floor = min(step, self._natural) / 2 if sign > 0 and self.value < step else 0.0
             scale, step = apply("ln", total([self.formula, floor])), min(step / (self.value + floor), 0.7)

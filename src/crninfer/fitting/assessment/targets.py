@@ -131,6 +131,7 @@ class Targets:
         parts = [] if reaction.constant is None and reaction.rate is None else network.leading(reaction)
         if reaction.constant is None and reaction.rate is None:
             return float(reaction.k or 0.0) if reaction.fixed else own_name(self.problem, row)
+        parts = [part for part in parts if self.problem.overridden.isdisjoint(names(part))] or parts
         return product(parts or [name for name in reaction.names if network.is_parameter(name)][:1])
 
     @cached_property

@@ -167,4 +167,4 @@ def judge(shooting: Shooting, fit: Fit, held_out: bool = True) -> Verdict:
     findings = sorted(
         [*missed, *errors, *outlier_findings(noise, predicted)], key=lambda each: not each.serious
     )
-    return Verdict(tuple(findings), _held_out(shooting, fit) if held_out else None)
+    return Verdict(tuple(findings), _held_out(shooting, fit) if held_out and not problem.phases else None)

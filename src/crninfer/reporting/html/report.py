@@ -25,6 +25,7 @@ from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.overlay import Overlay, overlay_of
 from crninfer.reporting.plots.residuals import RESIDUALS_CAPTION, misses, residual_panels
 from crninfer.reporting.plots.style import INK
+from crninfer.reporting.plots.waterfall import waterfall_caption, waterfall_panels
 from crninfer.results.predict import Roll
 from crninfer.results.record import Record
 
@@ -33,7 +34,7 @@ MAX_ROWS = 500
 _NOTEBOOK_ROWS = 25
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
-FIGURES = ("network", "fit", "residuals", "overlay", "orders", "arrhenius", "learned", "rivals")
+FIGURES = ("network", "fit", "residuals", "overlay", "orders", "arrhenius", "learned", "rivals", "waterfall")
 """All that a result can have."""
 
 
@@ -93,6 +94,7 @@ def _contents(comparison: Comparison) -> dict[str, Any]:
         Sheet("arrhenius", arrhenius_panels(record), f"{warning} Lines are the fitted laws, with 95% bands."),
         Sheet("learned", kind_of(record).learned_panels(record), warning),
         Sheet("rivals", [rival.parting.panel for rival in answer["rivals"] if rival.parting], warning),
+        Sheet("waterfall", waterfall_panels(record), waterfall_caption(record)),
     )
     return answer | {
         "source": ", ".join(PurePath(part).name for part in record.data.source.split(", ")),

@@ -212,10 +212,13 @@ class Comparison:
             outliers = pairs(run.times, strays[:, c])
             return Series(data.columns[c], colours[c], points, limits, outliers=outliers, **curves[c])  # type: ignore[arg-type]
 
-        return [self._panel(self._title(index), [series(c) for c in group]) for group in self.groups]
+        # In a PEtab problem, an observable's scale belongs to the runs that measure it.
+        drawn = np.isfinite(data.runs[index].values).any(axis=0) | ("petab" not in self.record.extras)
+        groups = [own for group in self.groups if (own := [c for c in group if drawn[c]])]
+        return [self._panel(self._title(index), [*map(series, group)]) for group in groups]
 
     def _hidden_panels(self, run: int) -> list[Panel]:
-        if not self.hidden or not all(curves := self._curves(run, False)):
+        if not self.hidden or "petab" in self.record.extras or not all(curves := self._curves(run, False)):
             return []
         sizes = np.array([parts["curve"][1].max() for parts in curves])
         groups, names = _by_size(self.hidden[:MAX_HIDDEN], sizes), self.record.species

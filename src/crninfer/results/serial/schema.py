@@ -179,6 +179,7 @@ class SavedExtras(Struct):
 
     homeostasis: list[SavedHomeostasis] | None = None
     neural: SavedGraphNetwork = None  # type: ignore[assignment]  # it may be absent, but not null
+    petab: dict[str, list[str]] | None = None
     beta: float | None = None
     beta_low: float | None = None
     beta_high: float | None = None
