@@ -98,6 +98,7 @@ def _fastest(make: Callable[[float], Callable[[], Answer]], truth: Answer, sizes
 
 
 def gradients(folder: Path, build: Path, seed: int) -> None:
+    import amici.sim.sundials  # noqa: F401  its compiled models expect this
     from amici.importers.petab.v1 import import_petab_problem
 
     columns = "Gradient", "AMICI forward", "AMICI adjoint", "Lead", "File to gradient", "AMICI", "Lead"

@@ -1,6 +1,9 @@
 # The least that still exercises every rule. .ci/workflow checks its numbers.
 studies: [recovery, datasets]
 
+datasets:
+  table: config/tiny.tsv
+
 recovery:
   cells_per_job: 100
   cutoffs: [ratio]

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -33,9 +34,31 @@ def test_the_notebook_finds_the_network_that_it_simulated(tmp_path):
     assert constants(tmp_path / "results/tutorial") == pytest.approx(TRUTH, rel=0.1)
 
 
+def follow(page, folder):
+    """Runs the page's commands, and then its Python."""
+    (folder / "examples").symlink_to(ROOT / "examples")
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    for language, program in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
+        if blocks := re.findall(rf"```{language}\n(.*?)```", text, re.S):
+            subprocess.run([*program, "".join(blocks)], cwd=folder, check=True)
+    return folder / "results"
+
+
 def test_the_commands_of_the_tutorial_page_do_too(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"), re.S)
-    subprocess.run(["sh", "-ec", "".join(blocks)], cwd=tmp_path, check=True)
+    results = follow("tutorial.md", tmp_path)
     for name in ("inferred", "fitted"):
-        assert constants(tmp_path / "results/tutorial" / name) == pytest.approx(TRUTH, rel=0.1)
+        assert constants(results / "tutorial" / name) == pytest.approx(TRUTH, rel=0.1)
+
+
+def test_the_page_on_dosing(tmp_path):
+    results = follow("dosing.md", tmp_path)
+    assert constants(results / "fed-batch") == pytest.approx(
+        {"A + B -> P": 0.09, "B + P -> Q": 0.025}, rel=0.05
+    )
+    assert pd.read_csv(results / "tank.csv")["A"].iloc[-1] == pytest.approx(1 / 3)
+
+
+def test_the_page_on_petab_gives_one_result_however_the_starts_are_shared(tmp_path):
+    results = follow("petab.md", tmp_path)
+    whole, merged = ((results / name / "result.json").read_text() for name in ("receptor", "merged"))
+    assert whole == merged

@@ -13,7 +13,7 @@ from crninfer.data.read import DataLike, read_data
 from crninfer.data.screening import Jump
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
-from crninfer.errors import InputError, require_choice, require_extra
+from crninfer.errors import InputError, nearest, require_choice, require_extra
 from crninfer.files import PathLike, is_petab
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.likelihood.noise import Noise, is_estimated
@@ -261,6 +261,11 @@ def infer(
         measured = Measurements.of(data, observe, None, is_estimated(noise))
     measured = measured.cut_at_jumps() if is_estimated(noise) else measured
     names, units = [*measured.species, *_names(hidden)], (data.unit, data.time_unit)
+    for name in sorted(data.added - {*names}) if candidates is None else ():
+        raise InputError(
+            f"additions: {name!r} is not a species of the data.{nearest(name, names)} "
+            "Declare an unmeasured one with --hidden."
+        )
     scope = scope_of(names, laws == "any", overall, exclude, formulas, _names(reservoirs)) if free else None
     if overall is not None:
         candidates, formulas, reservoirs = overall, None, None

@@ -48,7 +48,9 @@ def check_example(found: pd.DataFrame) -> None:
 def main(results: str, *others: str) -> None:
     tables = tables_of(results)
     check_recovery(tables["cells"], tables["starts"], tables["estimates"])
-    check_example(tables["datasets"])
+    datasets = dict(iter(tables["datasets"].groupby("dataset")))
+    check_example(datasets["example"])
+    np.testing.assert_allclose(datasets["receptor"].set_index("reaction")["k"]["Rp -> R"], 0.15, rtol=0.2)
     assert {path.stem for path in Path(results, "figures").glob("*.png")} == set(FIGURE_TABLES)
     for other in map(tables_of, others):
         assert other.keys() == tables.keys()

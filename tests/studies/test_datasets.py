@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from crninfer import InputError
@@ -30,9 +32,17 @@ def test_rows_become_commands_that_depend_on_their_files(tmp_path):
         ("name\tdata\n../a\tx.csv\n", "line 2: each row needs a name"),
         ("name\tdata\na\n", "line 2: the data file is missing"),
         ("name\tdata\na\tx.csv\tA=1\n", "line 2: there are more cells"),
+        ("name\tdata\tjobs\na\tx.csv\t2\n", "only a PEtab problem"),
         ("name\tdata\toptions\na\tx.csv\t--keep 'a\n", "line 2: No closing quotation"),
     ],
 )
 def test_a_bad_list_is_refused_with_its_place(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_a_petab_row_depends_on_every_file_of_its_problem(tmp_path):
+    folder = Path(__file__).parents[2] / "examples/petab"
+    found = read(tmp_path, f"name\tdata\tjobs\none\t{folder}/problem.yaml\t3\n")["one"]
+    assert (found.arguments[0], found.jobs) == ("fit", 3)
+    assert {*map(Path, found.files)} == {*folder.iterdir()}

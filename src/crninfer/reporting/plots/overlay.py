@@ -195,7 +195,7 @@ def overlay_of(comparison: Comparison) -> Overlay | None:
     record = comparison.record
     if not record.orders or len(record.data.runs) < 2 or record.best.segments is not None:
         return None
-    if not (drawn := list(_normalised(comparison))[:_MOST_REACTIONS]):
+    if record.data.dosed or not (drawn := list(_normalised(comparison))[:_MOST_REACTIONS]):
         return None
     whole = [
         each.panel(arrowed(each.estimate.reaction.equation), each.orders, each.courses) for each in drawn

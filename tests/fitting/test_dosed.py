@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import crninfer
+from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.long_records import segments_of
+from crninfer.fitting.optimisers.starts import weak_start
+from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.parallel import Workers
+from crninfer.problem.flaws import Flaws
+from crninfer.problem.initial import with_additions
+from crninfer.problem.pose import Measurements
+
+TRUTH = {"A + B -> P": 0.9, "B + P -> Q": 0.25}
+LINES = [f"{equation}; {k}" for equation, k in TRUTH.items()]
+START = "A=1,volume=10,*=0"
+FEED = [{"time": 0, "until": 6, "volume": 5, "B": 3}, {"time": 8, "volume": 2, "A": 2}]
+
+
+def fed_batch(sd=0.005, seed=0, count=49, additions=FEED):
+    frame = crninfer.simulate(LINES, START, np.linspace(0, 12, count), additions=additions).to_frame()
+    frame.iloc[:, 1:] += sd * np.random.default_rng(seed).normal(size=(count, 4))
+    return frame
+
+
+def posed(frame):
+    data = with_additions(crninfer.read_data(frame), FEED, START)
+    return Measurements.of(data, screen=False).pose(crninfer.read_network([*TRUTH]), START)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fed_batch_run_gives_back_its_network(seed):
+    result = crninfer.infer(fed_batch(seed=seed), initial=START, additions=FEED, workers=1)
+    assert {e.reaction.equation: e.reaction.k for e in result.best.estimates} == pytest.approx(
+        TRUTH, rel=0.04
+    )
+    assert result.adequate and not any(finding.kind == "jump" for finding in result.findings)
+
+
+def test_a_declared_dose_is_no_jump_and_is_saved_and_predicted(tmp_path):
+    times, dose = np.arange(0, 32.0, 2), {"time": 15, "A": 1}
+    a = np.exp(-0.2 * times) + (times > 15) * np.exp(-0.2 * (times - 15))
+    frame = pd.DataFrame({"time": times, "A": a, "B": 1 + (times > 15) - a})
+    frame[["A", "B"]] += 0.01 * np.random.default_rng(1).normal(size=(len(times), 2))
+    crninfer.infer(frame, additions=dose, workers=1).save(tmp_path)
+    result = crninfer.load(tmp_path)
+    (estimate,) = result.best.estimates
+    assert (
+        estimate.reaction.equation == "A -> B" and estimate.low < 0.2 < estimate.high and not result.findings
+    )
+    np.testing.assert_allclose(result.predict(times)["A"], a, atol=0.02)
+    np.testing.assert_allclose(result.predict(times, "A=1,B=0")["A"], np.exp(-0.2 * times), atol=0.01)
+    other = result.predict([5, 10], "*=0", additions={"time": 5, "A": 2}, bands=True)
+    assert other["A"][0] == 0 and other["A_low"][1] < 2 / np.e < other["A_high"][1]
+
+
+def test_each_run_has_its_own_rows_and_volume():
+    slow = [{"time": 1, "until": 11, "volume": 5, "B": 3}]
+    frames = [
+        fed_batch().assign(experiment="fast"),
+        fed_batch(seed=1, additions=slow).assign(experiment="slow"),
+    ]
+    rows = pd.concat(
+        [pd.DataFrame(FEED).assign(experiment="fast"), pd.DataFrame(slow).assign(experiment="slow")]
+    )
+    initial = pd.DataFrame(
+        {"experiment": ["fast", "slow"], "A": 1, "B": 0, "P": 0, "Q": 0, "Volume (L)": 0.01}
+    )
+    result = crninfer.fit(
+        pd.concat(frames), [*TRUTH], initial, additions=rows.rename(columns={"volume": "volume (mL)"})
+    )
+    assert [e.reaction.k for e in result.best.estimates] == pytest.approx([*TRUTH.values()], rel=0.02)
+
+
+def test_a_stock_that_is_too_strong_is_named_and_buys_no_reaction():
+    frame = fed_batch(additions=[{**FEED[0], "B": 3.15}, FEED[1]])
+    result = crninfer.infer(frame, initial=START, additions=FEED, workers=1)
+    assert {e.reaction.equation for e in result.best.estimates} == {*TRUTH}
+    assert any("stock of B" in finding.message for finding in result.findings)
+
+
+def test_the_gradient_crosses_the_breakpoints_with_every_flaw():
+    problem = posed(fed_batch()).with_flaws(Flaws(weighed=0.03, speed=0.05, gain=0.02, offset=0.01))
+    shooting = Shooting(problem, Noise.of(problem.samples, 0.01), rtol=1e-10)
+    fit = Fit(np.arange(2), np.array([0.8, 0.3]), 0.01 * np.sin(np.arange(len(problem.parameters))))
+    steps = 1e-6 * np.eye(len(fit.point))
+    sides = [
+        [shooting.measure(fit.at(fit.point + sign * step)).deviance for step in steps] for sign in (1, -1)
+    ]
+    np.testing.assert_allclose(
+        shooting.evaluate(fit).gradient, np.subtract(*sides) / 4e-6, rtol=1e-4, atol=1e-2
+    )
+
+
+def test_the_weak_form_and_segments_respect_the_additions():
+    problem, k = posed(fed_batch(sd=0, count=241)), np.array([*TRUTH.values()])
+    fit = weak_start(WeakForm.of(problem), np.arange(2))[1]
+    np.testing.assert_allclose(fit.k, k, rtol=1e-4)
+    segments, true = segments_of(problem, Noise.of(problem.samples, 0.01), Workers()), replace(fit, k=k)
+    path = segments.at(true, segments.first_nodes(true, smooth=False))
+    assert len(path.pieces) > 10
+    np.testing.assert_allclose(path.predicted, problem.samples.value, atol=1e-5)
+
+
+def test_a_reagent_that_is_added_but_not_measured_must_be_declared():
+    frame = fed_batch().drop(columns="B")
+    with pytest.raises(crninfer.InputError, match="'B' is not a species.*--hidden"):
+        crninfer.infer(frame, initial=START, additions=FEED)
+    result = crninfer.fit(frame, [*TRUTH], START, additions=FEED, workers=1)
+    assert [e.reaction.k for e in result.best.estimates] == pytest.approx([*TRUTH.values()], rel=0.05)
