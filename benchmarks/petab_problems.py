@@ -6,7 +6,6 @@ The folder holds NAME/problem.yaml for problems of the PEtab benchmark collectio
 import argparse
 import logging
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -32,11 +31,16 @@ RACED = ("Boehm", "Bruno", "Crauste")
 _TOLERANCES = 10.0 ** -np.arange(4, 12)
 _ACCURACY = 1e-4  # of ln L, and of the gradient in the logarithms, each relative to its size
 
-_OURS = "import crninfer; crninfer.read_petab({path!r}).gradient()"
+_OURS = """
+import crninfer.api, crninfer.petab.problem
+print(sum(os.times()[:4]))
+crninfer.read_petab({path!r}).gradient()
+"""
 _THEIRS = """
 import petab.v1 as petab, amici.sim.sundials as sundials
 from amici.importers.petab.v1 import import_petab_problem
 from amici.sim.sundials.petab.v1 import simulate_petab
+print(sum(os.times()[:4]))
 problem = petab.Problem.from_yaml({path!r})
 model = import_petab_problem(problem, {folder!r}, model_name={name!r}, verbose=False)
 solver = model.create_solver()
@@ -48,12 +52,11 @@ Answer = tuple[float, np.ndarray, float]
 """ln L, its gradient, and the CPU seconds that they took."""
 
 
-def _process(code: str) -> float:
-    """The CPU seconds of a fresh Python, with any compiler that it calls."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def _process(code: str) -> tuple[float, float]:
+    """The CPU seconds of a fresh Python, with any compiler that it calls: after its imports, and in all."""
+    whole = f"import os{code}print(sum(os.times()[:4]))"
+    lines = subprocess.run([sys.executable, "-c", whole], check=True, capture_output=True).stdout.splitlines()
+    return float(lines[-1]) - float(lines[0]), float(lines[-1])
 
 
 def _ours(path: Path, at: dict[str, float], rtol: float) -> Callable[[], Answer]:
@@ -101,7 +104,16 @@ def gradients(folder: Path, build: Path, seed: int) -> None:
     import amici.sim.sundials  # noqa: F401  its compiled models expect this
     from amici.importers.petab.v1 import import_petab_problem
 
-    columns = "Gradient", "AMICI forward", "AMICI adjoint", "Lead", "File to gradient", "AMICI", "Lead"
+    columns = (
+        "Gradient",
+        "AMICI forward",
+        "AMICI adjoint",
+        "Lead",
+        "File to gradient",
+        "AMICI",
+        "Lead",
+        "With imports",
+    )
     header("A log-likelihood with its gradient", "Problem", *columns)
     _process(
         _OURS.format(path=str(folder / TIMED[0] / "problem.yaml"))
@@ -123,8 +135,13 @@ def gradients(folder: Path, build: Path, seed: int) -> None:
             *(partial(_amici, problem, model, at, m) for m in ("forward", "adjoint")),
         )
         ours, *theirs = (_fastest(make, truth, sizes) for make in makers)
-        leads = f"{min(theirs) / ours:.1f}×", f"{first[1] / first[0]:.1f}×"
-        row([name, *map(duration, (ours, *theirs)), leads[0], *map(duration, first), leads[1]])
+        (own_first, own_whole), (their_first, their_whole) = first
+        times = (
+            *map(duration, (ours, *theirs)),
+            f"{min(theirs) / ours:.1f}×",
+            *map(duration, (own_first, their_first)),
+        )
+        row([name, *times, f"{their_first / own_first:.0f}×", f"{their_whole / own_whole:.1f}×"])
 
 
 def _successes(path: Path, count: int, seed: int) -> tuple[np.ndarray, float, float]:

@@ -32,15 +32,25 @@ _LARGE = 2_000  # species × constants, past which many starts of single shootin
 MAX_PROFILED_CONSTANTS = 40  # past this, a profile's many refits would take minutes
 _RESTARTS = 8  # from better optima that the profiles turn up
 _ROUGH, _PRECISE = 1e-4, 1e-8  # the integrator's tolerances: for finding an optimum, and for what is reported
+_ARRIVED, _NEAR = 0.1, 0.01  # in deviance, and as a share of each unknown: then two starts have one optimum
 _RIVAL = 15.0  # in deviance; a start that ends further behind will not catch up once the noise is learnt
 
 
-def descend(shooting: Shooting, start: Fit, patience: int = 60) -> Fit:
-    """Cross the decades in ln k, then finish in k, where a constant can reach zero."""
+def descend(shooting: Shooting, start: Fit, patience: int = 60, known: Fit | None = None) -> Fit:
+    """Cross the decades in ln k, then finish in k, where a constant can reach zero.
+
+    One that arrives at a `known` optimum ends there.
+    """
     options = Options(log_scale=True, iterations=patience, tolerance=1e-2)
     rough = slowed_until_stable(shooting.problem, lambda fit: shooting.refine(fit, options), start)
     if rough.status == FAILED:
         return rough
+    if (
+        known
+        and abs(rough.deviance - known.deviance) < _ARRIVED
+        and (np.abs(rough.point - known.point) <= _NEAR * np.abs(known.point)).all()
+    ):
+        return replace(known, iterations=rough.iterations)
     fit = shooting.refine(rough, Options(iterations=patience, tolerance=1e-3))
     return replace(fit, iterations=fit.iterations + rough.iterations)
 
@@ -58,8 +68,9 @@ def _confirmed(shooting: Shooting, starts: Sequence[Fit], fits: Sequence[Fit]) -
     for i in np.argsort([fit.deviance for fit in fits], kind="stable").tolist():
         if min(fit.deviance for fit in found) < found[i].deviance or found[i].status == FAILED:
             break
-        if not np.isfinite(precise.measure(found[i]).deviance):
-            found[i] = descend(precise, starts[i])
+        if np.isfinite(precise.measure(found[i]).deviance):
+            break
+        found[i] = descend(precise, starts[i])
     return found
 
 
@@ -162,7 +173,10 @@ def conclude(
 
 def rivals_among(fits: Sequence[Fit]) -> list[Fit]:
     """Those after the best that may yet catch up with it, best first."""
-    best, *others = sorted(fits, key=lambda fit: fit.deviance)
+    best, *others = sorted(
+        {fit.point.tobytes(): fit for fit in fits if fit.status != FAILED}.values(),
+        key=lambda fit: fit.deviance,
+    )
     return [fit for fit in others if fit.deviance < best.deviance + _RIVAL]
 
 
@@ -203,7 +217,11 @@ def fit_mechanism(
         )
     starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
-    fits = workers.map(lambda start: descend(shooting, start), starts[:wanted], "Fitting")
+    first = descend(shooting, starts[0])
+    fits = [
+        first,
+        *workers.map(lambda start: descend(shooting, start, known=first), starts[1:wanted], "Fitting"),
+    ]
     fits = _confirmed(shooting, starts, fits)
     best, outcome = min(fits, key=lambda fit: fit.deviance), None
     if count and is_poor(shooting, best):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crninfer.compiled.jit import inline
-from crninfer.compiled.lanes import LANES, fma, load, splat, times, total
+from crninfer.compiled.lanes import LANES, fma, load, padded, splat, times, total
 from crninfer.ode.rates import System
 
 DONE, TOO_MANY_STEPS, BLEW_UP, SWITCH, BAD_INPUT, CROSSED = range(6)
@@ -43,21 +43,21 @@ class Position(NamedTuple):
 
 @inline
 def error_ratio(
-    system: System, control: Control, sizes: np.ndarray, work: np.ndarray, error: int, old: int, new: int
+    n: int, control: Control, sizes: np.ndarray, work: np.ndarray, error: int, old: int, new: int
 ) -> float:
     """The root mean square of work[error] over the tolerance, for a step from work[old] to work[new].
 
     `sizes` [width] is each parameter's size, which turns a sensitivity into a concentration.
     """
-    n, size = system.table.n_species, work.shape[1]
+    offset, width, size = padded(n), len(sizes), work.shape[1]
     state = sensitivity = 0.0
     for i in range(n):
         allowed = control.atol[i] + control.rtol * max(abs(work[old, i]), abs(work[new, i]))
         state += (work[error, i] / allowed) ** 2
-        if system.width:
+        if width:
             errors = values = splat(0.0)
-            for p in range(0, system.width, LANES):
-                at = system.offset + i * system.width + p
+            for p in range(0, width, LANES):
+                at = offset + i * width + p
                 e = times(load(work, error * size + at), load(sizes, p))
                 s = times(load(work, new * size + at), load(sizes, p))
                 errors, values = fma(e, e, errors), fma(s, s, values)

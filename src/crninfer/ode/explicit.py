@@ -70,7 +70,7 @@ def advance_explicit(
         for j in range(7):
             weights[j + 1] = h * _ERROR[j]
         combine(work, _ESTIMATE, weights, work, 8)
-        ratio = error_ratio(system, control, sizes, work, _ESTIMATE, 0, _TRIAL)
+        ratio = error_ratio(system.table.n_species, control, sizes, work, _ESTIMATE, 0, _TRIAL)
         if ratio > 1:
             h *= max(0.1, 0.9 * ratio**-0.2)
             rejected = True

@@ -53,6 +53,22 @@ def read_dosing(
     ).get("")
 
 
+def plain_start(network: Network, initial: StartLike) -> np.ndarray | None:
+    """The initial values, if the network is plain and they are just a number for each species. Most calls are so."""
+    if not network.plain:
+        return None
+    if isinstance(initial, np.ndarray):
+        return (
+            initial.astype(float)
+            if initial.shape == (len(network.species),) and initial.dtype.kind == "f"
+            else None
+        )
+    if isinstance(initial, dict) and all(name in network.index or name == "*" for name in initial):
+        values = [initial.get(name, initial.get("*")) for name in network.species]
+        return np.array(values, float) if all(isinstance(value, int | float) for value in values) else None
+    return None
+
+
 def read_setting(
     network: Network, initial: StartLike, defaults: Mapping[str, float] | None = None
 ) -> dict[str, float]:

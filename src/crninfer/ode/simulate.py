@@ -12,7 +12,7 @@ from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.ode.control import AUTO, BAD_INPUT, BLEW_UP, DONE, EXPLICIT, STIFF
 from crninfer.ode.schedule import STEADY
-from crninfer.ode.setting import StartLike, prepare, read_dosing, read_setting
+from crninfer.ode.setting import StartLike, plain_start, prepare, read_dosing, read_setting
 from crninfer.ode.solve import solve_network
 
 if TYPE_CHECKING:
@@ -68,15 +68,11 @@ def simulate(
     dosing, stages = None, STEADY
     if additions is not None:
         initial, dosing = read_dosing(network, initial, additions, (network.time_unit, network.unit))
-    if (
-        network.plain
-        and isinstance(initial, np.ndarray)
-        and initial.shape == (n,)
-        and initial.dtype.kind == "f"
-    ):
-        table, start, course, per_k = network.table, np.array(initial, float), STEADY, None
-    else:
+    course, per_k = STEADY, None
+    if (start := plain_start(network, initial)) is None:
         table, start, course, per_k = prepare(network, read_setting(network, initial), start_time, dosing)
+    else:
+        table = network.table
     if dosing is not None:
         stages, start = (
             dosing.begun(start_time).stages(network.species, start_time),

@@ -9,7 +9,7 @@ import numpy as np
 
 from crninfer.compiled.jit import inline, loop, routine, whole
 from crninfer.compiled.lanes import add, assign
-from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System, dilution
+from crninfer.ode.rates import JACOBIAN, SLOT_SPECIES, SLOT_START, System
 
 
 class Factors(NamedTuple):
@@ -73,14 +73,15 @@ def analyse(system: System) -> Factors:
 
 
 @loop
-def factorise(system: System, lu: Factors, c: float) -> None:
-    row, diagonal = lu.row, 1.0 + c * dilution(system)
+def factorise(place: np.ndarray, value: np.ndarray, lu: Factors, c: float, dilution: float) -> None:
+    """It takes only these parts of the system, since passing the whole would cost more than a small matrix does."""
+    row, diagonal = lu.row, 1.0 + c * dilution
     for step in range(len(lu.order)):
         i = lu.order[step]
         for e in range(lu.start[step], lu.end[i]):
             row[lu.species[e]] = 0.0
-        for slot in range(system.place[SLOT_START, i], system.place[SLOT_START, i + 1]):
-            row[system.place[SLOT_SPECIES, slot]] = -c * system.value[JACOBIAN, slot]
+        for slot in range(place[SLOT_START, i], place[SLOT_START, i + 1]):
+            row[place[SLOT_SPECIES, slot]] = -c * value[JACOBIAN, slot]
         row[i] += diagonal
         for e in range(lu.start[step], lu.pivot[i]):
             j = lu.species[e]

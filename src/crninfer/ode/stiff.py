@@ -11,7 +11,7 @@ from crninfer.compiled.lanes import add, assign, combine, fill
 from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
 from crninfer.ode.dense import interpolate
 from crninfer.ode.events import first_crossing
-from crninfer.ode.rates import System, derivative, fastest_rate, jacobian, rates
+from crninfer.ode.rates import System, derivative, dilution, fastest_rate, jacobian, rates
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
 
 _MAX_ORDER = 5
@@ -32,8 +32,8 @@ def _blend(target: np.ndarray, row: int, weights: np.ndarray, work: np.ndarray, 
 
 
 @loop
-def _error(system: System, control: Control, sizes: np.ndarray, work: np.ndarray, row: int) -> float:
-    return error_ratio(system, control, sizes, work, row, 0, _TRIAL)
+def _error(n: int, control: Control, sizes: np.ndarray, work: np.ndarray, row: int) -> float:
+    return error_ratio(n, control, sizes, work, row, 0, _TRIAL)
 
 
 @loop
@@ -97,7 +97,7 @@ def advance_stiff(
     An infinite `end` is reached once the state is at rest.
     """
     _, t, h, filled, steps = position
-    size, offset, began = work.shape[1], system.offset, steps
+    n, size, offset, began = system.table.n_species, work.shape[1], system.offset, steps
     sensitive = system.width > 0
     fill(work, size, (ROWS - 1) * size, 0.0)
     derivative(system, t, work, whole(0), work, whole(1), system.width)
@@ -124,7 +124,7 @@ def advance_stiff(
         if c != factored or age > 20:
             derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), whole(0))
             jacobian(system)
-            factorise(system, lu, c)
+            factorise(system.place, system.value, lu, c, dilution(system))
             factored, age, rate = c, 0, 0.3
         rate = _newton(system, control, lu, work, arrival, c, rate)
         if rate < 0 and age:  # try again with a fresh Jacobian
@@ -132,13 +132,13 @@ def advance_stiff(
             continue
         if rate >= 0 and sensitive:
             derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), system.width)
-            factorise(system, lu, c)
+            factorise(system.place, system.value, lu, c, dilution(system))
             at, count = _CORRECTION * size + offset, size - offset
             assign(work, at, c, work, _UPDATE * size + offset, count)
             add(work, at, -1.0, work, _HISTORY * size + offset, count)
             solve_rows(lu, work, at, system.width)
             add(work, _TRIAL * size + offset, 1.0, work, at, count)
-        ratio = _ERROR[order] * _error(system, control, sizes, work, whole(_CORRECTION)) if rate >= 0 else 1e9
+        ratio = _ERROR[order] * _error(n, control, sizes, work, whole(_CORRECTION)) if rate >= 0 else 1e9
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:
@@ -157,7 +157,7 @@ def advance_stiff(
                 filled += 1
             if crossing < np.inf:
                 return Position(CROSSED, crossing, h, filled, steps)
-            if end == np.inf and _error(system, control, sizes, work, whole(1)) * max(t, control.horizon) < h:
+            if end == np.inf and _error(n, control, sizes, work, whole(1)) * max(t, control.horizon) < h:
                 return Position(DONE, end, h, filled, steps)
             if t == end:
                 return Position(DONE, t, h, filled, steps)
@@ -167,7 +167,7 @@ def advance_stiff(
                     return Position(SWITCH, t, h, filled, steps)
                 factor, current = 0.0, order
                 for other in range(max(1, current - 1), min(_MAX_ORDER, current + 1) + 1):
-                    error = _ERROR[other] * _error(system, control, sizes, work, other + 1)
+                    error = _ERROR[other] * _error(n, control, sizes, work, other + 1)
                     gain = min(10.0, (3 * error + 1e-12) ** (-1 / (other + 1)))
                     if gain > factor:
                         factor, order = gain, other

@@ -23,6 +23,8 @@ def random_start(problem: Problem, rows: np.ndarray, rng: np.random.Generator) -
     level, faster = rng.uniform(0.0, 1.5), max(np.log10(problem.samples.resolution) - 2.5, 0.0)
     decades = level + rng.uniform(-1.0, 1.0 + faster * rng.random(), len(rows))
     theta = problem.parameters
+    if not len(theta):
+        return Fit(rows, problem.natural_k[rows] * 10**decades, theta.guess)
     unsure = np.array([not slot.informed for slot in theta.slots], bool)
     draw = rng.uniform(-1.0, 1.0, len(theta)) * unsure
     (low, high), shaping = theta.bounds, theta.having("rate")
@@ -48,10 +50,13 @@ def slowed_until_stable(problem: Problem, optimise: Callable[[Fit], Fit], start:
     return fit
 
 
+def _rough(weak: WeakForm, rows: np.ndarray) -> Fit:
+    return weak.refine(Fit(rows, weak.problem.natural_k[rows], weak.problem.parameters.guess), Options())
+
+
 def weak_start(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:
     """The weak form's estimate, refitted once with the noise that its rates pass on."""
-    rough = weak.refine(Fit(rows, weak.problem.natural_k[rows], weak.problem.parameters.guess), Options())
-    weak = weak.guided(rough)
+    weak = weak.guided(rough := _rough(weak, rows))
     return weak, weak.refine(rough, Options())
 
 
@@ -59,7 +64,8 @@ def informed_starts(problem: Problem, rows: np.ndarray) -> list[Fit]:
     """The user's constants, where any are given, and the weak form's, where every species is measured."""
     starts, natural = [], problem.natural_k[rows]
     if (weak := WeakForm.of(problem)) is not None:
-        starts.append(weak_start(weak, rows)[1].k)
+        rough = _rough(weak, rows)
+        starts.append(replace(weak, guide=rough).refine(rough, Options()).k)
     given = problem.table.k[rows]
     if np.isfinite(given).any() or problem.parameters.having("rate").any():
         starts.append(np.where(np.isfinite(given), given, starts[0] if starts else natural))
