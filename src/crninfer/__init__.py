@@ -18,6 +18,7 @@ _HOMES = {
     "load": "crninfer.reporting.result",
     "fit": "crninfer.api",
     "infer": "crninfer.api",
+    "compare": "crninfer.api",
     "design": "crninfer.planning.kinetics.design",
     "generate": "crninfer.studies.metabolic",
     "sir": "crninfer.api",

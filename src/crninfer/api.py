@@ -1,6 +1,6 @@
 """The Python front door for fitting, inference and epidemics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -27,6 +27,12 @@ from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
+from crninfer.selection.compare.conclusion import conclude_contest
+from crninfer.selection.compare.contest import Contest
+from crninfer.selection.compare.families import with_family
+from crninfer.selection.compare.hypotheses import ModelsLike, pose_all, read_models, together
+from crninfer.selection.compare.lineup import Lineup
+from crninfer.selection.compare.roles import RolesLike
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual
 
@@ -69,6 +75,15 @@ def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
         if np.nansum((made / result.data.scale - seen) ** 2) > np.nansum(seen**2) / 4:
             return False
     return True
+
+
+def _whole_or_cut(
+    fitted: Callable[[Measurements, Workers], Result], measured: Measurements, threads: Workers, may_cut: bool
+) -> Result:
+    """Runs are cut at their jumps, unless the mechanism follows those and so has explained them."""
+    result = fitted(measured, threads)
+    cut = measured.cut_at_jumps() if may_cut else measured
+    return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
 
 
 @notes_inputs
@@ -131,10 +146,51 @@ def fit(
         return Result(**vars(record_of("fit", measured, problem, outcome, seed, settings)))
 
     with team(workers, progress) as threads:
-        result = fitted(measured, threads)
-        cut = measured.cut_at_jumps() if is_estimated(noise) and kinetics != "neural" else measured
-        # A mechanism that follows what looks like a jump has explained it.
-        return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
+        return _whole_or_cut(fitted, measured, threads, is_estimated(noise) and kinetics != "neural")
+
+
+@notes_inputs
+def compare(
+    data: DataLike,
+    models: ModelsLike | None = None,
+    initial: InitialLike = None,
+    noise: str | float = "species",
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    *,
+    family: str | None = None,
+    roles: RolesLike = None,
+    correlation: str = "auto",
+    start_time: float | None = None,
+    exact_initial: bool = False,
+    reference_temperature: float | None = None,
+    observe: ObserveLike = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Result:
+    """Rank given mechanisms by their evidence. `reading` goes to `read_data`; docs/compare.md describes the rest."""
+    settings = _settings(locals(), "models", "reading") | reading
+    _check_counts(seed, starts)
+    data = read_data(data, **reading)
+    lineup = Lineup(data, read_initial(initial, data), read_models(models))
+    if family is not None:
+        lineup = with_family(lineup, family, roles, observe)
+    elif roles is not None:
+        raise InputError("--roles says how a family maps onto the data, so it needs --family.")
+    if len(networks := lineup.networks) < 2:
+        raise InputError("Give at least two models with --model, or a --family; `fit` takes a single one.")
+
+    def fitted(measured: Measurements, threads: Workers) -> Result:
+        problems = pose_all(measured, networks, lineup.given, start_time, reference_temperature)
+        errors = Noise.of(next(iter(problems.values())).samples, noise, correlation, exact_initial)
+        (contest := Contest.of(problems, errors, starts, seed, threads)).run()
+        outcome, best = conclude_contest(contest), problems[contest.ranked()[0]]
+        return Result(**vars(lineup.finished(record_of("compare", measured, best, outcome, seed, settings))))
+
+    measured = Measurements.of(lineup.data, observe, together(networks.values()), is_estimated(noise))
+    with team(workers, progress) as threads:
+        return _whole_or_cut(fitted, measured, threads, is_estimated(noise))
 
 
 @notes_inputs

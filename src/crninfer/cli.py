@@ -15,7 +15,7 @@ from crninfer.errors import ComputationError, InputError
 from crninfer.saving.atomic import finish_saving
 from crninfer.version import VERSION
 
-COMMANDS = ("infer", "fit", "simulate", "generate", "sir", "suggest", "design")
+COMMANDS = ("infer", "fit", "compare", "simulate", "generate", "sir", "suggest", "design")
 
 app = typer.Typer(
     help=f"crninfer {VERSION}: which reactions are happening, how sure that is, and which experiment comes next.",

@@ -32,7 +32,16 @@ class InitialValues:
     free: np.ndarray  # [run, species] whether it is estimated
 
 
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """Initial values that have been read already."""
+
+    runs: Given
+
+
 def read_initial(initial: InitialLike, data: Dataset) -> Given:
+    if isinstance(initial, Stated):
+        return initial.runs
     if isinstance(initial, list | tuple | np.ndarray):
         raise InputError("initial must name its species, as in {'A': 1, '*': 0}, or be a table.")
 

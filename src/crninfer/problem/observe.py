@@ -103,7 +103,7 @@ def observed_species(data: Dataset, signals: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _formula(column: str, text: str, species: Collection[str], scales: list[str]) -> Expression:
+def signal_formula(column: str, text: str, species: Collection[str], scales: list[str]) -> Expression:
     """Each `?` gets a name, which joins `scales`."""
     first = len(scales)
 
@@ -145,7 +145,9 @@ def observation_of(
                 f"{data.source}: column {column!r} matches no species of the reactions.{nearest(column, species)} "
                 "Drop it with --ignore, or say what it measures with --observe."
             )
-        formulas.append(_formula(column, signals[column], known, signed) if column in signals else column)
+        formulas.append(
+            signal_formula(column, signals[column], known, signed) if column in signals else column
+        )
         if known.isdisjoint(used := names(formulas[-1])):
             hint = next(filter(None, (nearest(name, species) for name in used)), "")
             raise InputError(f"observe: {signals[column]!r} is not a species, and holds none.{hint}")

@@ -33,8 +33,8 @@ def paths_among(arguments: Iterable[object]) -> Iterator[str]:
     for value in arguments:
         if isinstance(value, Dataset):
             yield from split_paths(value.source)
-        elif isinstance(value, list | tuple):
-            yield from paths_among(value)
+        elif isinstance(value, list | tuple | dict):
+            yield from paths_among(value.values() if isinstance(value, dict) else value)
         elif isinstance(value, str | os.PathLike) and os.path.exists(value) and not os.path.isdir(value):
             yield os.fspath(value)
 

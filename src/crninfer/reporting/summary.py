@@ -52,7 +52,23 @@ def _unsettled(record: Record) -> bool:
     return not statuses <= {"estimated", "fixed"}
 
 
+def _named_headline(record: Record) -> tuple[Level, str]:
+    name, probability = record.best.name, record.best.probability or 0.0
+    missed = [finding.serious for finding in record.findings if finding.kind == "misfit"]
+    if record.problems:
+        return "bad", "None of the models fits the data" if any(missed) else "Do not rely on this ranking"
+    if missed:
+        return "open", f"The best model, {name}, fits closely, but not exactly"
+    if probability >= SURE:
+        return "good", f"The data point to one model: {name}"
+    if probability >= LIKELY:
+        return "open", f"The best model is {name}, but it has rivals"
+    return "open", "The data do not single out one model"
+
+
 def _headline(record: Record) -> tuple[Level, str]:
+    if record.best.name:
+        return _named_headline(record)
     best, size = record.best, counted(len(record.best.estimates), "reaction")
     if record.problems:
         return "bad", "Do not rely on this model"
@@ -84,6 +100,12 @@ def _ranking(record: Record, rows: list[Row]) -> str:
     if record.best.probability is None:
         return "It was not weighed against other networks, and others may fit as well."
     count = len(record.credible)
+    if name := record.best.name:
+        text = (
+            f"Of the {len(record.networks)} models, {name} has probability {percent(record.best.probability)}"
+        )
+        text += "." if count == 1 else f"; it takes {count} to reach 95%."
+        return text + " That does not show that it is right." * bool(record.problems)
     share = f"The best network has probability {percent(record.best.probability)} among those searched"
     together = _whatever_the_laws(record)
     if percent(together) != percent(record.best.probability):

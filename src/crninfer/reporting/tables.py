@@ -1,5 +1,6 @@
 """The tables beside that of the reactions, which the terminal, the report and the notebook share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -70,7 +71,9 @@ def _parameters(record: Record) -> TextTable:
         "95% interval",
         "Note",
     )
-    combined = len({quantity.name for quantity in best.derived}) > len(best.network.derived)
+    combined = any(
+        q.name not in dict(best.network.derived) and re.search("[*/^+]", q.name) for q in best.derived
+    )
     note = "Of a combination, the data fix the whole but not the parts. Unnamed constants go by their reaction, as k2."
     rows = [(quantity.name, quantity.run or "", *stated(quantity)) for quantity in named]
     return TextTable.of("Parameters", headings, rows, note * combined)

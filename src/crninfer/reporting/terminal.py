@@ -8,6 +8,7 @@ from rich.table import Table
 
 from crninfer.reporting.estimates import leading, rows_of
 from crninfer.reporting.laws import law_tables
+from crninfer.reporting.models import model_tables
 from crninfer.reporting.summary import searched_laws, summary_of
 from crninfer.reporting.tables import TextTable, epidemic_rates, estimate_tables
 from crninfer.reporting.wording import counted, percent
@@ -75,7 +76,7 @@ def show(record: Record) -> None:
     before, after = ([], comments) if searched_laws(record) else (comments, [])
     for line in (*before, ""):
         say(line)
-    tables = _reactions(record), *estimate_tables(record), *law_tables(record)
+    tables = *model_tables(record), _reactions(record), *estimate_tables(record), *law_tables(record)
     for table in (table for table in tables if table.rows):
         if table.title:
             say(table.title, "bold")

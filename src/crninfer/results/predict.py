@@ -54,7 +54,7 @@ def run_setting(record: Record, model: Model, run: int) -> dict[str, float]:
 
 def added_species(record: Record) -> list[str]:
     """Those that the search proposed, and that no user can weigh out."""
-    return [name for name, _ in record.network.initial if record.command == "infer"]
+    return [name for name, _ in record.network.initial if record.command in ("infer", "compare")]
 
 
 def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> dict[str, float]:

@@ -78,6 +78,7 @@ class Model:
     parameters: tuple[Quantity, ...] = ()
     derived: tuple[Quantity, ...] = ()  # those asked for, then combinations of what is not known singly
     optima: tuple[Optimum, ...] = ()  # empty unless there are several; the first is this model
+    name: str | None = None  # as `compare` was given it
     probability: float | None = None
     score: float | None = None  # −2 ln probability, up to a constant
     alternatives: tuple[tuple[str, ...], ...] = ()  # other networks with identical dynamics, as reaction text

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crninfer.network.names import split
-from crninfer.reporting import estimates, laws, summary, tables, wording
+from crninfer.reporting import estimates, laws, models, summary, tables, wording
 from crninfer.reporting.html.chart import Chart
 from crninfer.reporting.html.drawing import draw
 from crninfer.reporting.html.rivals import rivals_of
@@ -54,6 +54,7 @@ def _answer(record: Record, most_rows: int) -> dict[str, Any]:
         "rows": estimates.leading(estimates.rows_of(record), most_rows),
         "quantities": tables.epidemic_rates(record),
         "tables": [*tables.estimate_tables(record), *laws.law_tables(record)],
+        "models": models.model_tables(record),
         "laws_first": summary.searched_laws(record),
         "most_rows": most_rows,
         "drawing": draw(record),

@@ -56,6 +56,7 @@ class RecordFields(Struct, kw_only=True):
 
 
 class ModelFields(Struct, kw_only=True):
+    name: Name | None = None
     probability: Annotated[float, Meta(ge=0, le=1 + 1e-9)] | None  # a sum of shares may round upwards
     score: float | None
     sse: float

@@ -22,17 +22,19 @@ _DISSENT = 0.2  # enough that nothing on which the searches disagree is called s
 _MOST = 600  # networks
 
 
-def occam(shooting: Shooting, fit: Fit, laws: bool = False) -> float:
+def occam(shooting: Shooting, fit: Fit, laws: bool = False, centred: bool = False) -> float:
     """−2 ln of the share of the prior's volume that the data leave to the constants, with θ profiled out.
 
     With `laws`, the parameters of the rates are charged too: a magnitude as if its prior were as broad as a
-    constant's, and one without a prior as if it could lie anywhere within twice its size.
+    constant's, and one without a prior as if it could lie anywhere within twice its size. If that prior is
+    `centred` on the magnitude's typical size, one that runs off to where it does nothing is still charged.
     """
     theta, found = shooting.problem.parameters, shooting.evaluate(fit)
     information = shooting.reduced(found).hessian if found.blocks.size else found.hessian
     shared, median = slice(theta.n_shared), _MEDIAN * shooting.problem.natural_k[fit.rows]
     charged = (theta.having("rate") & laws)[shared]
-    width = np.where(theta.positive, 4 * fit.theta, 2 * theta.size)
+    broad = np.fmin((theta.size + fit.theta) ** 2 / theta.size, theta.bounds[1] - theta.bounds[0])
+    width = np.where(theta.positive, broad if centred else 4 * fit.theta, 2 * theta.size)
     width = np.where(theta.precision > 0, np.sqrt(2 * np.pi / np.maximum(theta.precision, 1e-300)), width)[
         shared
     ]

@@ -1,0 +1,1 @@
+"""Rank a few given mechanisms by their evidence, under one model of the errors."""
