@@ -166,13 +166,17 @@ def compare(
     exact_initial: bool = False,
     reference_temperature: float | None = None,
     observe: ObserveLike = None,
+    ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
     progress: Progress | None = None,
-    **reading: Any,
 ) -> Result:
-    """Rank given mechanisms by their evidence. `reading` goes to `read_data`; docs/compare.md describes the rest."""
-    settings = _settings(locals(), "models", "reading") | reading
+    """Rank given mechanisms by their evidence. docs/compare.md describes the arguments."""
+    settings = _settings(locals(), "models")
     _check_counts(seed, starts)
-    data = read_data(data, **reading)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
     lineup = Lineup(data, read_initial(initial, data), read_models(models))
     if family is not None:
         lineup = with_family(lineup, family, roles, observe)

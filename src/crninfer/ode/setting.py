@@ -45,6 +45,7 @@ def read_setting(
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
     starts = {**dict(network.initial), **rest, **defaults, **given}
     others = [] if network.plain else [*_rate_names(network)]
+    others += [name for name in network.conditions if name in defaults]  # which a rival network may need
     others += [TEMPERATURE] * (network.reference is not None)
     others += names(*(starts.get(name) for name in network.species if not is_number(starts.get(name))))
     needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]

@@ -73,6 +73,7 @@ def new_setting(record: Record, model: Model, run: int, initial: StartLike) -> d
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }
+    named |= {p.name: p.value for p in model.network.parameters if p.fixed and p.value is not None}
     setting = read_setting(model.network, initial, named | defaults)
     return {name: value for name, value in setting.items() if named.get(name) != value}
 

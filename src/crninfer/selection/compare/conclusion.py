@@ -21,7 +21,7 @@ from crninfer.selection.compare.contest import Contest, Entry
 from crninfer.selection.compare.hypotheses import on_same_species
 from crninfer.selection.search.posterior import TEMPERING, inclusions
 
-_PRECISE: dict[str, Any] = {"rtol": 1e-7, "max_steps": 50_000}
+_PRECISE: dict[str, Any] = {"rtol": 1e-7, "max_steps": 5_000}
 
 
 def _model(shooting: Shooting, fit: Fit) -> Model:
@@ -62,6 +62,8 @@ def conclude_contest(contest: Contest) -> Outcome:
         for each in outcome.findings
     )
     notes = [f"Probabilities compare these {len(models)} models alone."]
+    if (temperature := shooting.noise.temperature) > 1:
+        notes.append(f"The residuals are smooth, so every {temperature:.2g} values were counted as one.")
     notes += (
         f"Model {name!r} could not be integrated from any start, so it was left out."
         for name in contest.shootings

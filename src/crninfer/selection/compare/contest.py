@@ -5,7 +5,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from crninfer.errors import ComputationError
 from crninfer.fitting.flaw_sizes import flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.likelihood.noise_shape import differs
+from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
+from crninfer.problem.flaws import Flaws
 from crninfer.fitting.mechanism import descend
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.starts import generator, informed_starts, random_start, slowed_until_stable
@@ -22,10 +23,11 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.settling import settle, with_flaws
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
-from crninfer.selection.laws.search import ordinary
+from crninfer.selection.laws.search import errors_at, noise_differs, ordinary
 from crninfer.selection.search.evidence import occam
 
 _FIT = Options(log_scale=True, iterations=30, tolerance=0.02)
+_ROUGH, _FINE = 1e-4, 1e-7  # the integrator's tolerances; its error must stay well under the noise
 _HOPELESS = 25.0  # in score; a model this far behind has under a ten-thousandth of the leader's probability
 # Before the data, each further parameter makes a model e times less probable. Laplace's approximation alone
 # charges nothing for one that the data cannot see, which would leave a model level with its own special case.
@@ -67,9 +69,19 @@ def _inherited(problem: Problem, start: Fit, relative: Entry) -> Fit:
     return Fit(start.rows, point[: len(start.rows)], point[len(start.rows) :])
 
 
+def _errors(shooting: Shooting, fit: Fit) -> tuple[Noise, Flaws]:
+    """As `fit` learns them. But a smooth misfit is a few errors, not many, and must not make a ranking sure."""
+    learnt, settled = settle(shooting, fit, tolerance=1e-2)
+    noise = learnt.noise
+    if noise.may_correlate and lack_of_fit(noise, learnt.predicted(settled), len(settled.point)):
+        return errors_at(shooting.with_noise(replace(shooting.noise, may_correlate=False)), fit)
+    return noise, ordinary(learnt.problem.flaws)
+
+
 @dataclass(eq=False)
 class Contest:
     shootings: dict[str, Shooting]
+    stated: Noise  # before anything was learnt
     seed: int
     workers: Workers
     starts: int | None = None  # for each model; by default, as many as it seems to need
@@ -82,9 +94,9 @@ class Contest:
         cls, problems: Mapping[str, Problem], noise: Noise, starts: int | None, seed: int, workers: Workers
     ) -> "Contest":
         shootings = {
-            name: Shooting(each, noise, rtol=1e-4, max_steps=3_000) for name, each in problems.items()
+            name: Shooting(each, noise, rtol=_ROUGH, max_steps=3_000) for name, each in problems.items()
         }
-        return cls(shootings, seed, workers, starts, ends={name: [] for name in problems})
+        return cls(shootings, noise, seed, workers, starts, ends={name: [] for name in problems})
 
     def ranked(self) -> list[str]:
         return sorted(self.entries, key=lambda name: self.entries[name].score)
@@ -151,15 +163,16 @@ class Contest:
     def relearn(self) -> bool:
         """Learn the errors at the leader. If they changed, refit every model under them."""
         _, old, fit = self.leader
-        new, fit = settle(old, fit, tolerance=1e-2)
-        flaws = ordinary(new.problem.flaws)
-        same = not flaws_differ(old.problem.flaws, flaws) and np.all(old.noise.dropped == new.noise.dropped)
-        if same and not differs(old.noise, new.noise, new.predicted(fit)):
+        noise, flaws = _errors(old.with_noise(self.stated), fit)
+        predicted = old.predicted(fit)
+        rtol = _FINE if relative_misfit(noise, predicted).min() < 20 * _ROUGH else old.rtol
+        same = not flaws_differ(old.problem.flaws, flaws) and not noise_differs(old.noise, noise, predicted)
+        if same and rtol == old.rtol:
             return False
         jobs = []
         for name, shooting in self.shootings.items():
             start = self.entries[name].fit if name in self.entries else self._start(name)
-            self.shootings[name], start = with_flaws(shooting.with_noise(new.noise), start, flaws)
+            self.shootings[name], start = with_flaws(replace(shooting, noise=noise, rtol=rtol), start, flaws)
             jobs.append((name, start))
         self.entries, self.ends = {}, {name: [] for name in self.shootings}
         self._round(jobs, finish=True)

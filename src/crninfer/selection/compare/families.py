@@ -28,12 +28,12 @@ Texts = dict[str, str]
 
 def _substrate_and_product(cast: Casting) -> None:
     """A substrate that is not followed is the input of which there is most."""
-    cast.choose("S", cast.free(cast.spent)[:1])
+    cast.choose("P", cast.free(cast.made)[:1])
+    cast.choose("S", cast.reactants[:1])
     always = [name for name in cast.free(cast.inputs) if (cast.amounts[name] > 0).all()]
     enough = max((np.nanmax(np.diff(cast.courses[name], axis=0)) for name in cast.made), default=0.0)
     cast.choose("S", always, lambda name: cast.amounts[name].max() > 0.8 * enough)  # but for noise
     cast.require("S", "which is the substrate")
-    cast.choose("P", cast.free(cast.made)[:1])
 
 
 def _enzyme(cast: Casting, texts: Texts) -> Texts:
@@ -52,7 +52,7 @@ def _catalysis(cast: Casting, texts: Texts) -> Texts:
     _substrate_and_product(cast)
     cast.choose("cat", cast.inputs, cast.is_catalytic)
     cast.require("cat", "how much catalyst each run has")
-    others = sorted(cast.free(cast.spent), key=lambda name: not cast.is_varied(name))
+    others = sorted(cast.reactants, key=lambda name: not cast.is_varied(name))
     cast.choose("B", others[:1])
     return (
         texts if cast.roles.get("B") else {name: text.replace(" + B ", " ") for name, text in texts.items()}
@@ -156,9 +156,8 @@ def with_family(own: Lineup, family: str, roles: RolesLike, observe: ObserveLike
     for name in own.networks.keys() & texts.keys():
         raise InputError(f"The {family} family has a model named {name!r} too. Rename yours.")
     networks = {name: _in_own_names(text, cast) for name, text in texts.items()}
-    taken = [
-        f"{name} as the {chosen.roles[role]}" for role, name in cast.roles.items() if name not in ("", role)
-    ]
+    called = {name: chosen.roles[role] for role, name in cast.roles.items() if name not in ("", role)}
+    taken = [f"{name} as the {what}" for name, what in called.items() if name.casefold() != what]
     notes = (f"The {family} family takes {', '.join(taken)}; --roles changes that.",) * bool(taken)
     lineup = Lineup(_with_loadings(cast), own.given, networks, notes, cast.roles.get("parent"))
     lineup = _with_metabolites(lineup, cast) if lineup.parent else lineup

@@ -1,7 +1,7 @@
 """Which of the user's names is the substrate, the catalyst and so on: by what it is called, or how it behaves."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -78,6 +78,13 @@ class Casting:
         return sorted((name for name in self.courses if self._change(name) < -_MOVES), key=self._change)
 
     @property
+    def reactants(self) -> list[str]:
+        """Of what is spent, that which gives the product one for one; or else all of it."""
+        moved = {name: abs(np.nansum(last - first)) for name, (first, last) in self.courses.items()}
+        formed = moved.get(self.roles.get("P", ""), np.inf)
+        return self.free([name for name in self.spent if formed / 1.5 < moved[name] < 1.5 * formed] or self.spent)
+
+    @property
     def made(self) -> list[str]:
         return [name for name in self.courses if self._change(name) > _MOVES]
 
@@ -100,7 +107,7 @@ class Casting:
         x = self.amounts[name]
         return bool((x > 0).all() and x.max() < _SCARCE * np.fmax.reduce(self.amounts[self.roles["S"]]))
 
-    def assign(self, asked: RolesLike, possible: Iterable[str]) -> None:
+    def assign(self, asked: RolesLike, possible: Collection[str]) -> None:
         """The roles that the user gave, and then those that a name gives away, such as `substrate` or `S0`."""
         stated = parse_pairs(asked, "roles") if isinstance(asked, str) else dict(asked or {})
         known = [*self.amounts, *(name for each in self.observed.values() for name in each)]
@@ -112,12 +119,10 @@ class Casting:
             if name and name in self.roles.values():
                 raise InputError(f"roles: {name!r} has two roles.")
             self.roles[role] = name
-        for role in possible:
+        for role in filter(_SPELLINGS.__contains__, possible):
             spelt = re.compile(rf"(?:{_SPELLINGS[role]})(?:[ _]?(?:0|tot|total|conc))?", re.IGNORECASE)
-            if role != "B":  # too common a name to mean anything
-                self.choose(
-                    role, sorted(filter(spelt.fullmatch, known), key=lambda n: n not in self.courses)[:1]
-                )
+            found = self.free(filter(spelt.fullmatch, known))
+            self.choose(role, sorted(found, key=lambda name: name not in self.courses)[:1])
 
     def choose(self, role: str, names: Iterable[str], fits: Callable[[str], bool] = bool) -> None:
         """Give an open role to the one free name that fits it. Among several, only the user can choose."""
@@ -127,7 +132,8 @@ class Casting:
                 f"{self.data.source}: {' or '.join(found)} could be {role}. "
                 f"Say which, as in --roles '{role}={found[0]}'."
             )
-        self.roles |= {role: name for name in found}
+        if found:
+            self.roles[role] = found[0]
 
     def free(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in self.roles.values()]

@@ -85,6 +85,21 @@ def ordinary(flaws: Flaws) -> Flaws:
     return Flaws(*map(min, flaws, _LARGEST_FLAWS))
 
 
+def errors_at(shooting: Shooting, fit: Fit) -> tuple[Noise, Flaws]:
+    """The errors of a law that may be only nearly right."""
+    noise, flaws = shooting.noise, shooting.problem.flaws
+    for count in range(4):  # the flaws come first, since a shape of the noise would hide them
+        predicted, before = shooting.predicted(fit), noise
+        shooting = shooting.with_noise(noise := _noise_at(noise, predicted, count > 0))
+        learnt = (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws if noise.flaws else flaws
+        if flaws_differ(flaws, learnt := ordinary(at_least(learnt, noise))):
+            (shooting, fit), flaws = model.applied(sizes, learnt), learnt
+        elif count and not noise_differs(before, noise, predicted):
+            break
+        fit = refit if (refit := shooting.refine(fit, _FIT)).status != FAILED else fit
+    return noise, flaws
+
+
 @dataclass(eq=False)
 class LawSearch:
     base: Problem  # of the measured species
@@ -207,25 +222,11 @@ class LawSearch:
             self.expand(waiting[0])
             idle = 0 if self.best.score < record - 0.5 else idle + (waiting[0].score > record)
 
-    def _errors_at(self, tried: Tried) -> tuple[Noise, Flaws]:
-        shooting, fit = tried.shooting, tried.fit
-        noise, flaws = shooting.noise, shooting.problem.flaws
-        for count in range(4):  # the flaws come first, since a shape of the noise would hide them
-            predicted, before = shooting.predicted(fit), noise
-            shooting = shooting.with_noise(noise := _noise_at(noise, predicted, count > 0))
-            learnt = (sizes := (model := FlawModel(shooting)).sizes(fit)).flaws if noise.flaws else flaws
-            if flaws_differ(flaws, learnt := ordinary(at_least(learnt, noise))):
-                (shooting, fit), flaws = model.applied(sizes, learnt), learnt
-            elif count and not _noise_differs(before, noise, predicted):
-                break
-            fit = refit if (refit := shooting.refine(fit, _FIT)).status != FAILED else fit
-        return noise, flaws
-
     def relearn(self, keep: int = 12) -> bool:
         """Learn the errors at the best mechanism. If they changed, go on from the best few, and of each kind."""
         ranked = self.ranked()
-        noise, flaws = self._errors_at(ranked[0])
-        if flaws == self.flaws and not _noise_differs(
+        noise, flaws = errors_at(ranked[0].shooting, ranked[0].fit)
+        if flaws == self.flaws and not noise_differs(
             self.noise, noise, ranked[0].shooting.predicted(ranked[0].fit)
         ):
             return False
@@ -303,6 +304,6 @@ class LawSearch:
                 return
 
 
-def _noise_differs(old: Noise, new: Noise, predicted: np.ndarray) -> bool:
+def noise_differs(old: Noise, new: Noise, predicted: np.ndarray) -> bool:
     changed = np.any(old.dropped != new.dropped) or abs(np.log(old.temperature / new.temperature)) > 0.25
     return bool(changed) or differs(old, new, predicted, 0.15)
