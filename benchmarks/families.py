@@ -56,7 +56,9 @@ def decay(kind: str, rng: np.random.Generator) -> tuple[pd.DataFrame, dict[str, 
         "FOMC": lambda t: (1 + fast * t / alpha) ** -alpha,
         "hockey stick": lambda t: np.exp(-fast * np.minimum(t, bend) - slow * np.maximum(t - bend, 0)),
     }[kind]
-    truth = {name: brentq(lambda t, x: left(t) - x, 0, 1e6, (x,)) for name, x in (("DT50", 0.5), ("DT90", 0.1))}
+    truth = {
+        name: brentq(lambda t, x: left(t) - x, 0, 1e6, (x,)) for name, x in (("DT50", 0.5), ("DT90", 0.1))
+    }
     return pd.DataFrame({"time": DAYS, "parent": 100 * left(DAYS) + rng.normal(0, 2, len(DAYS))}), truth
 
 
@@ -68,7 +70,11 @@ def score(family: str, kinds: tuple[str, ...], draw: Callable, problems: int, se
         began = time.process_time()
         result = crninfer.compare(data, family=family, workers=1)
         credible = [model.name for model in result.credible]
-        row = {"right": result.best.name == kind, "claimed": result.best.probability, "covered": kind in credible}
+        row = {
+            "right": result.best.name == kind,
+            "claimed": result.best.probability,
+            "covered": kind in credible,
+        }
         row |= {"first order rejected": "first order" not in credible} if family == "degradation" else {}
         own = next(model for model in result.networks if model.name == kind)
         for q in (*own.parameters, *own.derived):

@@ -17,8 +17,9 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.settling import with_flaws
 from crninfer.problem.flaws import Flaws
 from crninfer.results.record import Model
-from crninfer.selection.compare.contest import Contest, Entry
+from crninfer.selection.compare.contest import Contest
 from crninfer.selection.compare.hypotheses import on_same_species
+from crninfer.selection.compare.scores import Entry, ranking
 from crninfer.selection.search.posterior import TEMPERING, inclusions
 
 _PRECISE: dict[str, Any] = {"rtol": 1e-7, "max_steps": 5_000}
@@ -28,7 +29,7 @@ def _model(shooting: Shooting, fit: Fit) -> Model:
     """With Wald's intervals. Of a loose magnitude that is large, such as an idle Ki, they hold for its inverse."""
     evaluation, report = shooting.evaluate(fit), Report(shooting.problem, fit)
     found, theta = report.wald(Curvature.at(shooting, fit.point, evaluation)), shooting.problem.parameters
-    for place in np.flatnonzero(theta.positive & (fit.theta > theta.size)) + len(fit.k):
+    for place in (np.flatnonzero(theta.positive & (fit.theta > theta.size)) + len(fit.k)).tolist():
         value, low, high = found.of.get(unknown(place), (0.0, None, None))
         if low is None and high is not None:
             found.of[unknown(place)] = Interval(value, value**2 / high, None)
@@ -43,8 +44,7 @@ def _rival(entry: Entry, flaws: Flaws) -> Model:
 
 
 def conclude_contest(contest: Contest) -> Outcome:
-    ranked = contest.ranked()
-    entries = [contest.entries[name] for name in ranked]
+    ranked, entries = zip(*ranking(contest.entries).items())
     shooting, others = replace(entries[0].shooting, **_PRECISE), contest.others(ranked[0])
     outcome = conclude(shooting, entries[0].fit, contest.workers, others=others, settled=True)
     flaws = Flaws(*(outcome.noise.flaws.get(kind, 0.0) for kind in Flaws._fields))

@@ -6,52 +6,34 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.errors import ComputationError
+from crninfer.errors import ComputationError, InputError
+from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.flaw_sizes import flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
-from crninfer.fitting.assessment.adequacy import lack_of_fit, relative_misfit
-from crninfer.problem.flaws import Flaws
 from crninfer.fitting.mechanism import descend
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.starts import generator, informed_starts, random_start, slowed_until_stable
 from crninfer.fitting.residuals.residual import Fit
-from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.fitting.settling import settle, with_flaws
+from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
+from crninfer.fitting.settling import with_flaws
 from crninfer.parallel import Workers
+from crninfer.problem.flaws import NO_FLAWS, Flaws
 from crninfer.problem.problem import Problem
-from crninfer.selection.laws.search import errors_at, noise_differs, ordinary
-from crninfer.selection.search.evidence import occam
+from crninfer.selection.compare.error_model import shared_errors, with_prior_at
+from crninfer.selection.compare.scores import Entry, ranking, score_of
+from crninfer.selection.laws.search import noise_differs
 
 _FIT = Options(log_scale=True, iterations=30, tolerance=0.02)
 _ROUGH, _FINE = 1e-4, 1e-7  # the integrator's tolerances; its error must stay well under the noise
 _HOPELESS = 25.0  # in score; a model this far behind has under a ten-thousandth of the leader's probability
-# Before the data, each further parameter makes a model e times less probable. Laplace's approximation alone
-# charges nothing for one that the data cannot see, which would leave a model level with its own special case.
-_EACH = 2.0
 _CLOSE = 6.0  # in deviance; another optimum this near may belong in an interval
 # Starts for each model. One that could be credible gets more, since a small gain changes its probability.
 _STARTS, _CONTENDER_STARTS = 5, 12
+_FEW = 60  # values; with fewer, starts are so cheap that each model gets twice as many as a contender
 _RELEARNINGS = 3  # the leader seldom changes more than once
-
-
-class Entry(NamedTuple):
-    score: float  # −2 ln of the evidence
-    shooting: Shooting
-    fit: Fit
-
-
-def score_of(shooting: Shooting, fit: Fit) -> float:
-    """Laplace's approximation for the rates' shared parameters, and BIC's charge for every other unknown."""
-    theta = shooting.problem.parameters
-    shared = theta.having("rate")[: theta.n_shared].sum()
-    others = np.count_nonzero(~theta.having("flaw")) - shared
-    charge = occam(shooting, fit, laws=True, centred=True) + others * np.log(shooting.n_values)
-    charge += _EACH * (len(fit.k) + shared)
-    return float(np.nan_to_num(fit.deviance + charge, nan=np.inf))
 
 
 def _keys(problem: Problem, rows: np.ndarray) -> list:
@@ -69,15 +51,6 @@ def _inherited(problem: Problem, start: Fit, relative: Entry) -> Fit:
     return Fit(start.rows, point[: len(start.rows)], point[len(start.rows) :])
 
 
-def _errors(shooting: Shooting, fit: Fit) -> tuple[Noise, Flaws]:
-    """As `fit` learns them. But a smooth misfit is a few errors, not many, and must not make a ranking sure."""
-    learnt, settled = settle(shooting, fit, tolerance=1e-2)
-    noise = learnt.noise
-    if noise.may_correlate and lack_of_fit(noise, learnt.predicted(settled), len(settled.point)):
-        return errors_at(shooting.with_noise(replace(shooting.noise, may_correlate=False)), fit)
-    return noise, ordinary(learnt.problem.flaws)
-
-
 @dataclass(eq=False)
 class Contest:
     shootings: dict[str, Shooting]
@@ -93,17 +66,22 @@ class Contest:
     def of(
         cls, problems: Mapping[str, Problem], noise: Noise, starts: int | None, seed: int, workers: Workers
     ) -> "Contest":
+        for name, each in problems.items():
+            if (len(each.network) + len(each.scale)) * each.data.n_values > MAX_SHOOTING_SIZE:
+                raise InputError(
+                    f"Model {name!r} is past the limit of {MAX_SHOOTING_SIZE:,} values × unknowns."
+                )
         shootings = {
             name: Shooting(each, noise, rtol=_ROUGH, max_steps=3_000) for name, each in problems.items()
         }
         return cls(shootings, noise, seed, workers, starts, ends={name: [] for name in problems})
 
     def ranked(self) -> list[str]:
-        return sorted(self.entries, key=lambda name: self.entries[name].score)
+        return list(ranking(self.entries))
 
     @property
     def leader(self) -> Entry:
-        return min(self.entries.values(), key=lambda entry: entry.score)
+        return self.entries[self.ranked()[0]]
 
     def others(self, name: str) -> list[Fit]:
         """Where its other starts ended, if that is nearly as good."""
@@ -138,15 +116,19 @@ class Contest:
 
         for (name, _), entry in zip(jobs, self.workers.map(fitted, jobs)):
             self.ends[name].append(entry.fit)
-            if np.isfinite(entry.score) and (
-                name not in self.entries or entry.score < self.entries[name].score
-            ):
+            held = self.entries.get(name)
+            if np.isfinite(entry.score) and (held is None or entry.score < held.score):
                 self.entries[name] = entry
         self.workers.report("Comparing the models", sum(map(len, self.ends.values())))
 
     def _wants_more(self, name: str) -> bool:
         contends = name not in self.entries or self.entries[name].score < self.leader.score + _HOPELESS
-        return len(self.ends[name]) < (self.starts or (_CONTENDER_STARTS if contends else _STARTS))
+        usual = _CONTENDER_STARTS if contends else _STARTS
+        return len(self.ends[name]) < (self.starts or (2 * _CONTENDER_STARTS if self._is_small else usual))
+
+    @property
+    def _is_small(self) -> bool:
+        return self.stated.n_values < _FEW
 
     def _spend_starts(self) -> None:
         while waiting := [name for name in self.shootings if self._wants_more(name)]:
@@ -160,15 +142,7 @@ class Contest:
         if not self.entries:
             raise ComputationError("None of the models could be integrated: they blow up.")
 
-    def relearn(self) -> bool:
-        """Learn the errors at the leader. If they changed, refit every model under them."""
-        _, old, fit = self.leader
-        noise, flaws = _errors(old.with_noise(self.stated), fit)
-        predicted = old.predicted(fit)
-        rtol = _FINE if relative_misfit(noise, predicted).min() < 20 * _ROUGH else old.rtol
-        same = not flaws_differ(old.problem.flaws, flaws) and not noise_differs(old.noise, noise, predicted)
-        if same and rtol == old.rtol:
-            return False
+    def _refit(self, noise: Noise, flaws: Flaws, rtol: float) -> None:
         jobs = []
         for name, shooting in self.shootings.items():
             start = self.entries[name].fit if name in self.entries else self._start(name)
@@ -176,11 +150,26 @@ class Contest:
             jobs.append((name, start))
         self.entries, self.ends = {}, {name: [] for name in self.shootings}
         self._round(jobs, finish=True)
+
+    def relearn(self) -> bool:
+        """Learn the errors at the leader. If they changed, refit every model under them."""
+        _, old, fit = self.leader
+        noise, flaws = shared_errors(old.with_noise(self.stated), fit)
+        predicted = old.predicted(fit)
+        rtol = _FINE if relative_misfit(noise, predicted).min() < 20 * _ROUGH else old.rtol
+        same = not flaws_differ(old.problem.flaws, flaws) and not noise_differs(old.noise, noise, predicted)
+        if same and rtol == old.rtol:
+            return False
+        self._refit(noise, flaws, rtol)
         return True
 
     def run(self) -> None:
         """New errors may be excusing a wrong leader, so its rivals then get fresh starts."""
         self.explore()
+        if self._is_small:
+            _, shooting, fit = min(self.entries.values(), key=lambda entry: entry.fit.deviance)
+            self.stated = with_prior_at(shooting, fit)
+            self._refit(self.stated, NO_FLAWS, _ROUGH)
         for _ in range(_RELEARNINGS):
             leader = self.ranked()[0]
             if not self.relearn():

@@ -17,6 +17,7 @@ from crninfer.network.names import quote
 from crninfer.network.parameters import Parameter
 from crninfer.network.text import parse_network, unused
 from crninfer.problem.conditions import as_conditions
+from crninfer.problem.initial import Given
 from crninfer.problem.observe import ObserveLike, parse_observe, signal_formula
 from crninfer.selection.compare.degradation import with_metabolites
 from crninfer.selection.compare.hypotheses import names_in, together
@@ -40,6 +41,7 @@ def _enzyme(cast: Casting, texts: Texts) -> Texts:
     _substrate_and_product(cast)
     cast.choose("I", cast.inputs, lambda name: cast.amounts[name].min() == 0)
     cast.choose("E", cast.inputs, cast.is_catalytic)
+    cast.choose("I", cast.inputs, cast.is_varied)
     if not cast.roles.get("E"):
         texts = {name: re.sub(r"kcat(?: \* E)?", "Vmax", text) for name, text in texts.items()}
     if (inhibitor := cast.roles.get("I")) and cast.is_varied(inhibitor):
@@ -66,7 +68,17 @@ def _degradation(cast: Casting, texts: Texts) -> Texts:
         raise InputError(
             f"{cast.data.source}: cannot tell which column is the parent. Name it, as in --roles 'parent=NAME'."
         )
-    return texts
+    if not (end := max(run.times[-1] for run in cast.data.runs)) > 0:
+        raise InputError(
+            f"{cast.data.source}: there is no sample after time 0, when the substance is applied."
+        )
+    # Each has the same guess at its first phase, so that none gains by its prior. A later break would be none.
+    guesses = {
+        "FOMC": f"beta = {end / 8}",
+        "DFOP": f"faster = {8 / end}",
+        "hockey stick": f"tb = {end / 8} in 0..{end}",
+    }
+    return {name: text + guesses.get(name, "") for name, text in texts.items()}
 
 
 class _Family(NamedTuple):
@@ -109,8 +121,12 @@ def _in_own_names(text: str, cast: Casting) -> Network:
 
 
 def _with_loadings(cast: Casting) -> Dataset:
-    """A catalyst, enzyme or inhibitor that was measured counts as what each run began with."""
-    loaded = [name for role in ("cat", "E", "I") if (name := cast.roles.get(role, "")) in cast.courses]
+    """A catalyst, enzyme or inhibitor that was measured counts as what each run began with, like any input."""
+    loaded = [
+        name
+        for role, name in cast.roles.items()
+        if name in cast.courses and (role in ("cat", "E", "I") or name in cast.inputs)
+    ]
     data = as_conditions(cast.data, loaded)
     runs = (
         replace(
@@ -127,9 +143,11 @@ def _with_metabolites(lineup: Lineup, cast: Casting) -> Lineup:
     if not (formed := cast.free(name for name in cast.courses if name not in cast.inputs)):
         return lineup
     places = {name: cast.data.columns.index(name) for name in formed}
-    given = [
-        {name: 0.0 for name, c in places.items() if run.times[0] == 0 and not run.measured[0, c] > 0}
-        | dict(own)
+    given: Given = [
+        {
+            **{name: 0.0 for name, c in places.items() if run.times[0] == 0 and not run.measured[0, c] > 0},
+            **own,
+        }
         for run, own in zip(cast.data.runs, lineup.given)
     ]
     networks = {name: with_metabolites(network, formed) for name, network in lineup.networks.items()}

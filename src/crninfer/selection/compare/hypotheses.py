@@ -72,7 +72,7 @@ def pose_all(
         lacking = [each for each in everything if each in seen and each not in network.index]
         own = {"*", *data.conditions, *data.columns, *names_in(network)}
         absent = {each: 0.0 for each in lacking if each not in data.columns}  # a part of some signal
-        stated = Stated([absent | {key: x for key, x in run.items() if key in own} for run in given])
+        stated = Stated([{**absent, **{key: x for key, x in run.items() if key in own}} for run in given])
         network = replace(network, species=(*network.species, *lacking))
         try:
             return measured.pose(network, stated, start, reference_temperature)

@@ -10,8 +10,9 @@ import numpy as np
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
+from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.names import unquote
-from crninfer.problem.conditions import level, loadings
+from crninfer.problem.conditions import level
 from crninfer.problem.initial import Given
 
 RolesLike = str | Mapping[str, str] | None
@@ -42,16 +43,19 @@ class Casting:
     @cached_property
     def amounts(self) -> dict[str, np.ndarray]:
         """[run] at the start, of everything that the user named; NaN where that is unknown."""
-        data, found = self.data, {}
+        data, found = self.data, {name: first for name, (first, _) in self.courses.items()}
         for name in dict.fromkeys(name for run in self.given for name in run if name != "*"):
-            found[name] = np.array(
-                [x if isinstance(x := run.get(name), float) else np.nan for run in self.given]
-            )
-        for name, (first, _) in self.courses.items():
-            found[name] = np.where(np.isnan(stated := found.get(name, first)), first, stated)
-        return found | {
-            name: level(data, name) for name in data.conditions if name not in ("temperature", "pH")
-        }
+            stated = np.array([x if isinstance(x := run.get(name), float) else np.nan for run in self.given])
+            found[name] = np.where(np.isnan(stated), found.get(name, np.nan), stated)
+        inputs = (name for name in data.conditions if name not in (TEMPERATURE, "pH"))
+        return found | {name: level(data, name) for name in inputs}
+
+    @cached_property
+    def steady(self) -> list[str]:
+        """The columns that repeat one value throughout each run, beside some that do not."""
+        values = [run.values for run in self.data.runs]
+        same = np.all([np.fmax.reduce(each) == np.fmin.reduce(each) for each in values], axis=0)
+        return [name for name, holds in zip(self.data.columns, same) if holds and not same.all()]
 
     @cached_property
     def courses(self) -> dict[str, np.ndarray]:
@@ -82,7 +86,9 @@ class Casting:
         """Of what is spent, that which gives the product one for one; or else all of it."""
         moved = {name: abs(np.nansum(last - first)) for name, (first, last) in self.courses.items()}
         formed = moved.get(self.roles.get("P", ""), np.inf)
-        return self.free([name for name in self.spent if formed / 1.5 < moved[name] < 1.5 * formed] or self.spent)
+        return self.free(
+            [name for name in self.spent if formed / 1.5 < moved[name] < 1.5 * formed] or self.spent
+        )
 
     @property
     def made(self) -> list[str]:
@@ -91,11 +97,10 @@ class Casting:
     @property
     def inputs(self) -> list[str]:
         """What was put into some run, and is not followed."""
-        steady = loadings(self.data)
         return [
             name
             for name, x in self.amounts.items()
-            if (name in steady or name not in self.courses) and np.nansum(x) > 0
+            if (name in self.steady or name not in self.courses) and np.nansum(x) > 0
         ]
 
     def is_varied(self, name: str) -> bool:
