@@ -19,6 +19,7 @@ def command(
         str | None, typer.Option(help="Which name has which role in the family, as 'S=glucose,I=drug'.")
     ] = None,
     initial: common.Initial = None,
+    additions: common.Additions = None,
     start_time: common.StartTime = None,
     exact_initial: common.ExactInitial = False,
     reference_temperature: common.ReferenceTemperature = None,

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from crninfer.network.expressions import Apply, Expression, is_number
+from crninfer.network.expressions import COMPARISONS, Apply, Expression, is_number
 from crninfer.network.reaction import Reaction
 
 AMOUNT, DURATION, OTHER = np.eye(3)
@@ -56,8 +56,13 @@ class _System:
             return parts[0] * (
                 exponent if isinstance(exponent, int | float) else self.values.get(str(exponent), 1.0)
             )
-        if node.op in ("exp", "ln", "log10"):
-            self.rows += parts * (node.op == "exp")
+        if node.op == "if":
+            return self._applied(Apply("+", node.args[1:]), parts[1:], plain)
+        if node.op in COMPARISONS:
+            self._applied(Apply("+", node.args), parts, plain)
+            return plain
+        if node.op in ("exp", "sin", "cos", "ln", "log10"):
+            self.rows += parts * (node.op not in ("ln", "log10"))
             return plain
         if len(parts) == 1:
             return parts[0] / (2 if node.op == "sqrt" else 1)
@@ -124,8 +129,8 @@ def settled_dimensions(
 
 
 def format_unit(powers: Sequence[float] | np.ndarray | None, unit: str | None, time_unit: str | None) -> str:
-    """Such as `mM^-1 min^-1`; empty where the data have no units, or the powers are unknown."""
-    if powers is None or not (unit or time_unit):
+    """Such as `mM^-1 min^-1`, or `conc^-1 time^-1` for data without units; empty if the powers are unknown."""
+    if powers is None:
         return ""
     parts = []
     for name, exponent in zip((unit or "conc", time_unit or "time"), np.round(powers, 2)):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, read_text
 from crninfer.reporting.kinds import kind_of
 from crninfer.reporting.plots.fits import Comparison, time_grid
-from crninfer.reporting.plots.panels import Panel
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
 from crninfer.results.record import Model, Record
@@ -37,7 +37,7 @@ class Result(Record):
     def _repr_html_(self) -> str:
         from crninfer.reporting.html.report import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(self, self.roll)
 
     def roll(
         self,
@@ -50,10 +50,6 @@ class Result(Record):
     ) -> predict.Trajectory:
         """Integrate one of the networks. Every prediction, band, figure and report goes through here."""
         return kind_of(self).roll(self, model, times, run, setting, uncertain, measured)
-
-    def learned_panels(self) -> list[Panel]:
-        """A graph network's functions, as the report draws them; none for any other result."""
-        return kind_of(self).learned_panels(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
@@ -81,6 +77,7 @@ class Result(Record):
         initial: Mapping[str, float] | Sequence[float] | str | None = None,
         run: int | str = 0,
         *,
+        additions: AdditionsLike = None,
         bands: bool = False,
         measured: bool = False,
         network: int = 0,
@@ -89,9 +86,9 @@ class Result(Record):
 
         A column that was left out as the sum of others comes last.
 
-        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. `times`
-        defaults to the length of the run. `bands` adds 95% limits over the credible networks, as `A_low` and
-        `A_high`. `network` is a position in `networks`.
+        It follows `run` (a name, or a position from 0), or starts from `initial` at time 0. A new run has only the
+        `additions` that are given here. `times` defaults to the length of the run. `bands` adds 95% limits over
+        the credible networks, as `A_low` and `A_high`. `network` is a position in `networks`.
         """
         import pandas as pd
 
@@ -99,7 +96,11 @@ class Result(Record):
         if not isinstance(network, int | np.integer) or not 0 <= network < len(self.networks):
             raise InputError(f"network must be from 0 to {len(self.networks) - 1}, not {network!r}.")
         model, start = self.networks[network], self.start_times[index]
-        setting = None if initial is None else predict.new_setting(self, model, index, initial)
+        setting = (
+            None
+            if initial is None and additions is None
+            else predict.new_setting(self, model, index, initial, additions)
+        )
         asked = _times(
             time_grid(self, index) - (0.0 if setting is None else start) if times is None else times
         )

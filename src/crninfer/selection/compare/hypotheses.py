@@ -52,7 +52,7 @@ def together(networks: Iterable[Network]) -> Network:
 
 
 def names_in(network: Network) -> set[str]:
-    return {*network.species, *(name for r in network.reactions for name in r.names)}
+    return {*network.species, *network.formula_names}
 
 
 def pose_all(
@@ -65,13 +65,17 @@ def pose_all(
     """Each must explain every column, so a measured species that it lacks stays as it started."""
     data, everything = measured.data, together(networks.values()).species
     signals = (signal_formula(column, text, everything, []) for column, text in measured.signals.items())
-    seen = {*(column for column in data.columns if column not in measured.signals), *names(*signals)}
+    seen = {
+        *(column for column in data.columns if column not in measured.signals),
+        *names(*signals),
+        *data.added,
+    }
 
     def posed(name: str, start: float | None) -> Problem:
         network = networks[name]
         lacking = [each for each in everything if each in seen and each not in network.index]
-        own = {"*", *data.conditions, *data.columns, *names_in(network)}
-        absent = {each: 0.0 for each in lacking if each not in data.columns}  # a part of some signal
+        own = {"*", *data.conditions, *data.columns, *lacking, *names_in(network)}
+        absent = {each: 0.0 for each in lacking if each not in data.columns}  # dosed, or part of a signal
         stated = Stated([{**absent, **{key: x for key, x in run.items() if key in own}} for run in given])
         network = replace(network, species=(*network.species, *lacking))
         try:

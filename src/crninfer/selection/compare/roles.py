@@ -66,7 +66,7 @@ class Casting:
             return known[[0, -1]] if len(known) else np.full(2, np.nan)
 
         return {
-            name: np.array([ends(run.values[:, c]) for run in self.data.runs]).T
+            name: np.array([ends(run.values[:, c]) for run in self.data.undosed.runs]).T
             for c, name in enumerate(self.data.columns)
             if name not in self.observed
         }
