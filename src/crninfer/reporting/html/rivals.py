@@ -192,11 +192,11 @@ def next_experiment(record: Record, rivals: list[RivalRow]) -> str:
     )
     first, last = (_when(record, pick(p.time for _, p in parted)) for pick in (min, max))
     named = [name for rank in ranks if (name := record.networks[rank - 1].name)]
-    rivals = _joined(named) if named else f"network{'s' * (len(ranks) > 1)} {_joined([*map(str, ranks)])}"
+    others = _joined(named) if named else f"network{'s' * (len(ranks) > 1)} {_joined([*map(str, ranks)])}"
     return (
         f"Start with {trial}. Measure {_joined(columns)}, above all "
         f"{f'near {first}' if first == last else f'from {first} to {last}'}. "
-        f"At the fitted constants, the best network then differs from {rivals} "
+        f"At the fitted constants, the best network then differs from {others} "
         f"by {'at least ' * (len(ranks) > 1)}{number(gap, 2)} times the noise"
         f"{', so take many samples' * (gap < _VISIBLE)}."
     )

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.selection.search.evidence import occam
+from crninfer.selection.search.evidence import occam, prior_widths
 
 # Before the data, each further parameter makes a model e times less probable. Laplace's approximation alone
 # charges nothing for one that the data cannot see, which would leave a model level with its own special case.
@@ -21,12 +22,14 @@ class Entry(NamedTuple):
 
 
 def score_of(shooting: Shooting, fit: Fit) -> float:
-    """Laplace's approximation for the rates' shared parameters, and BIC's charge for every other unknown."""
+    """Laplace's approximation for the parameters of the rates, and BIC's charge for every other unknown."""
     theta = shooting.problem.parameters
-    shared = theta.having("rate")[: theta.n_shared].sum()
-    others = np.count_nonzero(~theta.having("flaw")) - shared
-    charge = occam(shooting, fit, laws=True, centred=True) + others * np.log(shooting.n_values)
-    charge += _EACH * (len(fit.k) + shared)
+    rates, others = theta.having("rate"), ~theta.having("rate", "flaw")
+    charge = occam(shooting, fit, laws=True, centred=True) + others.sum() * np.log(shooting.n_values)
+    charge += _EACH * (len(fit.k) + rates.sum())
+    if (own := rates & (np.arange(len(theta)) >= theta.n_shared)).any():  # which `occam` leaves to the runs
+        se = Curvature.at(shooting, fit.point, shooting.evaluate(fit)).se[len(fit.k) :]
+        charge += np.log1p((prior_widths(theta, fit.theta)[own] / se[own]) ** 2 / (2 * np.pi)).sum()
     return float(np.nan_to_num(fit.deviance + charge, nan=np.inf))
 
 

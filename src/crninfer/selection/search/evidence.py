@@ -14,12 +14,19 @@ from crninfer.fitting.residuals.quadratic import gram_rows
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.parallel import Workers
+from crninfer.problem.parameters import Parameters
 from crninfer.selection.search.pool import WINDOW, Scored, Search
 from crninfer.selection.search.posterior import TEMPERING
 
 _MEDIAN = 3.0  # of the prior μ / (μ + k)², in natural constants; its tail is heavy, for fast steps
 _DISSENT = 0.2  # enough that nothing on which the searches disagree is called sure
 _MOST = 600  # networks
+
+
+def prior_widths(theta: Parameters, values: np.ndarray) -> np.ndarray:
+    """[θ] One over the prior's density. A magnitude has a constant's prior, centred on its typical size."""
+    broad = np.fmin((theta.size + values) ** 2 / theta.size, theta.bounds[1] - theta.bounds[0])
+    return np.where(theta.positive, broad, 2 * theta.size)
 
 
 def occam(shooting: Shooting, fit: Fit, laws: bool = False, centred: bool = False) -> float:
@@ -33,8 +40,9 @@ def occam(shooting: Shooting, fit: Fit, laws: bool = False, centred: bool = Fals
     information = shooting.reduced(found).hessian if found.blocks.size else found.hessian
     shared, median = slice(theta.n_shared), _MEDIAN * shooting.problem.natural_k[fit.rows]
     charged = (theta.having("rate") & laws)[shared]
-    broad = np.fmin((theta.size + fit.theta) ** 2 / theta.size, theta.bounds[1] - theta.bounds[0])
-    width = np.where(theta.positive, broad if centred else 4 * fit.theta, 2 * theta.size)
+    width = (
+        prior_widths(theta, fit.theta) if centred else np.where(theta.positive, 4 * fit.theta, 2 * theta.size)
+    )
     width = np.where(theta.precision > 0, np.sqrt(2 * np.pi / np.maximum(theta.precision, 1e-300)), width)[
         shared
     ]
