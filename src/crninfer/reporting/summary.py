@@ -57,13 +57,13 @@ def _named_headline(record: Record) -> tuple[Level, str]:
     missed = [finding.serious for finding in record.findings if finding.kind == "misfit"]
     if record.problems:
         return "bad", "None of the models fits the data" if any(missed) else "Do not rely on this ranking"
+    if probability < LIKELY:
+        return "open", "The data do not single out one model"
     if missed:
         return "open", f"The best model, {name}, fits closely, but not exactly"
     if probability >= SURE:
         return "good", f"The data point to one model: {name}"
-    if probability >= LIKELY:
-        return "open", f"The best model is {name}, but it has rivals"
-    return "open", "The data do not single out one model"
+    return "open", f"The best model is {name}, but it has rivals"
 
 
 def _headline(record: Record) -> tuple[Level, str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri, stdtrit
 
+from crninfer.network.dimensions import DURATION, format_unit
 from crninfer.network.expressions import TEMPERATURE, apply, factors, product, total
 from crninfer.network.model import Network
 from crninfer.network.parameters import Parameter
@@ -92,7 +93,12 @@ def _read_off(record: Record, model: Model, parent: str) -> Iterator[Quantity]:
         low = float(times[before[-1]]) if len(before) else None
         high = float(times[after[0]]) if len(after) else None
         yield Quantity(
-            name, value, low, high, data.time_unit or "", "estimated" if low and high else "unbounded"
+            name,
+            value,
+            low,
+            high,
+            format_unit(DURATION[:2], data.unit, data.time_unit),
+            "estimated" if low and high else "unbounded",
         )
 
 
