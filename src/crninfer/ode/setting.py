@@ -80,6 +80,7 @@ def read_setting(
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
     starts = {**dict(network.initial), **rest, **defaults, **given}
     others = [*network.formula_names]
+    others += [name for name in network.conditions if name in defaults]  # which a rival network may need
     others += [TEMPERATURE] * (network.reference is not None)
     others += names(*(starts.get(name) for name in network.species if not is_number(starts.get(name))))
     needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]

@@ -63,7 +63,7 @@ def run_setting(record: Record, model: Model, run: int) -> dict[str, float]:
 
 def added_species(record: Record) -> list[str]:
     """Those that the search proposed, and that no user can weigh out."""
-    return [name for name, _ in record.network.initial if record.command == "infer"]
+    return [name for name, _ in record.network.initial if record.command in ("infer", "compare")]
 
 
 def new_setting(
@@ -88,6 +88,7 @@ def new_setting(
     named = {
         name: float(values[run]) for name, values in model.values.items() if name in model.network.declared
     }
+    named |= {p.name: p.value for p in model.network.parameters if p.fixed and p.value is not None}
     initial, dosing = read_dosing(model.network, initial, additions, units, volume)
     setting = read_setting(model.network, initial, named | defaults)
     changed: dict[str, Any] = {name: value for name, value in setting.items() if named.get(name) != value}
