@@ -19,6 +19,7 @@ _HOMES = {
     "load": "crninfer.reporting.result",
     "fit": "crninfer.api",
     "infer": "crninfer.api",
+    "compare": "crninfer.api",
     "design": "crninfer.planning.kinetics.design",
     "optimise": "crninfer.planning.optimise.optimise",
     "generate": "crninfer.studies.metabolic",

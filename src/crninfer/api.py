@@ -1,7 +1,8 @@
 """The Python front door for fitting, inference and epidemics."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,8 @@ from crninfer.data.read import DataLike, read_data
 from crninfer.data.screening import Jump
 from crninfer.epidemic.outbreak import Outbreak, fit_outbreak
 from crninfer.epidemic.training import LEARNING_RATE, STEPS, train_outbreak
-from crninfer.errors import InputError, require_choice, require_extra
-from crninfer.files import PathLike
+from crninfer.errors import InputError, nearest, require_choice, require_extra
+from crninfer.files import PathLike, is_petab
 from crninfer.fitting.homeostasis import with_homeostasis, with_types
 from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.mechanism import fit_mechanism
@@ -29,6 +30,12 @@ from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
+from crninfer.selection.compare.conclusion import conclude_contest
+from crninfer.selection.compare.contest import Contest
+from crninfer.selection.compare.families import with_family
+from crninfer.selection.compare.hypotheses import ModelsLike, pose_all, read_models, together
+from crninfer.selection.compare.lineup import Lineup
+from crninfer.selection.compare.roles import RolesLike
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual
 
@@ -59,6 +66,12 @@ def _check_counts(seed: int, starts: int | None) -> None:
         raise InputError("seed must be a whole number of zero or more, and starts at least 1.")
 
 
+def _is_default(value: Any, default: Any) -> bool:
+    if isinstance(value, str | list | tuple | None):
+        return (value or None) == (default or None)
+    return value is default
+
+
 def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
     """Whether the model makes at least half of each jump itself."""
     for jump in jumps:
@@ -76,6 +89,15 @@ def _follows(result: Result, jumps: Iterable[Jump]) -> bool:
     return True
 
 
+def _whole_or_cut(
+    fitted: Callable[[Measurements, Workers], Result], measured: Measurements, threads: Workers, may_cut: bool
+) -> Result:
+    """Runs are cut at their jumps, unless the mechanism follows those and so has explained them."""
+    result = fitted(measured, threads)
+    cut = measured.cut_at_jumps() if may_cut else measured
+    return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
+
+
 def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
     """A PEtab problem, from its YAML file. `rtol` is the solver's tolerance in its likelihood and gradient."""
     require_extra("petab", "petab")
@@ -89,10 +111,20 @@ def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
     return problem
 
 
+def _fit_petab(path: PathLike, settings: dict[str, Any], seed: int, threads: Workers) -> Result:
+    given, ends = read_petab(path), settings.pop("ends")
+    from crninfer.petab.fit import record_from
+    from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
+
+    starts, count = Starts(given, seed), settings["starts"]
+    table = read_ends(ends, count) if ends else starts.ends(range(count or DEFAULT_STARTS), threads)
+    return Result(**vars(record_from(starts, table, {"starts": len(table)}, threads)))
+
+
 @notes_inputs
 def fit(
     data: DataLike,
-    reactions: NetworkLike,
+    reactions: NetworkLike | None = None,
     initial: InitialLike = None,
     noise: str | float = "species",
     starts: int | None = None,
@@ -114,11 +146,23 @@ def fit(
     kinetics: str = "mass-action",
     aggregation: str = "product",
     learn_stoichiometry: bool = False,
+    ends: Sequence[PathLike] | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Fit the constants of a given mechanism by maximum likelihood. docs/python.md describes the arguments."""
+    """Fit the constants of a mechanism, or a PEtab problem. docs/python.md describes the arguments."""
     settings = _settings(locals(), "reactions")
     _check_counts(seed, starts)
+    if is_petab(data):
+        usual = signature(fit).parameters
+        for name, value in (settings | {"reactions": reactions}).items():
+            if name not in ("starts", "ends") and not _is_default(value, usual[name].default):
+                raise InputError(f"{data}: a PEtab problem states everything itself, so drop '{name}'.")
+        with team(workers, progress) as threads:
+            return _fit_petab(data, settings, seed, threads)
+    if reactions is None or settings.pop("ends"):
+        raise InputError(
+            "fit needs the reactions, and takes no ends, unless the data are a PEtab problem's YAML file."
+        )
     require_choice("kinetics", kinetics, ("mass-action", "additive", "neural"))
     require_choice("aggregation", aggregation, ("product", "sum"))
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
@@ -152,10 +196,57 @@ def fit(
         return Result(**vars(record_of("fit", measured, problem, outcome, seed, settings)))
 
     with team(workers, progress) as threads:
-        result = fitted(measured, threads)
-        cut = measured.cut_at_jumps() if is_estimated(noise) and kinetics != "neural" else measured
-        # A mechanism that follows what looks like a jump has explained it.
-        return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
+        return _whole_or_cut(fitted, measured, threads, is_estimated(noise) and kinetics != "neural")
+
+
+@notes_inputs
+def compare(
+    data: DataLike,
+    models: ModelsLike | None = None,
+    initial: InitialLike = None,
+    noise: str | float = "species",
+    starts: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    *,
+    family: str | None = None,
+    roles: RolesLike = None,
+    additions: AdditionsLike = None,
+    correlation: str = "auto",
+    start_time: float | None = None,
+    exact_initial: bool = False,
+    reference_temperature: float | None = None,
+    observe: ObserveLike = None,
+    ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
+    progress: Progress | None = None,
+) -> Result:
+    """Rank given mechanisms by their evidence. docs/compare.md describes the arguments."""
+    settings = _settings(locals(), "models")
+    _check_counts(seed, starts)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    data = with_additions(data, additions, initial)
+    lineup = Lineup(data, read_initial(initial, data), read_models(models))
+    if family is not None:
+        lineup = with_family(lineup, family, roles, observe)
+    elif roles is not None:
+        raise InputError("--roles says how a family maps onto the data, so it needs --family.")
+    if len(networks := lineup.networks) < 2:
+        raise InputError("Give at least two models with --model, or a --family; `fit` takes a single one.")
+
+    def fitted(measured: Measurements, threads: Workers) -> Result:
+        problems = pose_all(measured, networks, lineup.given, start_time, reference_temperature)
+        errors = Noise.of(next(iter(problems.values())).samples, noise, correlation, exact_initial)
+        (contest := Contest.of(problems, errors, starts, seed, threads)).run()
+        outcome, best = conclude_contest(contest), problems[contest.ranked()[0]]
+        return Result(**vars(lineup.finished(record_of("compare", measured, best, outcome, seed, settings))))
+
+    measured = Measurements.of(lineup.data, observe, together(networks.values()), is_estimated(noise))
+    with team(workers, progress) as threads:
+        return _whole_or_cut(fitted, measured, threads, is_estimated(noise))
 
 
 @notes_inputs
@@ -232,6 +323,11 @@ def infer(
         measured = Measurements.of(data, observe, None, is_estimated(noise))
     measured = measured.cut_at_jumps() if is_estimated(noise) else measured
     names, units = [*measured.species, *_names(hidden)], (data.unit, data.time_unit)
+    for name in sorted(data.added - {*names}) if candidates is None else ():
+        raise InputError(
+            f"additions: {name!r} is not a species of the data.{nearest(name, names)} "
+            "Declare an unmeasured one with --hidden."
+        )
     scope = scope_of(names, laws == "any", overall, exclude, formulas, _names(reservoirs)) if free else None
     if overall is not None:
         candidates, formulas, reservoirs = overall, None, None

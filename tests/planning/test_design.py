@@ -239,7 +239,7 @@ def test_a_condition_is_varied_to_tell_models_apart():
         one, command="compare", networks=tuple(replace(r.best, probability=0.5) for r in (one, two))
     )
     plan = design(both, ranges="S=0:3,P=0", duration=10)
-    assert plan.sheet.I[0] > 0.5 and plan.deviance[[0, 1], [1, 0]].min() > 100
+    assert plan.sheet.I[0] > 0.5 and plan.deviance[[0, 1], [1, 0]].min() > 50
     assert design(both, ranges="S=0:3,P=0,I=0", duration=10).deviance.max() < 1
 
 

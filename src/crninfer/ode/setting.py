@@ -53,6 +53,22 @@ def read_dosing(
     ).get("")
 
 
+def plain_start(network: Network, initial: StartLike) -> np.ndarray | None:
+    """The initial values, if the network is plain and they are just a number for each species. Most calls are so."""
+    if not network.plain:
+        return None
+    if isinstance(initial, np.ndarray):
+        return (
+            initial.astype(float)
+            if initial.shape == (len(network.species),) and initial.dtype.kind == "f"
+            else None
+        )
+    if isinstance(initial, dict) and all(name in network.index or name == "*" for name in initial):
+        values = [initial.get(name, initial.get("*")) for name in network.species]
+        return np.array(values, float) if all(isinstance(value, int | float) for value in values) else None
+    return None
+
+
 def read_setting(
     network: Network, initial: StartLike, defaults: Mapping[str, float] | None = None
 ) -> dict[str, float]:
@@ -64,6 +80,7 @@ def read_setting(
     rest = {} if "*" not in given else dict.fromkeys(network.species, given.pop("*"))
     starts = {**dict(network.initial), **rest, **defaults, **given}
     others = [*network.formula_names]
+    others += [name for name in network.conditions if name in defaults]  # which a rival network may need
     others += [TEMPERATURE] * (network.reference is not None)
     others += names(*(starts.get(name) for name in network.species if not is_number(starts.get(name))))
     needed = [name for name in dict.fromkeys(others) if name not in network.index and name != TIME]

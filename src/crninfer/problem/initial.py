@@ -46,6 +46,13 @@ class InitialValues:
         return cls(values, formulas, np.array([[x is None for x in row] for row in rows]))
 
 
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """Initial values that have been read already."""
+
+    runs: Given
+
+
 def _is_table(initial: InitialLike) -> bool:
     return not (initial is None or is_inline(initial, "=") or isinstance(initial, Mapping | pd.Series))
 
@@ -62,6 +69,8 @@ def _stated(initial: InitialLike, data: Dataset) -> Given:
 
 def read_initial(initial: InitialLike, data: Dataset) -> Given:
     """Without the volume of a dosed vessel, which its additions hold."""
+    if isinstance(initial, Stated):
+        return initial.runs
     stated, skipped = (
         _stated(initial, data),
         data.dosed and VOLUME_NAME not in (*data.columns, *data.conditions),

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from crninfer.data.dataset import Dataset
-from crninfer.files import located, split_paths
+from crninfer.files import is_petab, located, split_paths
+from crninfer.petab import petab_files
 from crninfer.results.record import Record
 
 P = ParamSpec("P")
@@ -33,10 +34,12 @@ def paths_among(arguments: Iterable[object]) -> Iterator[str]:
     for value in arguments:
         if isinstance(value, Dataset):
             yield from split_paths(value.source)
-        elif isinstance(value, list | tuple):
-            yield from paths_among(value)
+        elif isinstance(value, list | tuple | dict):
+            yield from paths_among(value.values() if isinstance(value, dict) else value)
         elif isinstance(value, str | os.PathLike) and os.path.exists(value) and not os.path.isdir(value):
             yield os.fspath(value)
+            if is_petab(value):
+                yield from map(str, petab_files(value))
 
 
 def with_names_only(record: R, paths: Iterable[str]) -> R:

@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crninfer.network.names import split
-from crninfer.reporting import estimates, laws, summary, tables, wording
+from crninfer.reporting import estimates, laws, models, summary, tables, wording
 from crninfer.reporting.html import cells
 from crninfer.reporting.html.chart import FONT, LINE, Chart
 from crninfer.reporting.html.drawing import draw
@@ -25,6 +25,7 @@ from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.overlay import Overlay, overlay_of
 from crninfer.reporting.plots.residuals import RESIDUALS_CAPTION, misses, residual_panels
 from crninfer.reporting.plots.style import INK
+from crninfer.reporting.plots.waterfall import waterfall_caption, waterfall_panels
 from crninfer.results.predict import Roll
 from crninfer.results.record import Record
 
@@ -33,7 +34,7 @@ MAX_ROWS = 500
 _NOTEBOOK_ROWS = 25
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
-FIGURES = ("network", "fit", "residuals", "overlay", "orders", "arrhenius", "learned", "rivals")
+FIGURES = ("network", "fit", "residuals", "overlay", "orders", "arrhenius", "learned", "rivals", "waterfall")
 """All that a result can have."""
 
 
@@ -72,6 +73,7 @@ def _answer(record: Record, roll: Roll, most_rows: int) -> dict[str, Any]:
         "rows": estimates.leading(estimates.rows_of(record), most_rows),
         "quantities": tables.epidemic_rates(record),
         "tables": [*tables.estimate_tables(record), *laws.law_tables(record)],
+        "models": models.model_tables(record),
         "laws_first": laws_first,
         "most_rows": most_rows,
         "drawing": None if laws_first and len(record.best.estimates) < 2 else draw(record),
@@ -93,6 +95,7 @@ def _contents(comparison: Comparison) -> dict[str, Any]:
         Sheet("arrhenius", arrhenius_panels(record), f"{warning} Lines are the fitted laws, with 95% bands."),
         Sheet("learned", kind_of(record).learned_panels(record), warning),
         Sheet("rivals", [rival.parting.panel for rival in answer["rivals"] if rival.parting], warning),
+        Sheet("waterfall", waterfall_panels(record), waterfall_caption(record)),
     )
     return answer | {
         "source": ", ".join(PurePath(part).name for part in record.data.source.split(", ")),

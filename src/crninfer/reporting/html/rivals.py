@@ -123,6 +123,7 @@ def _when(record: Record, time: float) -> str:
 
 
 def _partings(record: Record, roll: Roll, rank: int, trials: list[_Trial]) -> Iterator[Parting]:
+    name = record.networks[rank - 1].name
     data, pair = record.data, (record.best, record.networks[rank - 1])
     for trial, times, run, setting in trials:
         with suppress(ComputationError):  # either may blow up away from the data
@@ -132,12 +133,16 @@ def _partings(record: Record, roll: Roll, rank: int, trials: list[_Trial]) -> It
             column, time, gap = data.columns[c], float(times[row]), float(gaps[row, c])
             series = [
                 Series("best network", colour(0), curve=np.array([times, ours[:, c]])),
-                Series(f"network {rank}", colour(1), curve=np.array([times, theirs[:, c]]), dashed=True),
+                Series(
+                    name or f"network {rank}", colour(1), curve=np.array([times, theirs[:, c]]), dashed=True
+                ),
             ]
             note = f"From {trial}: {column} differs by {number(gap, 2)} times the noise at {_when(record, time)}."
             note += " One measurement would hardly show that." * (gap < _VISIBLE)
             labels = with_unit("Time", data.time_unit), with_unit(column, data.unit)
-            yield Parting(trial, column, time, gap, Panel(f"Network {rank}", series, *labels, note=note))
+            yield Parting(
+                trial, column, time, gap, Panel(name or f"Network {rank}", series, *labels, note=note)
+            )
 
 
 def _changes(model: Model, estimates: list[Estimate]) -> list[Change]:
@@ -186,11 +191,13 @@ def next_experiment(record: Record, rivals: list[RivalRow]) -> str:
         sorted({rival.rank for rival, _ in parted}),
     )
     first, last = (_when(record, pick(p.time for _, p in parted)) for pick in (min, max))
+    named = [name for rank in ranks if (name := record.networks[rank - 1].name)]
+    others = _joined(named) if named else f"network{'s' * (len(ranks) > 1)} {_joined([*map(str, ranks)])}"
     return (
         f"Start with {trial}. Measure {_joined(columns)}, above all "
         f"{f'near {first}' if first == last else f'from {first} to {last}'}. "
-        f"At the fitted constants, the best network then differs from network{'s' * (len(ranks) > 1)} "
-        f"{_joined([*map(str, ranks)])} by {'at least ' * (len(ranks) > 1)}{number(gap, 2)} times the noise"
+        f"At the fitted constants, the best network then differs from {others} "
+        f"by {'at least ' * (len(ranks) > 1)}{number(gap, 2)} times the noise"
         f"{', so take many samples' * (gap < _VISIBLE)}."
     )
 

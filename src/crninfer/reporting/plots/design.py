@@ -27,8 +27,8 @@ def _name(model: Model, estimate: Estimate) -> str:
 
 def difference(model: Model, best: Model) -> str:
     """How a rival differs from the best network, or else its name."""
-    if name := getattr(model, "name", None):
-        return str(name)
+    if model.name:
+        return model.name
     adds, drops, laws = difference_of(model, best)
     parts = {"with": [_name(model, e) for e in adds], "without": [_name(best, e) for e in drops]}
     said = [f"{word} {', '.join(equations)}" for word, equations in parts.items() if equations]

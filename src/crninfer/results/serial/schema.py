@@ -56,6 +56,7 @@ class RecordFields(Struct, kw_only=True):
 
 
 class ModelFields(Struct, kw_only=True):
+    name: Name | None = None
     probability: Annotated[float, Meta(ge=0, le=1 + 1e-9)] | None  # a sum of shares may round upwards
     score: float | None
     sse: float
@@ -179,6 +180,7 @@ class SavedExtras(Struct):
 
     homeostasis: list[SavedHomeostasis] | None = None
     neural: SavedGraphNetwork = None  # type: ignore[assignment]  # it may be absent, but not null
+    petab: dict[str, list[str]] | None = None
     beta: float | None = None
     beta_low: float | None = None
     beta_high: float | None = None
