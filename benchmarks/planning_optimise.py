@@ -34,7 +34,8 @@ _MIXED = [{"A": 1, "B": 1}, {"A": 0.6, "B": 1.5}, {"A": 1, "B": 2}]
 FAMILIES = {
     "series": Family(["A -> P", "P -> Q"], [0.5, 0.08], _WARM, {"temperature": (300, 330)}),
     "series, beyond the data": Family(["A -> P", "P -> Q"], [0.5, 0.08], _WARM, {"temperature": (280, 350)}),
-    "series, runs scatter": Family(["A -> P", "P -> Q"], [0.5, 0.08], 2 * _WARM, {"temperature": (300, 330)}, scatter=0.05),
+    "series, runs scatter": Family(["A -> P", "P -> Q"], [0.5, 0.08], 2 * _WARM, {"temperature": (300, 330)},
+                                   scatter=0.05),
     "inferred": Family(["A + B -> P", "P + B -> Q"], [1.0, 0.2], _MIXED, {"B": (0.3, 2)}, infer=True),
     "fed": Family(["A + B -> P", "2 B -> Q"], [1.0, 0.3], _MIXED, {"dose": (0.3, 2), "until": (0.1, 10)}, fed=True),
 }  # fmt: skip

@@ -30,7 +30,11 @@ def enzyme(rng: np.random.Generator) -> tuple:
     vmax, km, ki = np.exp(rng.uniform(-0.7, 0.7, 3)) * [0.6, 0.5, 1.0]
     model = ["S -> P; rate = Vmax * S / (Km * (1 + P / Ki) + S)", "efficiency := Vmax / Km"]
     runs = [{"S": 2.0, "P": 0.0}, {"S": 0.7, "P": 0.0}]
-    return [*model, f"Vmax = {vmax}", f"Km = {km}", f"Ki = {ki}"], model, runs, ["efficiency"]
+    return [*model, f"Vmax = {vmax}", f"Km = {km}", f"Ki = {ki}"], model, runs, ()
+
+
+def enzyme_target(rng: np.random.Generator) -> tuple:
+    return *enzyme(rng)[:3], ["efficiency"]
 
 
 def temperatures(rng: np.random.Generator) -> tuple:
@@ -82,7 +86,7 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=40, help="of each family")
     parser.add_argument("--seed", type=int, default=7)
     given, rows = parser.parse_args(), []
-    for f, family in enumerate((network, enzyme, temperatures)):
+    for f, family in enumerate((network, enzyme, temperatures, enzyme_target)):
         for i in range(given.problems):
             rng = np.random.default_rng([given.seed, f, i])
             rows.append({"family": family.__name__, **problem(*family(rng), rng)})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from crninfer.planning.optimise.optimise import Optimum
+from crninfer.planning.optimise.optimise import BestRun
 from crninfer.planning.runs.space import stated, unit_of_name
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.plots import style
@@ -23,7 +23,7 @@ class OptimumFiles(NamedTuple):
         return cls(table, *(table.with_name(table.stem + end) for end in (".png", "_additions.csv")))
 
 
-def _table(best: Optimum) -> pd.DataFrame:
+def _table(best: BestRun) -> pd.DataFrame:
     record, goal = best.goal.space.record, best.goal
     rows: list[dict] = [
         {
@@ -45,7 +45,7 @@ def _table(best: Optimum) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["kind", "name", "value", "unit", "low", "high", "probability"])
 
 
-def optimum_contents(best: Optimum, files: OptimumFiles) -> dict[Path, str | bytes]:
+def optimum_contents(best: BestRun, files: OptimumFiles) -> dict[Path, str | bytes]:
     contents: dict[Path, str | bytes] = {
         files.table: csv_text(_table(best)),
         files.figure: style.render(optimum_figure(best)),
@@ -60,7 +60,7 @@ def _estimate(value: float, low: float, high: float) -> str:
     return value_text if ends[0] == ends[1] else f"{value_text} (95%: {' to '.join(ends)})"
 
 
-def describe_optimum(best: Optimum) -> str:
+def describe_optimum(best: BestRun) -> str:
     goal, record = best.goal, best.goal.space.record
     chosen = {name: best.conditions[name] for name in best.chosen}
     held = {name: x for name, x in best.conditions.items() if name not in chosen and x}

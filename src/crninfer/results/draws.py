@@ -69,7 +69,7 @@ def _deviates(record: Record, model: Model, count: int, size: int, rng: np.rando
     half, values = (count + 1) // 2, record.data.n_values
     z = rng.standard_normal((half, size))
     if not isinstance(record.settings.get("noise"), Real):
-        used = len(model.spread.constants) + np.count_nonzero(model.spread.own.any(axis=2))
+        used = len(model.spread.constants) + int(model.spread.own.any(axis=2).sum())
         z *= np.sqrt(values / rng.chisquare(max(values - used, 1), (half, 1)))
     return np.stack([z, -z], axis=1).reshape(2 * half, size)
 

@@ -22,7 +22,9 @@ from crninfer.planning.runs.space import RangesLike, Space
 from crninfer.results.record import Record
 
 _FAINT = 4.0  # a deviance that noise alone often gives
-_HEDGE = 1.0
+# The weight of the best network's precision beside the contrast. The truth may be none of the rivals, and a run
+# that pins the constants down also shows what is missing. Weights from 0 to 1 did about equally well in trials.
+_HEDGE = 0.5
 _SLIGHT = 0.9  # of an interval's width, if a run leaves so much
 
 

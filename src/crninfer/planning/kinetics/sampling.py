@@ -11,7 +11,6 @@ from crninfer.planning.runs.earlier import elapsed
 from crninfer.planning.runs.space import Space
 
 MAX_SAMPLES = 200
-_OFFERED = 48
 _USUAL_SAMPLES = 30  # the most that the default asks for
 
 
@@ -45,7 +44,7 @@ class Sampling:
     @cached_property
     def times(self) -> np.ndarray:
         """Those on offer, closer together at first, when rates are highest."""
-        steps = np.linspace(0, 1, max(_OFFERED, 2 * self.samples) + 1)[1:-1]
+        steps = np.linspace(0, 1, max(48, 2 * self.samples) + 1)[1:-1]
         inner = rounded(self.earliest + (self.duration - self.earliest) * steps**1.5)
         return np.unique(np.append(inner, self.duration).clip(self.earliest, self.duration))
 

@@ -15,7 +15,6 @@ from crninfer.planning.runs.space import Space
 Start = tuple[float, ...]
 _DRAWS, _CLIMBS, _SWEEPS = 48, 3, 4
 _COARSE, _FINE = (0.1, 0.3, 0.6), (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8)  # across a range, besides its ends
-_KEEP = 3
 _MOVED = 24  # samples, at most
 _GOOD_ENOUGH = 0.95  # of the best run's gain, which the cheapest run that is chosen must reach
 
@@ -136,7 +135,7 @@ class RunSearch:
         """Move each sample to its best free time. Every third stays, to expose what no rival predicts."""
         rows = self.sampling.regular.copy()
         movable = (
-            np.flatnonzero(np.arange(len(rows))[::-1] % _KEEP > 0) if len(rows) > 2 else np.arange(len(rows))
+            np.flatnonzero(np.arange(len(rows))[::-1] % 3 > 0) if len(rows) > 2 else np.arange(len(rows))
         )
         for sample in np.tile(self.rng.permutation(movable)[:_MOVED], 2):
             others = np.delete(rows, sample)

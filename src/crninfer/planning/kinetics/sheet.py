@@ -31,8 +31,8 @@ _CARRIED = {
     "keep": None, "exclude": None, "start_time": None, "noise": "species", "correlation": "auto",
     "observe": None, "formulas": None, "reservoirs": None, "basis": "molar", "hidden": None,
     "homeostasis": False, "residual": "auto", "time_limit": None, "exact_initial": False,
-    "reference_temperature": None, "laws": "any", "overall": None, "kinetics": "mass-action", "learn_stoichiometry": False,
-    "family": None, "roles": None,
+    "reference_temperature": None, "laws": "any", "overall": None, "kinetics": "mass-action",
+    "learn_stoichiometry": False, "family": None, "roles": None,
 }  # fmt: skip
 _LAYOUT = ("time", "run", "species")  # these speak of the earlier files, and not of a copy
 _FILE_OPTIONS = ("candidates", "keep", "exclude", "formulas", "overall")
@@ -175,7 +175,8 @@ def initial_table(space: Space, runs: Sequence[PlannedRun]) -> pd.DataFrame:
     table = pd.DataFrame(
         [[name, *values] for name, values in rows.items()], columns=["experiment", *headings]
     )
-    added = added_species(record)  # the next search proposes its own
+    # The next search proposes its own, and a family starts its own at zero.
+    added = added_species(record) if record.command == "infer" or record.settings.get("family") else []
     table = table.loc[:, [True, *(name not in added for name in record.species)]]
     volumes = {
         name: a.start_volume for name, a in _additions(space, runs).items() if np.isfinite(a.volume).any()

@@ -53,11 +53,13 @@ def caveats(space: Space, conditions: Mapping[str, float]) -> Iterator[str]:
         name for name in earlier.levels_seen(record) if name in free and name not in acting_conditions(record)
     ]:
         yield f"No rate depends on {', '.join(idle)}, so the result cannot say what it should be. Vary it in a run."
-    statuses = {each.status for each in (*record.best.estimates, *record.best.parameters)}
+    statuses = {each.status for each in record.best.estimates} | {
+        each.status for each in record.best.parameters
+    }
     if statuses & {"unbounded", "inseparable", "ambiguous"}:
         yield "The data leave some parameters open. Away from the earlier runs, the probability may be too high."
     if by := [p.name for p in record.network.parameters if p.by]:
-        yield f"{', '.join(by)} differs between runs, and is taken as in run {first.name}."
+        yield f"What differs between runs is taken as in run {first.name}: {', '.join(by)}."
     if first.additions and not space.dosing:
         yield f"Run {first.name} had additions, and this run has none. Give them with --additions."
     if ends := [name for name in free if name not in idle and conditions[name] in ranges[name]]:

@@ -54,9 +54,8 @@ class Goal:
         if (maximise is None) == (minimise is None):
             raise InputError("Give one formula, either to maximise or to minimise.")
         option, text = ("maximise", maximise) if minimise is None else ("minimise", minimise)
-        for name in prices.keys() - {*space.names, TIME}:
-            if prices.keys().isdisjoint([*space.names, TIME]):
-                raise InputError(f"prices: no item is part of the run.{nearest(name, space.names)}")
+        if prices and prices.keys().isdisjoint([*space.names, TIME]):
+            raise InputError(f"prices: no item is part of the run.{nearest(next(iter(prices)), space.names)}")
         formulas, relations, listed = [_formula(option, text, space, bool(prices))], [], tuple(limits)
         for limit in listed:
             found = _formula("limit", limit, space, bool(prices))
@@ -88,7 +87,7 @@ class Goal:
                 used[name] = space.values(point)[name] * additions.start_volume
             for name, amounts in zip(additions.species, amounts_by(additions, times).T):
                 used[name] = used.get(name, 0.0) + amounts
-        return sum((price * used.get(name, 0.0) for name, price in self.prices.items()), np.zeros(len(times)))
+        return np.zeros(len(times)) + sum(price * used.get(name, 0.0) for name, price in self.prices.items())
 
     def outcomes(self, predict: Predict, point: np.ndarray, times: np.ndarray) -> np.ndarray:
         """[draw, time, formula]."""

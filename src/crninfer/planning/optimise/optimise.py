@@ -26,7 +26,7 @@ _MOST_CONFIDENCE = 0.99  # beyond which too few of them could fail
 
 
 @dataclass(frozen=True, eq=False)
-class Optimum:
+class BestRun:
     conditions: dict[str, float]  # every starting value and condition, those of the dosing, and `time`
     predicted: float  # the objective's mean
     interval: tuple[float, float]  # its 95% limits
@@ -43,7 +43,7 @@ class Optimum:
     def __repr__(self) -> str:
         where = ", ".join(f"{name} = {self.conditions[name]:.4g}" for name in self.chosen)
         odds = f", probability {self.probability:.0%}" * bool(self.goal.limits)
-        return f"<Optimum: {self.goal.objective} = {self.predicted:.4g}{f' at {where}' * bool(where)}{odds}>"
+        return f"<BestRun: {self.goal.objective} = {self.predicted:.4g}{f' at {where}' * bool(where)}{odds}>"
 
     @property
     def chosen(self) -> list[str]:
@@ -76,7 +76,7 @@ def optimise(
     prices: PricesLike = None,
     confidence: float = 0.9,
     seed: int = 0,
-) -> Optimum:
+) -> BestRun:
     """Choose the values that have ranges, and the time. docs/optimise.md describes the arguments."""
     _check(result, confidence, seed)
     space = Space.of(result, ranges, additions, explore=False)
@@ -107,7 +107,7 @@ def optimise(
         (text, *_described(side), chance)
         for text, side, chance in zip(goal.limits, outcomes.T[1::2], holds.mean(axis=0))
     ]
-    return Optimum(
+    return BestRun(
         conditions,
         predicted,
         _described(outcomes[:, 0])[1:],

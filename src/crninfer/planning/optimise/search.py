@@ -147,7 +147,7 @@ class Search:
         return points, gains, margins, _Sizes(sizes[0], sizes[1:])
 
     def _climb(self, start: np.ndarray, outcomes: np.ndarray, sizes: _Sizes) -> np.ndarray:
-        """By SLSQP, with one more unknown that lets the limits be missed at a price. `outcomes` are those at `start`."""
+        """By SLSQP, with one more unknown that lets the limits be missed at a price. `outcomes` are at `start`."""
         with np.errstate(invalid="ignore"):
             error = outcomes - self._linearised(start)
         error, kept = np.where(np.isfinite(error), error, 0.0), self._kept(self.goal.slack(outcomes))

@@ -52,8 +52,9 @@ def table_of(additions: Additions) -> np.ndarray:
 
 
 def frame_of(additions: Additions) -> pd.DataFrame:
-    """As `--additions` reads it, in the data's units."""
-    return pd.DataFrame(table_of(additions), columns=[*_FIELDS, *additions.species]).dropna(axis=1, how="all")
+    """As `--additions` reads it, in the data's units. A row with a volume of zero does nothing."""
+    rows = table_of(additions)[additions.volume != 0]
+    return pd.DataFrame(rows, columns=[*_FIELDS, *additions.species]).dropna(axis=1, thresh=min(len(rows), 1))
 
 
 def volumes_at(additions: Additions, times: np.ndarray) -> np.ndarray:
@@ -74,12 +75,12 @@ def _made(since: np.ndarray, length: np.ndarray) -> np.ndarray:
     return np.where(length > 0, (since / np.where(length > 0, length, 1.0)).clip(0, 1), since > 0)
 
 
-def read_dosing(
+def dosing_of(
     source: AdditionsLike, data: Dataset, species: Sequence[str], free: Collection[str], volume: float | None
 ) -> Dosing | None:
     """`free` are the names that have a range. Formulas are in the data's units, whatever the headings say."""
     if source is None or isinstance(source, Additions):
-        return source and Dosing(source.begun(0.0), {})
+        return None if source is None else Dosing(source.begun(0.0), {})
     block, found = additions_block(source), {}
     for j in range(len(block.headings)):
         if block.columns[j].dtype != object or (role := column_role(block, j)) is None:

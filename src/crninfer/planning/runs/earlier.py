@@ -39,14 +39,14 @@ def charged(record: Record) -> np.ndarray:
 
 def in_stock(record: Record) -> list[str]:
     """The species that some earlier run started with, or was given."""
-    used = charged(record).any(axis=0)
-    return [name for name, present in zip(record.species, used) if present or name in record.data.added]
+    used = zip(record.species, charged(record).T)
+    return [name for name, amounts in used if amounts.any() or name in record.data.added]
 
 
 def unknown_starts(record: Record) -> list[str]:
     """The species with no column of their own whose starting values were estimated."""
-    direct, unsure = observation(record).direct, estimated_initial(record).any(axis=0)
-    return [name for i, name in enumerate(record.species) if unsure[i] and i not in direct]
+    direct, unsure = observation(record).direct, estimated_initial(record)
+    return [name for i, name in enumerate(record.species) if unsure[:, i].any() and i not in direct]
 
 
 def most_seen(record: Record) -> np.ndarray:

@@ -14,7 +14,7 @@ from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.names import split, unquote
 from crninfer.network.temperature import Temperature
 from crninfer.planning.runs import earlier
-from crninfer.planning.runs.dosing import Dosing, read_dosing
+from crninfer.planning.runs.dosing import Dosing, dosing_of
 from crninfer.results.predict import ADDITIONS, added_species
 from crninfer.results.record import Record
 
@@ -41,7 +41,7 @@ class Space:
         """What has no range is as in the first run; or, to `explore`, anywhere within what the earlier runs did."""
         given, usual = _parse(ranges), _within_earlier(record) if explore else _as_first_run(record)
         volume = given[VOLUME_NAME][1] if VOLUME_NAME in given and VOLUME_NAME not in usual else None
-        dosing = read_dosing(additions, record.data, record.species, given.keys() - {TIME}, volume)
+        dosing = dosing_of(additions, record.data, record.species, given.keys() - {TIME}, volume)
         own = [*dosing.names, *[VOLUME_NAME] * (volume is not None)] if dosing else []
         _check(record, given, [*usual, *own])
         hidden = {*added_species(record), *(() if explore else earlier.unknown_starts(record))} - given.keys()

@@ -7,7 +7,7 @@ import numpy as np
 from crninfer.network.expressions import TIME
 from crninfer.planning.optimise.caveats import seen
 from crninfer.planning.optimise.goal import expected
-from crninfer.planning.optimise.optimise import Optimum, draws_for
+from crninfer.planning.optimise.optimise import BestRun, draws_for
 from crninfer.planning.optimise.region import Slice, course_times, slices
 from crninfer.planning.runs.space import unit_of_name
 from crninfer.reporting.plots import style
@@ -22,15 +22,15 @@ _COURSES = 4  # the objective and the first limits
 _SURE, _LIKELY, _BEST = "#9FD8C3", "#E1F3EC", style.PALETTE[1]
 
 
-def _label(best: Optimum, name: str) -> str:
+def _label(best: BestRun, name: str) -> str:
     return style.plain(with_unit(name, unit_of_name(best.goal.space.record, name)))
 
 
-def _likely(best: Optimum) -> float:
+def _likely(best: BestRun) -> float:
     return 0.5 if best.confidence > 0.5 else best.confidence / 2
 
 
-def _draw_course(axes: "Axes", best: Optimum, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
+def _draw_course(axes: "Axes", best: BestRun, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
     """`outcomes` is [draw, time, side]."""
     for side, colour in zip(np.moveaxis(outcomes, 2, 0), (style.PALETTE[0], style.INK)):
         mean = expected(side)
@@ -39,13 +39,13 @@ def _draw_course(axes: "Axes", best: Optimum, times: np.ndarray, outcomes: np.nd
         axes.fill_between(times, low, high, color=colour, alpha=0.18, lw=0)
     sizes = np.abs(expected(outcomes))
     if np.isnan(sizes).any() and (typical := np.nanmedian(sizes)) > 0:  # a ratio that is endless at the start
-        axes.set_ylim(np.clip(axes.get_ylim(), -4 * typical, 4 * typical))
+        axes.set_ylim(*np.clip(axes.get_ylim(), -4 * typical, 4 * typical))
         axes.set_ylim(bottom=0 if np.nanmin(outcomes) >= 0 else None)
     axes.axvline(best.conditions[TIME], color=_BEST, lw=1)
     axes.set(title=style.plain(title[:44]), xlabel=_label(best, TIME))
 
 
-def _draw_slice(axes: "Axes", best: Optimum, each: Slice) -> None:
+def _draw_slice(axes: "Axes", best: BestRun, each: Slice) -> None:
     if best.goal.limits:
         levels = [_likely(best), best.confidence, 1.01]
         axes.contourf(each.x, each.y, each.probability, levels, colors=[_LIKELY, _SURE])
@@ -81,7 +81,7 @@ def _draw_slice(axes: "Axes", best: Optimum, each: Slice) -> None:
     )
 
 
-def _key(best: Optimum, sliced: bool) -> tuple[list, list[str]]:
+def _key(best: BestRun, sliced: bool) -> tuple[list, list[str]]:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 
@@ -97,7 +97,7 @@ def _key(best: Optimum, sliced: bool) -> tuple[list, list[str]]:
     return [*key.values()], [*key]
 
 
-def optimum_figure(best: Optimum) -> "Figure":
+def optimum_figure(best: BestRun) -> "Figure":
     from matplotlib.figure import Figure
 
     goal, draws = best.goal, draws_for(best.goal.space, _DRAWS, np.random.default_rng(0))
