@@ -225,22 +225,31 @@ def test_the_loop_for_a_fit_with_additions(chain, tmp_path, monkeypatch):
     assert now.reaction.k == pytest.approx(3, rel=0.03) and now.high - now.low < 0.6 * (was.high - was.low)
 
 
-def test_a_condition_is_varied_to_tell_models_apart():
-    """In the earlier runs the inhibitor is too weak, or the substrate too near Km, to show which kind it is."""
-    laws = ["S / (0.5 * (1 + I / Ki) + S)", "S / (0.5 + S * (1 + I / Ki))"]
-    models = [[f"S -> P; rate = V * {law}"] for law in laws]
-    times, truth = np.linspace(0, 1, 9), [*models[0], "V = 0.2", "Ki = 1"]
-    runs = (
-        measure({"S": 0.5, "P": 0, "I": x}, times, 3, truth).assign(experiment=f"r{x}", I=x) for x in (0, 2)
+def test_the_loop_for_compare_varies_a_condition(tmp_path, monkeypatch):
+    """With the substrate at Km, the earlier runs cannot show which kind of inhibitor it is."""
+    monkeypatch.chdir(tmp_path)
+    laws = {"competitive": "S / (0.5 * (1 + I / Ki) + S)", "uncompetitive": "S / (0.5 + S * (1 + I / Ki))"}
+    for name, law in laws.items():
+        (tmp_path / f"{name}.txt").write_text(f"S -> P; rate = V * {law}")
+    times, truth = np.linspace(0, 1, 9), [f"S -> P; rate = 0.2 * {laws['competitive']}", "Ki = 1"]
+    runs = (measure({"S": 0.5, "P": 0, "I": x}, times, x, truth).assign(run=f"r{x}", I=x) for x in (0, 2))
+    pd.concat(runs).to_csv("old.csv", index=False)
+    models = [word for name in laws for word in ("--model", f"{name}.txt")]
+    run("compare", "old.csv", *models, "--condition", "I", "--initial", "S=0.5,P=0", "--out", "before")
+    assert crninfer.load("before").best.probability < 0.9
+    assert design(crninfer.load("before"), ranges="S=0:3,P=0,I=0", duration=10).deviance.max() < 2
+
+    printed = run("design", "before", "--range", "S=0:3,P=0,time=0:10", "--out", "next.csv")
+    sheet = pd.read_csv("next.csv")
+    assert sheet.I[0] > 0.5 and "competitive" in printed
+    start = sheet.loc[0, ["S", "P", "I"]].to_dict()
+    sheet.loc[1:, ["S", "P"]] = measure(start, sheet.time[1:], 5, truth)[["S", "P"]].to_numpy()
+    sheet.to_csv("next.csv", index=False)
+    run(
+        *next(shlex.split(line) for line in printed.splitlines() if line.startswith("  crninfer compare"))[1:]
     )
-    data = pd.concat(runs)
-    one, two = (crninfer.fit(data, m, "S=0.5,P=0", starts=2, workers=1, condition=["I"]) for m in models)
-    both = replace(
-        one, command="compare", networks=tuple(replace(r.best, probability=0.5) for r in (one, two))
-    )
-    plan = design(both, ranges="S=0:3,P=0", duration=10)
-    assert plan.sheet.I[0] > 0.5 and plan.deviance[[0, 1], [1, 0]].min() > 50
-    assert design(both, ranges="S=0:3,P=0,I=0", duration=10).deviance.max() < 1
+    after = crninfer.load("next_result").best
+    assert after.name == "competitive" and after.probability > 0.99
 
 
 def warm_runs():

@@ -22,9 +22,9 @@ from crninfer.planning.runs.space import RangesLike, Space
 from crninfer.results.record import Record
 
 _FAINT = 4.0  # a deviance that noise alone often gives
-# The weight of the best network's precision beside the contrast. The truth may be none of the rivals, and a run
-# that pins the constants down also shows what is missing. Weights from 0 to 1 did about equally well in trials.
-_HEDGE = 0.5
+# The weight of the best network's precision beside the contrast. A search may have missed the truth, and a run that
+# pins the constants down also shows what is missing. Weights from 0 to 1 did about equally well in trials.
+_HEDGE = 0.3
 _SLIGHT = 0.9  # of an interval's width, if a run leaves so much
 
 
@@ -123,7 +123,8 @@ def _listed(given: str | Iterable[str] | None) -> list[str]:
 def _aim(rivals: Rivals, targets: list[str]) -> Aim:
     precision = Precision.of(rivals, targets)
     if len(rivals.models) > 1:
-        return Aim(((1.0, Contrast(rivals.probability)), *([(_HEDGE, precision)] if precision else [])))
+        hedge = [(_HEDGE, precision)] if precision and rivals.record.command == "infer" else []
+        return Aim(((1.0, Contrast(rivals.probability)), *hedge))
     if precision is None:
         raise InputError("This result has one network, and no fitted parameter that a new run could tighten.")
     return Aim(((1.0, precision),))
