@@ -12,7 +12,7 @@ from crninfer.network.model import Network
 from crninfer.network.rates import Rates
 from crninfer.ode.control import AUTO
 from crninfer.ode.schedule import STEADY
-from crninfer.ode.setting import prepare, read_setting
+from crninfer.ode.setting import as_it_stands, start_of
 from crninfer.ode.solve import solve_network
 
 _REACTIONS = 12
@@ -45,7 +45,8 @@ def _whole_call(network: Network, x0: np.ndarray, sensitivities: bool) -> Callab
 
 def _solver_alone(network: Network, x0: np.ndarray, sensitivities: bool) -> Callable:
     """What a fit pays for each evaluation."""
-    table, start, course, _ = prepare(network, read_setting(network, x0), 0.0)
+    prepared = as_it_stands(network, 0.0)
+    table, start, course = prepared.table, start_of(prepared, x0, x0), prepared.course
     return partial(
         solve_network,
         table,

@@ -49,6 +49,10 @@ class Network:
     def __len__(self) -> int:
         return len(self.reactions)
 
+    def __hash__(self) -> int:
+        """Equal networks agree in these, and hashing every formula would cost more than a small solve."""
+        return hash((self.species, len(self.reactions)))
+
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.species)}

@@ -48,10 +48,14 @@ TRACE = f"{RESERVED}trace "
 _TRACE = 1e-8
 
 
-def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
-    """Where each species counts as used up, given a typical amount of it or else 0."""
+def trace_levels(amounts: np.ndarray, share: float = _TRACE) -> np.ndarray:
+    """[species] Where each counts as used up, given a typical amount of it or else 0."""
     floor = 1e-3 * (amounts.max(initial=0.0) or 1.0)  # intermediates are often this much scarcer
-    return {TRACE + name: share * (amount or floor) for name, amount in zip(species, amounts.tolist())}
+    return share * np.where(amounts, amounts, floor)
+
+
+def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
+    return dict(zip((TRACE + name for name in species), trace_levels(amounts, share).tolist()))
 
 
 def _is_positive(exponent: Expression) -> bool:

@@ -1,8 +1,9 @@
 """What a new run starts from: initial values, conditions and parameters, each as a number."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_assignments
 from crninfer.network.expressions import TEMPERATURE, TIME, Expression, is_number, names, product
 from crninfer.network.model import Network
-from crninfer.network.rates import Rates, traces
+from crninfer.network.rates import TRACE, Rates, trace_levels
 from crninfer.network.table import Table
 from crninfer.network.temperature import Temperature
 from crninfer.ode.formulas import Formulas, value_of
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
 """A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
 
+_NOTHING = np.empty(0)
 _REMEMBERED = 8  # networks; laying out one's formulas takes far longer than a solve
 
 
@@ -53,16 +55,11 @@ def read_dosing(
     ).get("")
 
 
-def plain_start(network: Network, initial: StartLike) -> np.ndarray | None:
-    """The initial values, if the network is plain and they are just a number for each species. Most calls are so."""
-    if not network.plain:
-        return None
+def numeric_start(network: Network, initial: StartLike) -> np.ndarray | None:
+    """The initial values, if they are just a number for each species, as in most calls. The solver checks them."""
     if isinstance(initial, np.ndarray):
-        return (
-            initial.astype(float)
-            if initial.shape == (len(network.species),) and initial.dtype.kind == "f"
-            else None
-        )
+        fits = initial.shape == (len(network.species),) and initial.dtype.kind == "f"
+        return initial.astype(float) if fits else None
     if isinstance(initial, dict) and all(name in network.index or name == "*" for name in initial):
         values = [initial.get(name, initial.get("*")) for name in network.species]
         return np.array(values, float) if all(isinstance(value, int | float) for value in values) else None
@@ -89,9 +86,10 @@ def read_setting(
         raise InputError(f"initial: {name!r} is not in the network.{nearest(name, known)}")
     own = {p.name: p.value for p in network.parameters}
     own[TEMPERATURE] = network.reference.value if network.reference else None
+    own |= starts  # type: ignore[arg-type]
     setting: dict[str, float] = {}
     for name in needed:
-        if not isinstance(value := (own | starts).get(name), int | float):
+        if not isinstance(value := own.get(name), int | float):
             raise InputError(
                 f"{name} has no value. Give '{name}=1' among the initial values, or as a line of the model."
             )
@@ -106,14 +104,24 @@ def read_setting(
                 f"initial: {name} needs a finite value of zero or more; add '*=0' to start the rest at zero."
             )
         setting[name] = value_of(start, setting)
-        if not (network.signed or setting[name] >= 0) or not np.isfinite(setting[name]):
+        if not (network.signed or setting[name] >= 0) or not math.isfinite(setting[name]):
             raise InputError(f"initial: {name} needs a finite value of zero or more, not {setting[name]:g}.")
     return setting
 
 
+class Prepared(NamedTuple):
+    """What `solve` takes, but for the initial values."""
+
+    table: Table
+    inputs: np.ndarray
+    course: np.ndarray
+    per_k: np.ndarray | None  # the table's constants over the leading ones
+    traced: np.ndarray  # [2, ·] the inputs that say where a species is used up, and those species
+
+
 @lru_cache(maxsize=_REMEMBERED)
-def _laid_out(network: Network) -> tuple[Rates, Formulas]:
-    """Its rates, and the formulas of their inputs, their multipliers and the leading constants."""
+def _laid_out(network: Network) -> tuple[Rates, Formulas, np.ndarray]:
+    """Its rates; the formulas of their inputs, their multipliers and the leading constants; and `Prepared.traced`."""
     for reaction in network.reactions:
         if reaction.activation is not None and network.reference is None:
             raise InputError(
@@ -121,19 +129,25 @@ def _laid_out(network: Network) -> tuple[Rates, Formulas]:
             )
     rates = Rates.of(network)
     leading = [product(network.leading(reaction)) for reaction in network.reactions]
-    return rates, Formulas([*rates.inputs, *rates.multipliers, *leading])
+    traced = [
+        (rates.inputs.index(TRACE + name), i)
+        for name, i in network.index.items()
+        if TRACE + name in rates.inputs
+    ]
+    return (
+        rates,
+        Formulas([*rates.inputs, *rates.multipliers, *leading]),
+        np.array(traced, int).reshape(-1, 2).T,
+    )
 
 
-def prepare(
-    network: Network, setting: Mapping[str, float], start_time: float, additions: Additions | None = None
-) -> tuple[Table, np.ndarray, np.ndarray, np.ndarray | None]:
-    """The table, the start and the course for `solve`, and the table's constants over the leading ones."""
-    x0 = np.array([setting[name] for name in network.species], float)
+def prepare(network: Network, setting: Mapping[str, float], start_time: float) -> Prepared:
     if network.plain:
-        return network.table, x0, STEADY, None
-    rates, formulas = _laid_out(network)
-    amounts = x0 if additions is None else np.maximum(x0, additions.reach(network.species))
-    found = formulas.values({**setting, **traces(network.species, amounts), TIME: start_time})[0]
+        return Prepared(network.table, _NOTHING, STEADY, None, _NOTHING)
+    rates, formulas, traced = _laid_out(network)
+    found = formulas.values({**setting, **{TRACE + name: 1.0 for name in network.species}, TIME: start_time})[
+        0
+    ]
     first, end = len(rates.inputs), len(rates.inputs) + len(rates.multipliers)
     inputs, multipliers, leads = found[:first], found[first:end], found[end:]
     per_k = multipliers[rates.multiplier[rates.table.term]]
@@ -141,4 +155,20 @@ def prepare(
         raise InputError("A formula of the parameters has no finite value; look for a division by zero.")
     course = np.full((len(rates.varying),) * 2, float(start_time))
     table = rates.table._replace(k=rates.table.k * per_k)
-    return table, np.append(x0, inputs), course, per_k / np.where(leads != 0, leads, 1.0)
+    return Prepared(table, inputs, course, per_k / np.where(leads != 0, leads, 1.0), traced)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def as_it_stands(network: Network, start_time: float) -> Prepared:
+    """At its own values of the parameters and conditions."""
+    return prepare(network, read_setting(network, "*=0"), start_time)
+
+
+def start_of(prepared: Prepared, x0: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    """The initial values and then the inputs. `amounts` [species] say how much of each is typical."""
+    if not len(prepared.inputs):
+        return x0
+    start = np.concatenate((x0, prepared.inputs))
+    if prepared.traced.size:
+        start[len(x0) + prepared.traced[0]] = trace_levels(amounts)[prepared.traced[1]]
+    return start

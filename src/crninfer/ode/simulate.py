@@ -12,7 +12,15 @@ from crninfer.network.model import Network
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.ode.control import AUTO, BAD_INPUT, BLEW_UP, DONE, EXPLICIT, STIFF
 from crninfer.ode.schedule import STEADY
-from crninfer.ode.setting import StartLike, plain_start, prepare, read_dosing, read_setting
+from crninfer.ode.setting import (
+    StartLike,
+    as_it_stands,
+    numeric_start,
+    prepare,
+    read_dosing,
+    read_setting,
+    start_of,
+)
 from crninfer.ode.solve import solve_network
 
 if TYPE_CHECKING:
@@ -68,18 +76,22 @@ def simulate(
     dosing, stages = None, STEADY
     if additions is not None:
         initial, dosing = read_dosing(network, initial, additions, (network.time_unit, network.unit))
-    course, per_k = STEADY, None
-    if (start := plain_start(network, initial)) is None:
-        table, start, course, per_k = prepare(network, read_setting(network, initial), start_time, dosing)
+    if (x0 := numeric_start(network, initial)) is None:
+        setting = read_setting(network, initial)
+        x0, prepared = (
+            np.array([setting[name] for name in network.species]),
+            prepare(network, setting, start_time),
+        )
     else:
-        table = network.table
+        prepared = prepare(network, {}, start_time) if network.plain else as_it_stands(network, start_time)
+    amounts = x0 if dosing is None else np.maximum(x0, dosing.reach(network.species))
+    (table, _, course, per_k, _), start = prepared, start_of(prepared, x0, amounts)
     if dosing is not None:
         stages, start = (
             dosing.begun(start_time).stages(network.species, start_time),
             np.append(start, np.ones(n)),
         )
-        if atol is None:
-            atol = 1e-8 * rtol * (max(start[:n].max(), dosing.reach(network.species).max()) or 1.0)
+        atol = 1e-8 * rtol * (amounts.max() or 1.0) if atol is None else atol
     require_choice("method", method, _METHODS)
     if not 1e-14 <= rtol < 1 or not (atol is None or 0 <= atol < math.inf):
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
@@ -98,7 +110,7 @@ def simulate(
     settings = float(rtol), atol, to_k, to_x0, int(max_steps), _METHODS[method], network.signed
     out, offset, status, reached, steps = solve_network(table, start, course, stages, elapsed, *settings)
     if status == BAD_INPUT:
-        read_setting(network, start[:n])
+        read_setting(network, x0)
         raise InputError(
             f"times must be finite and rising, and none may be before the start at {start_time:g}."
         )

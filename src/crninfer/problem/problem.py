@@ -13,13 +13,12 @@ from crninfer.data.dataset import Dataset
 from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.model import Network
 from crninfer.network.parameters import Prior
-from crninfer.network.rates import Rates, own_names
+from crninfer.network.rates import Rates, own_names, traces
 from crninfer.network.table import Table
 from crninfer.ode.control import AUTO, Control
 from crninfer.ode.formulas import Formulas
 from crninfer.ode.rates import evaluate_terms
 from crninfer.ode.schedule import STEADY
-from crninfer.ode.setting import traces
 from crninfer.problem import conditions
 from crninfer.problem.binding import Binding, Schedule, bind, schedule_of
 from crninfer.problem.flaws import (

@@ -11,11 +11,11 @@ from crninfer.data.additions_table import AdditionsLike
 from crninfer.errors import ComputationError, InputError
 from crninfer.network.expressions import TEMPERATURE, Apply, Expression, names
 from crninfer.network.parameters import RESERVED
-from crninfer.network.rates import Rates
+from crninfer.network.rates import Rates, traces
 from crninfer.network.tape import Symbols
 from crninfer.ode.control import AUTO, DONE, Control
 from crninfer.ode.schedule import STEADY
-from crninfer.ode.setting import StartLike, read_dosing, read_setting, traces
+from crninfer.ode.setting import StartLike, read_dosing, read_setting
 from crninfer.problem import conditions
 from crninfer.problem.binding import Binding, Schedule, bind, schedule_of
 from crninfer.problem.flaws import DELAY, SPEED, START, STOCK
