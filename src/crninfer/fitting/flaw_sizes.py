@@ -29,6 +29,7 @@ _ABSENT = 1e-4  # a level that changes nothing
 _ANY_FLAW = 2 * np.log(5)  # odds against the first; once there is one, others are about as likely as not
 _EACH_FLAW = 2 * np.log(1.3)
 _GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are too large for a linear model
+_WARY = 1.5  # usual sizes, which cover most errors and still leave the data their say
 _QUICK = Options(iterations=8, tolerance=0.05)
 
 Scores = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -109,6 +110,11 @@ class FlawModel:
             usual = usual._replace(delay=0.0)
         usual = usual._replace(speed=usual.speed * _share_a_constant(self.shooting.problem))
         return np.array(usual) * [kind in self.shooting.noise.flaws for kind in Flaws._fields]
+
+    @property
+    def wary(self) -> Flaws:
+        """Every error, at the size that was learnt or else a little over the usual."""
+        return Flaws(*np.maximum(self.shooting.problem.flaws, _WARY * self._usual).tolist())
 
     @cached_property
     def full(self) -> Shooting:

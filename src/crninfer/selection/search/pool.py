@@ -32,7 +32,7 @@ _MOST_IDLE = 12  # fruitless rounds of restarts, however small the problem
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
 _CONFIRMED = 2  # searches from scratch that must end at the best network
 _REBUILDING = 40  # fruitless rebuilds a species; the hardest chains of 7 to 10 species needed about as many
-_MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
+MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
 _RUGGED = 4.0  # the odds against the best network, plus one
 _REFIT = Options(iterations=30, tolerance=0.01)
 _SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS, _REBUILDS = range(5)  # streams of random numbers
@@ -226,22 +226,25 @@ class Search:
     def confirmed(self) -> bool:
         return self.arrivals[self.best[1].rows.tobytes()] >= _CONFIRMED
 
+    @property
+    def is_odd(self) -> bool:
+        """Whether the best network has catalysts, or more reactions than species, as one that imitates the truth does."""
+        rows, network = self.best[1].rows[len(self.proposer.kept) :], self.proposer.prior.candidates.network
+        return len(rows) > len(network.species) or bool(network.catalysed[rows].any())
+
     def rebuild_while_unsure(self, patience: int) -> None:
         """Long searches, until they agree on the best network.
 
         They are made where there are few runs for the species, or a small network has more than it should need.
         """
         problem, proposer = self.residual.problem, self.proposer
-        n, rows = len(problem.scale), self.best[1].rows[len(proposer.kept) :]
+        n = len(problem.scale)
         few = n > 2 * len(problem.data.runs) + 2
-        odd = n <= _MOST_REBUILT // 2 and (
-            len(rows) > n or proposer.prior.candidates.network.catalysed[rows].any()
-        )
-        if not (few or odd) or n > _MOST_REBUILT:
+        if not (few or (n <= MOST_REBUILT // 2 and self.is_odd)) or n > MOST_REBUILT:
             return
         dense = min(len(times) for times, _ in problem.traces) >= FEWEST_SAMPLES and not any(problem.flaws)
         weak, first = WeakForm.of(problem) if dense else None, len(self.dissent)
-        while len(self.dissent) < first + (6 if few else 2) and not self.late():
+        while len(self.dissent) < first + (2 if not few else 18 if self.is_odd else 6) and not self.late():
             record, best = self.best
             q = weak.guided(best).quadratic if weak else self.residual.linearise(best)
 
@@ -294,16 +297,19 @@ class Search:
             scarce = problem.data.n_values < 10 * len(self.best[1].rows) and len(self.best[1].rows) > 3
             if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400 and not scarce:
                 return
-            for other in self.workers.map(self._restart, range(self.restarts, self.restarts + 2)):
-                for _, fit in other.pool.values():
-                    self.admit(fit)
-                self.expanded |= other.expanded
-                if other.pool:
-                    self.arrivals[other.best[1].rows.tobytes()] += 1
-                    self.dissent.append(other.best[1].rows)
-            self.restarts += 2
-            self.explore(2)
+            self.restart(2)
             idle = 0 if self.best[0] < scores.min() - 1 else idle + 1
+
+    def restart(self, count: int) -> None:
+        for other in self.workers.map(self._restart, range(self.restarts, self.restarts + count)):
+            for _, fit in other.pool.values():
+                self.admit(fit)
+            self.expanded |= other.expanded
+            if other.pool:
+                self.arrivals[other.best[1].rows.tobytes()] += 1
+                self.dissent.append(other.best[1].rows)
+        self.restarts += count
+        self.explore(2)
 
     def _restart(self, index: int) -> "Search":
         """A short search of its own, from random networks, that the present best cannot draw in."""

@@ -22,13 +22,15 @@ from crninfer.fitting.residuals.weak import MISFIT, WeakForm
 from crninfer.fitting.settling import settle
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.selection.search.evidence import hiding_note, refined, with_dissent
-from crninfer.selection.search.pool import Search
+from crninfer.selection.search.excuses import rescored, with_own_errors
+from crninfer.selection.search.pool import MOST_REBUILT, Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.search.ranking import FEATURES, final_ranking
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
 _WEAK_DOUBT = 1.5  # the weak form ignores the noise that species share, which makes its deviance too sure
 _HOPELESS = 30.0  # in score; a network this far behind has lost a real reaction, and smaller ones will too
+_ODD_RESTARTS = 4  # fresh searches before an odd network is believed
 _WITH_SPREAD = 20  # networks whose constants' uncertainty is saved, for bands
 
 Ranking = tuple[Outcome, list[Rival], float]
@@ -134,6 +136,23 @@ def search_networks(search: Search) -> None:
         search.restart_while_useful()
         if np.array_equal(search.best[1].rows, reference.rows):
             break
+    if search.is_odd and not search.restarts and len(shooting.problem.scale) <= MOST_REBUILT // 2:
+        search.restart(_ODD_RESTARTS)
+    _weigh_excuses(search, shooting, patience)
+
+
+def _weigh_excuses(search: Search, shooting: Shooting, patience: int) -> None:
+    """Go on from any network that is better under errors of its own."""
+    for attempt in range(3):
+        if not (excused := with_own_errors(search, shooting)):
+            return
+        _, model, sizes = excused[0]
+        if np.array_equal(sizes.fit.rows, search.best[1].rows) or attempt == 2:
+            return rescored(search, shooting, excused)
+        shooting, fit = settle(*model.applied(sizes, sizes.flaws), tolerance=1e-2, flaws_known=True)
+        search.change_residual(shooting, [fit])
+        search.explore(patience)
+        search.prune(patience)
 
 
 def _by_shooting(search: Search, candidates: Candidates) -> Ranking:
