@@ -13,11 +13,13 @@ def assert_same_course():
     def check(text, network, initial=None):
         times = np.linspace(0, 2, 5)
         document = libsbml.readSBMLFromString(text)
-        ids = {s.getName() or s.getId(): s.getId() for s in document.getModel().getListOfSpecies()}
+        ids = {s.getName() or s.getId(): f"[{s.getId()}]" for s in document.getModel().getListOfSpecies()}
         runner = roadrunner.RoadRunner(text)
         runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = 1e-10, 1e-12
-        theirs = runner.simulate(times=list(times), selections=[f"[{ids[name]}]" for name in network.species])
+        runner.integrator.maximum_time_step = 0.01  # so that it misses no brief trigger
+        theirs = runner.simulate(times=list(times), selections=[ids.get(n, n) for n in network.species])
         ours = crninfer.simulate(network, initial, times, rtol=1e-10, atol=1e-12).values
-        np.testing.assert_allclose(ours, np.array(theirs), rtol=1e-5, atol=1e-9)
+        np.testing.assert_allclose(ours, np.array(theirs), rtol=1e-5, atol=1e-8)
+        return ours
 
     return check

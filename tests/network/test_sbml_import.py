@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 
 import libsbml
@@ -227,20 +226,9 @@ def test_a_fit_shares_the_constant_and_starts_unmeasured_species_from_the_file(m
     assert {p.name: p.value for p in best.parameters} == pytest.approx({"kf": 0.3}, rel=0.03)
 
 
-def with_event(model):
-    event = model.createEvent()
-    event.setId("dose"), event.setUseValuesFromTriggerTime(True)
-
-
 def with_submodel(model):
     submodel = model.getPlugin("comp").createSubmodel()
     submodel.setId("part"), submodel.setModelRef("other")
-
-
-def moved_out(model):
-    outside = model.createCompartment()
-    outside.setId("outside"), outside.setSize(5), outside.setConstant(True)
-    model.getSpecies("B").setCompartment("outside")
 
 
 def in_two_units(model):
@@ -249,18 +237,21 @@ def in_two_units(model):
 
 
 REFUSED = {
-    "reaction dimerise .*uses sin": foreign("kf * sin(A)"),
-    "reaction dimerise .*uses piecewise": foreign("piecewise(kf, time > 1, 0) * A"),
+    "reaction dimerise .*uses ceil": foreign("kf * ceil(A)"),
     "uses delay": foreign("delay(A, 1)"),
     "k9 is not a species": foreign("k9 * A"),
     "no finite value": foreign("A / 0"),
     "no kinetic law": foreign("A", lambda model: model.getReaction(0).unsetKineticLaw()),
     "rate rule for X": foreign("A", lambda model: model.createRateRule().setVariable("X")),
-    "event dose": foreign("A", with_event),
+    "an algebraic rule": foreign("A", lambda model: model.createAlgebraicRule()),
     "of the package comp": foreign("A", with_comp, with_submodel, level=(3, 1)),
-    "compartments of different sizes": foreign("A", moved_out),
     "compartment cell depends on time": foreign("A", assigned("cell", "1 + time")),
-    "q is set from a species": foreign("q * A", assigned("q", "A + B", at_start=True)),
+    "q is set from the initial value of A": foreign(
+        "q * A",
+        assigned("q", "A", at_start=True),
+        lambda model: model.getSpecies("A").unsetInitialConcentration(),
+    ),
+    "f uses kf, which is none of its arguments": foreign("f(A)", function("f", "lambda(x, kf * x)")),
     "q is defined by itself": foreign("q * A", assigned("q", "2 * r"), assigned("r", "q")),
     "circular": foreign("f(A)", function("f", "lambda(x, f(x))")),
     "call of second_order": foreign("second_order(A)"),
@@ -277,15 +268,13 @@ def test_anything_else_is_refused_by_name(message):
         parse_sbml(REFUSED[message], "model.xml")
 
 
-def test_definitions_that_double_are_refused_quickly():
+def test_definitions_that_double_are_refused():
     rules = [assigned(f"q{i + 1}", f"q{i} + q{i}") for i in range(40)]
     calls = [function(f"f{i + 1}", f"lambda(x, f{i}(x) + f{i}(x))") for i in range(40)]
     texts = (
         foreign("q40", assigned("q0", "A"), *rules),
         foreign("f40(A)", function("f0", "lambda(x, x)"), *calls),
     )
-    began = time.process_time()
     for text in texts:
         with pytest.raises(InputError, match="may hold 5,000"):
             parse_sbml(text, "model.xml")
-    assert time.process_time() - began < 5

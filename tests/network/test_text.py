@@ -150,6 +150,48 @@ FORMULAS = [
 ]
 
 
+EVENTS = [
+    "A -> B; rate = if(time < lag, 0, k) * A",
+    "when time >= 5: A = A + dose, B = 0   # a comment",
+    "when min(low, B ≥ 1) becomes true: count = count + 1",
+    "low := A < 0.1",
+    "amounts may be negative",
+]
+
+
+def test_events_and_switches():
+    network = read_network(EVENTS)
+    assert network.species == ("A", "B", "count") and network.signed and not network.derived
+    assert network.reactions[0].rate.args[0] == ("if", (("<", ("time", "lag")), 0, "k"))
+    assert network.events == (
+        (parse("time >= 5"), (("A", parse("A + dose")), ("B", 0)), True),
+        (parse("min(A < 0.1, B >= 1)"), (("count", parse("count + 1")),), False),
+    )
+    assert network.parameter_names == ["lag", "k", "dose"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("when time >= 5", "write an event as"),
+        ("when time >= 5: A", "write an event as"),
+        ("when time >= 5: = 1", "write an event as"),
+        ("when time >= 5: A + B = 1", "write an event as"),
+        ("when time >= 5: A = 1, A = 2", "one species twice"),
+        ("when time == 5: A = 1", "cannot hold '='"),
+        ("when 1 < time < 5: A = 1", "cannot read"),
+        ("when A: B = 1", "needs a comparison"),
+        ("when time > ?: B = 1", "give each unknown a name"),
+        ("when A > 1: time = 0", "only species"),
+        ("k = 1; when A > 1: k = 0", "only species"),
+        ("B -> 0; rate = if(A > 1, 2)", "a condition and two values"),
+    ],
+)
+def test_bad_events_and_switches_are_explained(line, message):
+    with pytest.raises(InputError, match=message):
+        read_network(["A -> B; k", line])
+
+
 def test_formulas_and_parameters():
     network = read_network(FORMULAS)
     named, shared, law, ordered, saturating, forwards, backwards = network.reactions
@@ -179,6 +221,10 @@ def test_formulas_and_parameters():
         ["A -> B; k * q", "k in ..3", "q = -2"],
         ["A -> B; k", "k = -0.5 in -1..1"],
         ['A -> B; "additive" * "fixed" * "order" * 2'],
+        EVENTS,
+        ["A -> B; if(q >= 1, k, 0)", "B <-> C; k * (q <= 2), 1", "C -> 0; rate = (A < -1) < (B > 2)"],
+        ['"a: b" -> "c = d"; 1', 'when "a: b" <= 1: "c = d" = ("a: b" >= 0), "e, f" = 2'],
+        ["when -> B; 1", "when when > 1: when = 0"],
     ],
 )
 def test_formulas_read_back_as_the_same_network(lines):

@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from crninfer import simulate
-from crninfer.network.expressions import Apply, apply, nodes
+from crninfer.network.expressions import COMPARISONS, Apply, apply, nodes, parse
 from crninfer.network.tape import OPERATIONS
 from crninfer.ode.formulas import Formulas
 
@@ -32,7 +32,18 @@ REFERENCE = {
     "ln": np.log,
     "log10": np.log10,
     "sqrt": np.sqrt,
+    "sin": np.sin,
+    "cos": np.cos,
+    ">": lambda a, b: a.real > b.real,
+    ">=": lambda a, b: a.real >= b.real,
+    "<": lambda a, b: a.real < b.real,
+    "<=": lambda a, b: a.real <= b.real,
+    "where": lambda a, b: b if a.real else 0,
+    "unless": lambda a, b: 0 if a.real else b,
+    "if": lambda a, b, c: b if a.real else c,
 }
+COMPARED = ("min", "max", *COMPARISONS)
+ARGUMENTS = dict.fromkeys([*"+-*/^", "ramp", "where", "unless", *COMPARED], 2) | {"if": 3}
 
 
 def evaluate(node, at):
@@ -46,14 +57,14 @@ def random_tree(rng, at, depth):
     if depth == 0 or rng.random() < 0.1:
         return [*NAMES, 2.0, float(rng.uniform(-2, 3))][rng.integers(5)]
     while True:
-        op = OPERATIONS[rng.integers(len(OPERATIONS))]
-        args = [
-            random_tree(rng, at, depth - 1) for _ in range(2 if op in (*"+-*/^", "min", "max", "ramp") else 1)
-        ]
+        op = [*REFERENCE][rng.integers(len(REFERENCE))]
+        args = [random_tree(rng, at, depth - 1) for _ in range(ARGUMENTS.get(op, 1))]
+        if op in ("if", "where", "unless"):  # a condition is often false, which no other part may be
+            args[0] = apply(COMPARISONS[rng.integers(4)], args[0], 0.777)
         first, last = (evaluate(arg, at).real for arg in (args[0], args[-1]))
         if (op in ("^", "ln", "log10", "sqrt") and first < 0) or (op in ("ramp", "/") and last <= 0):
             continue
-        if op in ("min", "max") and np.isclose(first, last):
+        if op in COMPARED and np.isclose(first, last):
             continue
         with np.errstate(all="ignore"):
             if 1e-2 < abs(evaluate(apply(op, *args), at)) < 1e2:
@@ -65,13 +76,22 @@ def test_values_and_slopes_match_the_complex_step(seed):
     rng = np.random.default_rng(seed)
     at = dict(zip(NAMES, rng.uniform(0.2, 3, 3)))
     trees = [random_tree(rng, at, 4) for _ in range(100)]
-    assert {node.op for tree in trees for node in nodes(tree) if isinstance(node, Apply)} == set(OPERATIONS)
+    assert {node.op for tree in trees for node in nodes(tree) if isinstance(node, Apply)} >= set(OPERATIONS)
     formulas = Formulas(trees)
     np.testing.assert_allclose(
         formulas.values(at)[0], [evaluate(tree, at).real for tree in trees], rtol=1e-10
     )
     slopes = [[evaluate(tree, at | {n: at[n] + STEP * 1j}).imag / STEP for n in NAMES] for tree in trees]
     np.testing.assert_allclose(formulas.slopes(at, NAMES), slopes, rtol=1e-8, atol=1e-10)
+
+
+def test_the_branch_that_is_not_taken_may_be_undefined():
+    formulas = Formulas(
+        [parse("if(x > 0, x * ln(x) + 1 / x, 3 * x)"), parse("(x >= 0) + 2 * (x < 0) + 4 * (x <= 0)")]
+    )
+    for x, values in [(0.0, [0, 5]), (-1.0, [-3, 6])]:
+        assert formulas.values({"x": x})[0].tolist() == values
+        assert formulas.slopes({"x": x}, ["x"])[:, 0].tolist() == [3, 0]
 
 
 def test_whole_powers_of_zero_and_of_negative_numbers():

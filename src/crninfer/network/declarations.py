@@ -17,6 +17,7 @@ from crninfer.network.expressions import (
     substitute,
     write,
 )
+from crninfer.network.foreign import is_truth
 from crninfer.network.model import Network
 from crninfer.network.names import NUMBER, QUOTED, format_number, quote, unquote
 from crninfer.network.parameters import Parameter
@@ -139,6 +140,12 @@ class Declarations:
 
         reactions = tuple(map(written_out, network.reactions)) if derived else network.reactions
         events = tuple(event.mapped(lambda x: checked(substitute(x, derived))) for event in self.events)
+        for event in events:
+            if not is_truth(event.condition):
+                raise ValueError(
+                    f"'when {write(event.condition)}' needs a comparison; join several with min for 'and' "
+                    "or max for 'or'"
+                )
         species = tuple(dict.fromkeys([*network.species, *(name for e in events for name, _ in e.changes)]))
         for name in {*self.given, *derived, TIME, TEMPERATURE}.intersection(species[len(network.species) :]):
             raise ValueError(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from crninfer.network.expressions import Expression, parse, write
-from crninfer.network.names import quote, split, unquote
+from crninfer.network.expressions import Expression, names, parse, write
+from crninfer.network.names import NAME, quote, split, unquote
 
 _ANEW = " becomes true"
 
@@ -31,12 +31,15 @@ def parse_event(text: str, species: Collection[str]) -> Event | None:
     pairs = [
         split(item, "=", outside_brackets=True) for item in split(":".join(rest), ",", outside_brackets=True)
     ]
-    if any(len(pair) != 2 for pair in pairs):
+    if any(len(pair) != 2 or not re.fullmatch(NAME, pair[0]) for pair in pairs):
         raise ValueError("write an event as 'when time >= 5: A = A + 1, B = 0'")
     changes = {unquote(name): parse(formula, species) for name, formula in pairs}
     if len(changes) < len(pairs):
         raise ValueError("the event changes one species twice")
-    return Event(parse(match[1], species), tuple(changes.items()), not match[2])
+    event = Event(parse(match[1], species), tuple(changes.items()), not match[2])
+    if "?" in names(*event.formulas):
+        raise ValueError("in an event, give each unknown a name in place of '?'")
+    return event
 
 
 def format_event(event: Event) -> str:

@@ -35,9 +35,21 @@ def is_truth(x: Expression) -> bool:
     return x.op in COMPARISONS or (x.op in ("min", "max") and all(map(is_truth, x.args)))
 
 
+def truth(x: Expression) -> Expression:
+    """Any number but zero counts as true."""
+    return x if is_truth(x) else apply(">", apply("abs", x), 0.0)
+
+
+def is_equality(x: Expression) -> bool:
+    """Whether it is what `relation` makes of == or !=."""
+    if not (isinstance(x, Apply) and isinstance(first := x.args[0], Apply) and first.op in COMPARISONS):
+        return False
+    return x in (relation("==", *first.args), relation("!=", *first.args))
+
+
 def logic(word: str, parts: Sequence[Expression]) -> Expression:
     """Raises ValueError if it has the wrong number of parts."""
-    truths = [x if is_truth(x) else apply(">", apply("abs", x), 0.0) for x in parts]
+    truths = [*map(truth, parts)]
     match word, truths:
         case "not", [x]:
             return apply("<", x, 0.5)
@@ -56,4 +68,7 @@ def piecewise(parts: Sequence[Expression]) -> Expression:
     """Values and their conditions in turn, and last the value where none holds, or else 0."""
     if len(parts) < 2:
         return parts[0] if parts else 0.0
-    return apply("if", parts[1], parts[0], piecewise(parts[2:]))
+    value, condition, otherwise = parts[0], parts[1], piecewise(parts[2:])
+    if (value, otherwise) == (1, 0) and is_truth(condition):
+        return condition
+    return apply("if", condition, value, otherwise)

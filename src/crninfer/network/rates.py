@@ -58,11 +58,11 @@ def _is_positive(exponent: Expression) -> bool:
     return isinstance(exponent, int | float) and exponent > 0
 
 
-def _vanishes(law: Expression, species: str) -> bool:
+def vanishes(law: Expression, species: str) -> bool:
     """Whether it is plain from its form that the law is zero without this species."""
     if not isinstance(law, Apply):
         return law == species
-    inner = [_vanishes(arg, species) for arg in law.args[law.op == "if" :]]
+    inner = [vanishes(arg, species) for arg in law.args[law.op == "if" :]]
     if law.op in ("+", "-", "max", "if"):
         return all(inner)
     if law.op == "^":
@@ -90,7 +90,7 @@ def _guarded(parts: Sequence[Expression], reaction: Reaction, species: Collectio
         return apply("^", apply("max", base, negative(apply("*", exponent, f"{TRACE}{base}"))), exponent)
 
     law, bare = product(map(finite, parts)), product(parts)
-    spent = [name for name, count in reaction.change.items() if count < 0 and not _vanishes(bare, name)]
+    spent = [name for name, count in reaction.change.items() if count < 0 and not vanishes(bare, name)]
     if not spent:
         return law
     left = product(apply("ramp", name, TRACE + name) for name in spent)

@@ -18,6 +18,7 @@ from crninfer.ode.schedule import DRIFT, INFLOW, RISE, STAGE, STOCK, set_time
 # Rows of the work array, which neither integrator needs at a breakpoint; only the last is free within a step.
 _PACE, _SHIFT, _BEFORE, CROSSING = 1, 2, 3, 12
 _HALVINGS = 100  # of a step, which reach neighbouring numbers unless the crossing is at time 0
+_FINEST = 1e-4  # of a step, into which it is cut to follow a switch that winds in time
 _MOST_CASCADES = 100  # of events that set one another off at one moment
 
 
@@ -25,6 +26,53 @@ _MOST_CASCADES = 100  # of events that set one another off at one moment
 def _term(system: System, term: int, work: np.ndarray, row: int) -> float:
     evaluate_term(system.table, term, work, row, system.value)
     return system.value[PHI, term]
+
+
+@loop
+def _pace(system: System, term: int) -> float:
+    """The slope in time alone of the term that was last evaluated."""
+    table, pace = system.table, 0.0
+    for f in range(table.factor_start[term], table.factor_start[term + 1]):
+        j = whole(table.factor_species[f]) - table.n_species
+        if 0 <= j < system.course.shape[1]:
+            pace += system.value[SLOPE, f] * system.value[DRIFT, j]
+    return pace
+
+
+@loop
+def _gap(system: System, switch: int, t: float, work: np.ndarray) -> tuple[float, float]:
+    """A switch's term and its slope in time, with the state held at work[0]."""
+    set_time(system.course, t, system.value)
+    term = system.table.events[switch, 1]
+    gap = _term(system, term, work, whole(0))
+    return gap, _pace(system, term)
+
+
+@loop
+def _winds(system: System, low: float, high: float, work: np.ndarray) -> bool:
+    """Whether time could flip a switch and flip it back between these moments, which no step's error would show.
+
+    It could if the tangents at both ends miss the other end by much of the distance from zero.
+    """
+    for e in range(len(system.table.events) * (len(system.course) > 0)):
+        if system.table.events[e, 0] <= NOT_BELOW_ZERO:
+            (a, slope_a), (b, slope_b) = _gap(system, e, low, work), _gap(system, e, high, work)
+            missed = abs(slope_a * (high - low) - (b - a)) + abs(slope_b * (high - low) - (b - a))
+            if missed > (abs(a) + abs(b)) / 4:
+                return True
+    return False
+
+
+@loop
+def awaited(system: System, t: float, work: np.ndarray) -> bool:
+    """Whether time alone is on its way to flip a switch, so that a state at rest may not stay so."""
+    for e in range(len(system.table.events) * (len(system.course) > 0)):
+        if system.table.events[e, 0] <= NOT_BELOW_ZERO:
+            gap, pace = _gap(system, e, t, work)
+            on = system.value[INPUT, system.table.events[e, 2]] != 0
+            if abs(gap) < np.inf and (pace < 0 if on else pace > 0):
+                return True
+    return False
 
 
 @loop
@@ -58,19 +106,25 @@ def first_crossing(
 
     work[0] is the state at `origin`.
     """
-    found, when = np.inf, high
-    for halving in range(_HALVINGS + 1):
+    found, stride, when = np.inf, high - low, low
+    least, halvings = max(_FINEST * stride, 1e-14 * high), 0
+    while True:
+        if found == np.inf:  # stride on
+            while stride > least and _winds(system, low, min(low + stride, high), work):
+                stride /= 2
+            when, stride = high if stride >= high - low else low + stride, 2 * stride
+        else:  # close in
+            when, halvings = (low + found) / 2, halvings + 1
+            when = found if when <= low or halvings == _HALVINGS else when
         interpolate(order, (when - origin) / h, h, weights, work, work, whole(CROSSING))
-        if halving == _HALVINGS or (when == found):
+        if when == found:
             break
         if _flipped(system, when, work, whole(CROSSING)) >= 0:
             found = when
-        elif found == np.inf:
+        elif when == high:
             break
         else:
             low = when
-        when = (low + found) / 2
-        when = found if when <= low or halving == _HALVINGS - 1 else when
     return found
 
 
@@ -82,19 +136,17 @@ def _slopes(
 
     The entries `free` of the start have the columns from `first` on.
     """
-    table, value, width, pace = system.table, system.value, system.width, 0.0
+    table, value, width = system.table, system.value, system.width
     size, n = work.shape[1], table.n_species
     fill(work, at, width, 0.0)
     for f in range(table.factor_start[term], table.factor_start[term + 1]):
         leaf = whole(table.factor_species[f])
         if leaf < n:
             add(work, at, value[SLOPE, f], work, row * size + system.offset + leaf * width, width)
-        elif leaf - n < system.course.shape[1]:
-            pace += value[SLOPE, f] * value[DRIFT, leaf - n]
         for p in range(len(free) * (leaf >= n)):
             if free[p] == leaf:
                 work[at // size, at % size + first + p] += value[SLOPE, f]
-    return pace
+    return _pace(system, term)
 
 
 @loop
@@ -146,11 +198,8 @@ def fire(system: System, t: float, crossed: bool, first: int, free: np.ndarray, 
         for e in range(len(events)):
             role, term, i = events[e, 0], events[e, 1], events[e, 2]
             if role == CHANGE and firing:
-                work[0, i], changed, at = (
-                    _term(system, term, work, whole(_BEFORE)),
-                    True,
-                    system.offset + i * width,
-                )
+                work[0, i] = _term(system, term, work, whole(_BEFORE))
+                changed, at = True, system.offset + i * width
                 pace = _slopes(system, term, first, free, work, whole(_BEFORE), at)
                 add(work, at, pace, work, _SHIFT * size, width)
             elif NOT_BELOW_ZERO < role < CHANGE:

@@ -1,5 +1,8 @@
 """The files of a PEtab problem, read by the `petab` library."""
 
+import math
+import warnings
+from collections.abc import Callable, Mapping
 from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,15 +14,28 @@ import yaml
 from crninfer.errors import InputError
 from crninfer.files import PathLike, read_text
 
+
+class _Kind(NamedTuple):
+    read: Callable[[pd.DataFrame], pd.DataFrame]
+    needed: tuple[str, ...]  # columns with an entry in every row
+    numeric: tuple[str, ...] = ()  # columns of numbers, which are blank if they are left out
+
+
 _TABLES = {
-    "condition": (petab.get_condition_df, ()),
-    "measurement": (
+    "condition": _Kind(petab.get_condition_df, ("conditionId",)),
+    "measurement": _Kind(
         petab.get_measurement_df,
         ("observableId", "simulationConditionId", "time", "measurement"),
+        ("time", "measurement"),
     ),
-    "observable": (petab.get_observable_df, ("observableFormula", "noiseFormula")),
-    "parameter": (petab.get_parameter_df, ("parameterScale", "estimate", "nominalValue")),
+    "observable": _Kind(petab.get_observable_df, ("observableId", "observableFormula", "noiseFormula")),
+    "parameter": _Kind(
+        petab.get_parameter_df,
+        ("parameterId", "parameterScale", "estimate"),
+        ("estimate", "nominalValue", "lowerBound", "upperBound"),
+    ),
 }
+_IDS = ("conditionId", "simulationConditionId", "preequilibrationConditionId", "observableId", "parameterId")
 
 
 class Tables(NamedTuple):
@@ -29,6 +45,11 @@ class Tables(NamedTuple):
     measurements: pd.DataFrame
     observables: pd.DataFrame
     parameters: pd.DataFrame
+
+
+def option(row: Mapping[str, Any], column: str, default: str = "") -> str:
+    """The text of a cell that may be blank, in a column that may be left out."""
+    return default if pd.isna(cell := row.get(column)) else str(cell).strip() or default
 
 
 def _listed(names: Any) -> list[str]:
@@ -52,33 +73,47 @@ def named_files(path: PathLike) -> dict[str, list[Path]]:
         }
     except KeyError as error:
         raise InputError(f"{path}: not a PEtab problem, since it has no {error}.") from None
-    except (yaml.YAMLError, TypeError):
+    except (yaml.YAMLError, TypeError, AttributeError):
         raise InputError(f"{path}: not the YAML file of a PEtab problem.") from None
 
 
 def _table(path: Path, kind: str) -> pd.DataFrame:
-    reader, needed = _TABLES[kind]
-    text = read_text(path)
+    """An id stays text, even if it looks like a number."""
+    read, needed, numeric = _TABLES[kind]
+    text, options = read_text(path), {"float_precision": "round_trip", "dtype": dict.fromkeys(_IDS, str)}
     try:
-        table = reader(pd.read_csv(StringIO(text), sep="\t", float_precision="round_trip").dropna(how="all"))
-    except (ValueError, KeyError, AssertionError) as error:
+        with warnings.catch_warnings(
+            action="error", category=pd.errors.ParserWarning
+        ):  # of rows that are cut
+            table = pd.read_csv(StringIO(text), sep="\t", index_col=False, **options).dropna(how="all")
+        for column in needed:
+            if column not in table or table[column].isna().any():
+                raise ValueError(f"every row needs an entry in the column {column}")
+        for column in numeric:
+            table[column] = [_number(cell, column) for cell in table.get(column, [math.nan] * len(table))]
+        return read(table)
+    except (ValueError, KeyError, AssertionError, pd.errors.ParserWarning) as error:
         raise InputError(f"{path}: not a PEtab {kind} table: {str(error).strip().rstrip('.')}.") from None
-    for column in needed:
-        if column not in table:
-            raise InputError(f"{path}: it has no column {column}.")
+
+
+def _number(cell: Any, column: str) -> float:
+    try:
+        return cell if isinstance(cell, int) else float(cell)
+    except ValueError:
+        raise ValueError(f"{column} must be a number, not {cell!r}") from None
+
+
+def _joined(path: PathLike, kind: str, parts: list[Path]) -> pd.DataFrame:
+    """Several files may define the same thing, if they agree."""
+    if not parts:
+        raise InputError(f"{path}: it names no {kind} table.")
+    table = pd.concat([_table(each, kind) for each in parts], ignore_index=kind == "measurement")
+    table = table[~table.reset_index().duplicated().to_numpy()]
+    for key in table.index[table.index.duplicated()]:
+        raise InputError(f"{path}: the {kind} {key} is defined twice.")
     return table
 
 
 def read_tables(path: PathLike) -> Tables:
-    files, tables = named_files(path), []
-    for kind in _TABLES:
-        if not files[kind]:
-            raise InputError(f"{path}: it names no {kind} table.")
-        tables.append(
-            table := pd.concat(
-                [_table(each, kind) for each in files[kind]], ignore_index=kind == "measurement"
-            )
-        )
-        for key in table.index[table.index.duplicated()]:
-            raise InputError(f"{path}: the {kind} {key} is defined twice.")
-    return Tables(str(path), files["sbml"][0], *tables)
+    files = named_files(path)
+    return Tables(str(path), files["sbml"][0], *(_joined(path, kind, files[kind]) for kind in _TABLES))

@@ -13,6 +13,7 @@ import pandas as pd
 from petab.v1 import split_parameter_replacement_list
 
 from crninfer.data.dataset import Dataset, Run
+from crninfer.petab.files import option
 
 Setting = tuple[tuple[float | str, ...], tuple[float | str, ...]]
 """What stands for an observable's placeholders, and for those of its noise."""
@@ -35,17 +36,9 @@ class Layout(NamedTuple):
     stretch: float  # as in `Stated`
 
 
-def option(row: Any, key: str, default: str) -> str:
-    return value.strip() or default if isinstance(value := row.get(key), str) else default
-
-
 def _history(row: dict[str, Any]) -> tuple[str, ...]:
-    before, own = row.get("preequilibrationConditionId"), str(row["simulationConditionId"])
-    return (
-        *([] if pd.isna(before) or before == "" else [str(before)]),
-        own,
-        *[AT_REST] * (row["time"] == math.inf),
-    )
+    conditions = option(row, "preequilibrationConditionId"), option(row, "simulationConditionId")
+    return *filter(None, conditions), *[AT_REST] * (row["time"] == math.inf)
 
 
 def _run_name(history: tuple[str, ...], histories: list[tuple[str, ...]]) -> str:
@@ -67,10 +60,10 @@ def lay_out(table: pd.DataFrame, observables: pd.DataFrame, source: str) -> Layo
     for line, row in enumerate(table.to_dict("records"), start=1):
         key, sd = row["observableId"], math.nan
         row["time"], value = float(row["time"]), float(row["measurement"])
-        if key not in described or not (row["time"] >= 0 and math.isfinite(value)):
-            raise ValueError(
-                f"measurement {line} needs a known observable, a time of zero or more, and a finite value"
-            )
+        if key not in described:
+            raise ValueError(f"measurement {line} is of {key}, which is not in the observable table")
+        if not (row["time"] >= 0 and math.isfinite(value)):
+            raise ValueError(f"measurement {line} needs a time of zero or more, and a finite value")
         if (kind := option(described[key], "observableTransformation", "lin")) not in TRANSFORMS:
             raise ValueError(f"{key} has the unknown transformation {kind}")
         if TRANSFORMS[kind]:
@@ -88,7 +81,7 @@ def lay_out(table: pd.DataFrame, observables: pd.DataFrame, source: str) -> Layo
             and not isinstance(noise[0], str)
         ):
             sd, noise = float(noise[0]), (1.0,)  # a number of its own for each value is an ordinary sd
-            if not sd > 0:
+            if not 0 < sd < math.inf:
                 raise ValueError(f"measurement {line} has the standard deviation {sd:g}")
         run = runs.setdefault(_history(row), len(runs))
         known = variants.setdefault((run, key), {})

@@ -7,8 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crninfer.network.parameters import Parameter, Prior
+from crninfer.petab.files import option
 
 _BASES = {"lin": 0.0, "log": 1.0, "log10": math.log(10)}  # ln x over the scaled value, or 0 for none
+_PRIORS = (
+    *("uniform", "normal", "laplace", "logNormal", "logLaplace"),
+    *("parameterScaleUniform", "parameterScaleNormal", "parameterScaleLaplace"),
+)
 
 
 class Distribution(NamedTuple):
@@ -25,25 +30,30 @@ class Distribution(NamedTuple):
         return float(np.exp(min(value, 700.0)) if self.logarithmic else value)
 
 
-def _stated(row: Mapping[str, Any], key: str) -> str | None:
-    return value.strip() or None if isinstance(value := row.get(key), str) else None
-
-
 def distribution(row: Mapping[str, Any], purpose: str) -> Distribution:
     """For `objective` or `initialization`. By default it is uniform between the bounds, on the parameter's scale."""
-    kind, base = _stated(row, f"{purpose}PriorType") or "parameterScaleUniform", _BASES[row["parameterScale"]]
-    shape = kind.removeprefix("parameterScale").removeprefix("log").lower()
-    if shape not in ("uniform", "normal", "laplace") or kind == "logUniform":
+    kind, text = (
+        option(row, f"{purpose}PriorType", "parameterScaleUniform"),
+        option(row, f"{purpose}PriorParameters"),
+    )
+    if kind not in _PRIORS:
         raise ValueError(f"there is no prior {kind}")
-    scaled = kind.startswith("parameterScale") and base > 0
-    if (text := _stated(row, f"{purpose}PriorParameters")) is None and shape == "uniform":
+    shape, of_logarithm = (
+        kind.removeprefix("parameterScale").removeprefix("log").lower(),
+        kind.startswith("log"),
+    )
+    base = _BASES[row["parameterScale"]] if kind.startswith("parameterScale") else 0.0
+    if shape == "uniform" and not text:
         bounds = float(row["lowerBound"]), float(row["upperBound"])
-        low, high = map(math.log, bounds) if scaled else bounds
-        return Distribution(shape, low, high, scaled)
-    a, b = (float(part) * (base if scaled else 1) for part in (text or "").split(";"))
-    if not b > (a if shape == "uniform" else 0):
-        raise ValueError(f"its prior has no width: {text}")
-    return Distribution(shape, a, b, scaled or kind.startswith("log"), float(kind.startswith("log")))
+        low, high = (math.log(x) if x > 0 else -math.inf for x in bounds) if base else bounds
+        return Distribution(shape, low, high, base > 0)
+    try:
+        a, b = (float(part) * (base or 1) for part in text.split(";"))
+    except ValueError:
+        raise ValueError(f"{purpose}PriorParameters must be two numbers, as in 0;1, not {text!r}") from None
+    if not (math.isfinite(a) and (a if shape == "uniform" else 0) < b < math.inf):
+        raise ValueError(f"its {purpose} prior has no finite width: {text}")
+    return Distribution(shape, a, b, base > 0 or of_logarithm, float(of_logarithm))
 
 
 def parameter_of(name: str, row: Mapping[str, Any]) -> Parameter:
@@ -54,20 +64,19 @@ def parameter_of(name: str, row: Mapping[str, Any]) -> Parameter:
         if not math.isfinite(value := float(row["nominalValue"])):
             raise ValueError("it is not estimated, so it needs a nominalValue")
         return Parameter(name, value, -math.inf, fixed=True)
-    low, high = float(row.get("lowerBound", math.nan)), float(row.get("upperBound", math.nan))
-    if not low <= high or (row["parameterScale"] != "lin" and low <= 0):
-        raise ValueError("it needs bounds that rise, and that are positive on a log scale")
+    low, high = float(row["lowerBound"]), float(row["upperBound"])
+    if not low <= high or (row["parameterScale"] != "lin" and low < 0):
+        raise ValueError("it needs bounds that rise, and that are not negative on a log scale")
     if low == high:
         return Parameter(name, low, -math.inf, fixed=True)
-    if (prior := distribution(row, "objective")).shape != "uniform":
-        return Parameter(
-            name,
-            None,
-            low,
-            high,
-            prior=Prior(prior.a, prior.b, prior.logarithmic, prior.shape == "laplace", prior.tilt),
-        )
-    if _stated(row, "objectivePriorParameters"):
+    distribution(row, "initialization")  # so that a fault in it shows now
+    prior, peak = distribution(row, "objective"), Prior()
+    if prior.shape != "uniform":
+        peak = Prior(prior.a, prior.b, prior.logarithmic, prior.shape == "laplace", prior.tilt)
+        low = max(low, 0.0) if prior.logarithmic else low
+    elif option(row, "objectivePriorParameters"):
         ends = np.exp([prior.a, prior.b]) if prior.logarithmic else (prior.a, prior.b)
         low, high = max(low, float(ends[0])), min(high, float(ends[1]))
-    return Parameter(name, None, low, high)
+    if low > high or math.isclose(low, high):
+        raise ValueError("its prior leaves no room within its bounds")
+    return Parameter(name, None, low, high, prior=peak)

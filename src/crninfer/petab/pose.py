@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from crninfer.data.roughness import roughness
 from crninfer.files import read_text
@@ -14,13 +13,14 @@ from crninfer.fitting.likelihood.noise import Noise
 from crninfer.network.expressions import TEMPERATURE, TIME, Expression, apply, names
 from crninfer.network.model import Network
 from crninfer.network.parameters import Parameter
+from crninfer.network.sbml.document import open_document
 from crninfer.network.sbml.mathml import CLOCK
-from crninfer.network.sbml.reader import initial_values, open_document, read_dynamics, reading
+from crninfer.network.sbml.reader import initial_values, read_dynamics, reading
 from crninfer.network.sbml.symbols import Identifiers
 from crninfer.network.text import unused
-from crninfer.petab.files import Tables
+from crninfer.petab.files import Tables, option
 from crninfer.petab.formulas import read_formula
-from crninfer.petab.measurements import AT_REST, Column, Layout, lay_out, option
+from crninfer.petab.measurements import AT_REST, Column, Layout, lay_out
 from crninfer.petab.parameters import parameter_of
 from crninfer.problem.initial import InitialValues
 from crninfer.problem.observe import Observation
@@ -43,24 +43,49 @@ class _Translation:
 
     def __init__(self, tables: Tables, symbols: Identifiers, layout: Layout) -> None:
         self.tables, self.symbols, self.layout = tables, symbols, layout
-        self.listed = {
-            key: symbols.names.get(key) or unused(key, {TIME, TEMPERATURE}) for key in tables.parameters.index
-        }
+        self.listed = {key: self._name(key) for key in tables.parameters.index}
+        self.declared = {}
+        for key, row in tables.parameters.to_dict("index").items():
+            with reading(f"{tables.source}, parameter {key}"):
+                self.declared[self.listed[key]] = parameter_of(self.listed[key], row)
         self.placed: list[dict[str, float | str]] = [{} for _ in layout.histories]  # [run] by placeholder
         self.conditions = tables.conditions.drop(columns="conditionName", errors="ignore").to_dict("index")
-        for key in symbols.outside:
-            if symbols.model.getAssignmentRuleByVariable(key) or (
-                key in self.listed and key in symbols.species
-            ):
+        self.set_by_conditions = [key for key in tables.conditions if key != "conditionName"]
+        for key in sorted(symbols.outside):
+            if symbols.model.getAssignmentRuleByVariable(key):
                 raise ValueError(f"a table sets {key}, which the model itself computes")
+        written = " ".join(
+            map(str, tables.observables[["observableFormula", "noiseFormula"]].to_numpy().flat)
+        )
+        written += " " + " ".join(map(str, {x for c in layout.columns for x in c.settings.values()}))
+        known = {*symbols.names, *symbols.species, *re.findall(r"\w+", written)}
+        for key in self.set_by_conditions:
+            if key in self.listed:
+                raise ValueError(f"{key} is in both the condition table and the parameter table")
+            if key not in known:
+                raise ValueError(f"the condition table sets {key}, which no model or observable has")
+
+    def _name(self, key: str) -> str:
+        """Of the parameter for an id of a table. For a state, that is its initial value."""
+        return self.symbols.names.get(key) or unused(key, {TIME, TEMPERATURE, *self.symbols.species})
+
+    def _meaning(self, key: str) -> Expression:
+        """Of an id of the model or of a table."""
+        if key in self.symbols.names or key in self.symbols.species:
+            return self.symbols.meaning(key)
+        if key in self.listed or key in self.set_by_conditions:
+            return self._name(key)
+        return self.symbols.meaning(CLOCK if key == "time" else key)
 
     def _value(self, cell: Any) -> float | str:
         """A number, or the name of the parameter that a cell gives."""
+        if isinstance(cell, str) and cell.strip() in self.listed:
+            return self.listed[cell.strip()]
         try:
             return float(cell)
         except ValueError:
-            found = self.listed.get(key := cell.strip()) or self.symbols.meaning(key)
-        if not isinstance(found, float | str) or found in self.symbols.species.values():
+            found = self._meaning(cell.strip()) if cell.strip() else math.nan
+        if not isinstance(found, float | str) or found in (TIME, *self.symbols.species):
             raise ValueError(f"{cell} is not a parameter")
         return found
 
@@ -83,41 +108,42 @@ class _Translation:
         def meaning(key: str) -> Expression:
             if (match := _PLACEHOLDER.fullmatch(key)) and match[3] == column.observable:
                 return self._placeholder(column, key, match[1] == "noise", int(match[2]) - 1)
-            if key in self.listed and key not in self.symbols.names:
-                return self.listed[key]
-            if self.symbols.model.getElementBySId(key) is None:
-                if key == column.observable:
-                    return read_formula(row["observableFormula"], meaning)
-                if key in self.tables.conditions:
-                    return key
-                key = CLOCK if key == "time" else key
-            return self.symbols.meaning(key)
+            if key in self.tables.observables.index and self.symbols.model.getElementBySId(key) is None:
+                return read_formula(self.tables.observables.at[key, "observableFormula"], meaning)
+            return self._meaning(key)
 
         signal = read_formula(row["observableFormula"], meaning)
-        return apply(column.transform, signal) if column.transform else signal, read_formula(
-            row["noiseFormula"], meaning
-        )
+        spread = read_formula(row["noiseFormula"], meaning)
+        at_rest = any(self.layout.histories[run][-1] == AT_REST for run in column.settings)
+        if at_rest and TIME in names(signal, spread):
+            raise ValueError("it depends on the time itself, so it cannot be measured at a steady state")
+        return apply(column.transform, signal) if column.transform else signal, spread
 
-    def phase(self, condition: str, after: int) -> Phase:
-        if condition not in self.conditions:
-            raise ValueError(f"there is no condition {condition}")
-        symbols, overrides, starts = self.symbols, {}, {}
-        for key, cell in self.conditions[condition].items():
-            if pd.isna(cell) or (isinstance(value := self._value(cell), float) and math.isnan(value)):
-                if key not in symbols.species and symbols.model.getInitialAssignment(key):
-                    raise ValueError(f"the condition {condition} leaves {key} to an initial assignment")
-            elif key in symbols.species:
-                starts[symbols.species[key]] = symbols.as_concentration(key, value)
-            elif key in self.listed or symbols.as_symbol(key, 1.0) != 1:
-                raise ValueError(
-                    f"the condition table cannot set {key}, which is in the parameter table or is an amount"
-                )
-            else:
-                overrides[symbols.names.get(key, key)] = value
+    def _cells(self, history: tuple[str, ...]) -> dict[str, float | str]:
+        """By id, what its last condition sets. A boundary species stays as the one before it left it."""
+        if history[-1] not in self.conditions:
+            raise ValueError(f"there is no condition {history[-1]}")
+        before = self._cells(history[:-1]) if len(history) > 1 else {}
+        cells = {key: x for key, x in before.items() if self.symbols.names.get(key) in self.symbols.held}
+        for key, cell in self.conditions[history[-1]].items():
+            value = self._value(cell)
+            if isinstance(value, str) and cell.strip() in self.set_by_conditions:
+                raise ValueError(f"the condition {history[-1]} sets {key} to {cell}, which it sets too")
+            if isinstance(value, str) or not math.isnan(value):
+                cells[key] = value
+            elif key not in (*cells, *self.symbols.species) and self.symbols.model.getInitialAssignment(key):
+                raise ValueError(f"the condition {history[-1]} leaves {key} to an initial assignment")
+        return cells
+
+    def phase(self, history: tuple[str, ...], after: int) -> Phase:
+        symbols, cells = self.symbols, self._cells(history)
+        overrides = {self._name(key): x for key, x in cells.items() if key not in symbols.species}
+        starts: dict[str, Expression] = {key: x for key, x in cells.items() if key in symbols.species}
         if after == FRESH:
-            starts = initial_values(symbols, starts)
-            for name in sorted(set(symbols.species.values()) - starts.keys()):
-                raise ValueError(f"{name} has no initial value in the condition {condition}")
+            listed = {key: name for key, name in self.listed.items() if key in symbols.species}
+            starts = initial_values(symbols, starts | listed)
+            for name in sorted(symbols.species.keys() - starts.keys()):
+                raise ValueError(f"{name} has no initial value in the condition {history[-1]}")
         return Phase(overrides, starts, after)
 
     def phases(self) -> list[Phase]:
@@ -126,28 +152,29 @@ class _Translation:
         rests = dict.fromkeys(history[:length] for history in histories for length in range(1, len(history)))
         place = {history: i for i, history in enumerate(rests)}
         made = [
-            self.phase(history[-2], place[history[:-1]])._replace(starts={})
+            self.phase(history[:-1], place[history[:-1]])._replace(starts={})
             if history[-1] == AT_REST
-            else self.phase(history[-1], place.get(history[:-1], FRESH))
+            else self.phase(history, place.get(history[:-1], FRESH))
             for history in (*histories, *rests)
         ]
         for r, placed in enumerate(self.placed):
-            made[r] = made[r]._replace(overrides={**made[r].overrides, **placed})
+            own = made[r].overrides
+            made[r] = made[r]._replace(
+                overrides={**own, **{name: own.get(str(x), x) for name, x in placed.items()}}
+            )
         return made
 
     def parameters(self, network: Network, used: list[str], phases: list[Phase]) -> tuple[Parameter, ...]:
-        rows = {self.listed[key]: row for key, row in self.tables.parameters.to_dict("index").items()}
         found = []
         for name in dict.fromkeys(filter(network.is_parameter, used)):
-            overridden = [phase.overrides.get(name) for phase in phases]
             value = self.symbols.values.get(name)
-            if name in rows:
-                with reading(f"{self.tables.source}, parameter {name}"):
-                    found.append(parameter_of(name, rows[name]))
-                continue
-            if value is None and (name not in self.placed[0] and None in overridden):
+            given = (
+                name in self.declared or name in self.placed[0] or all(name in p.overrides for p in phases)
+            )
+            if value is None and not given:
                 raise ValueError(f"{name} has no value, in the model or in the tables")
-            found.append(Parameter(name, 1.0 if value is None else value, -math.inf, fixed=True))
+            held = Parameter(name, 1.0 if value is None else value, -math.inf, fixed=True)
+            found.append(self.declared.get(name, held))
         return tuple(found)
 
 
@@ -166,10 +193,12 @@ def pose(tables: Tables) -> Posed:
     with reading(tables.source):
         layout = lay_out(tables.measurements, tables.observables, tables.source)
         symbols = Identifiers(document.getModel(), {*tables.parameters.index, *tables.conditions.columns})
-        network, translation = (
-            read_dynamics(symbols, str(tables.model)),
-            _Translation(tables, symbols, layout),
-        )
+        network = read_dynamics(symbols, str(tables.model))
+        translation = _Translation(tables, symbols, layout)
+        if any(event.at_start for event in network.events) and any(
+            AT_REST in each for each in layout.histories
+        ):
+            raise ValueError("steady-state data cannot go with an event whose initialValue is false")
     signals, spreads, laplace = [], [], []
     for column in layout.columns:
         with reading(f"{tables.source}, observable {column.observable}"):

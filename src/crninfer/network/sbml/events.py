@@ -2,17 +2,11 @@
 
 from typing import Any
 
-import libsbml
-
 from crninfer.network.events import Event
-from crninfer.network.expressions import names
+from crninfer.network.expressions import TIME, names, nodes
+from crninfer.network.foreign import is_equality, truth
 from crninfer.network.sbml.mathml import read_math
 from crninfer.network.sbml.symbols import Identifiers
-
-
-def _tests_equality(node: Any) -> bool:
-    own = node.getType() in (libsbml.AST_RELATIONAL_EQ, libsbml.AST_RELATIONAL_NEQ)
-    return own or any(_tests_equality(node.getChild(i)) for i in range(node.getNumChildren()))
 
 
 def read_event(symbols: Identifiers, element: Any) -> Event | None:
@@ -26,20 +20,17 @@ def read_event(symbols: Identifiers, element: Any) -> Event | None:
     others = [each for each in model.getListOfEvents() if each.this != element.this]
     if others and element.isSetPriority():
         raise ValueError("events with a priority are not supported")
-    if _tests_equality(trigger.getMath()):
+    condition = truth(read_math(model, trigger.getMath(), symbols.meaning))
+    flowing = {TIME, *(symbols.species[key] for key in symbols.flowing)}
+    if not flowing.isdisjoint(names(*filter(is_equality, nodes(condition)))):
         raise ValueError("its trigger tests for equality, which a solver can step over; use >= or <=")
     changes = {
         symbols.species[key]: symbols.as_concentration(key, read_math(model, each.getMath(), symbols.meaning))
         for each in assignments
         for key in [each.getVariable()]
     }
-    event = Event(
-        read_math(model, trigger.getMath(), symbols.meaning),
-        tuple(changes.items()),
-        not trigger.getInitialValue(),
-    )
     theirs = {symbols.species[a.getVariable()] for other in others for a in other.getListOfEventAssignments()}
     reads = [] if element.getUseValuesFromTriggerTime() else names(*changes.values())
-    if theirs.intersection([*reads, *([] if trigger.getPersistent() else names(event.condition))]):
+    if theirs.intersection([*reads, *([] if trigger.getPersistent() else names(condition))]):
         raise ValueError("it depends on whether another event of the same moment comes first")
-    return event
+    return Event(condition, tuple(changes.items()), not trigger.getInitialValue())

@@ -1,9 +1,20 @@
 """A kinetic law as reactions: a constant and orders wherever that says it all, and otherwise a rate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from crninfer.network.expressions import TIME, Apply, Expression, as_power, factors, names, negative, product
+from crninfer.network.expressions import (
+    TIME,
+    Apply,
+    Expression,
+    as_power,
+    factors,
+    names,
+    negative,
+    product,
+    substitute,
+)
 from crninfer.network.folding import gathered
+from crninfer.network.rates import vanishes
 from crninfer.network.reaction import Reaction, Side
 
 
@@ -17,7 +28,7 @@ def reactions_of(left: Side, right: Side, law: Expression, species: Collection[s
         shared = [part for part in parts if part is not both]
         terms = both.args[0], negative(both.args[1]) if both.op == "-" else both.args[1]
         pair = [_directed(left, right, gathered([*shared, *factors(term)]), species) for term in terms]
-        by_start = {r.reactants: r for r in pair if r and _stops(r)}
+        by_start = {r.reactants: r for r in pair if r and stops(r, {})}
         if len(by_start) == 2:
             return [by_start[left], by_start[right]]
     return [Reaction(left, right, rate=product(parts))]
@@ -27,8 +38,10 @@ def _moves(part: Expression, species: Collection[str]) -> bool:
     return any(name == TIME or name in species for name in names(part))
 
 
-def _stops(reaction: Reaction) -> bool:
-    return all(reaction.orders.get(name, 0) > 0 for name, count in reaction.change.items() if count < 0)
+def stops(reaction: Reaction, values: Mapping[str, float]) -> bool:
+    """Whether its law, at these values of the parameters, is plainly zero without any one reactant."""
+    law = substitute(reaction.formula, values)
+    return all(vanishes(law, name) for name, count in reaction.change.items() if count < 0)
 
 
 def _directed(left: Side, right: Side, parts: list[Expression], species: Collection[str]) -> Reaction | None:

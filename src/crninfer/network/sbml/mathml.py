@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 from functools import reduce
 from itertools import pairwise
 from typing import Any
 
 import libsbml
 
-from crninfer.network.expressions import MAX_SIZE, Expression, apply, checked, negative, total
+from crninfer.network.expressions import Expression, apply, checked, negative, total
 from crninfer.network.foreign import OTHER_FUNCTIONS, function, logic, piecewise, relation
 
 CLOCK = "<time>"
@@ -36,7 +37,6 @@ _LOGIC = {
     libsbml.AST_LOGICAL_IMPLIES: "implies",
 }
 _BINARY = {
-    libsbml.AST_PLUS: "+",
     libsbml.AST_MINUS: "-",
     libsbml.AST_DIVIDE: "/",
     libsbml.AST_POWER: "^",
@@ -49,45 +49,51 @@ def read_math(model: Any, node: Any, meaning: Callable[[str], Expression]) -> Ex
     """With function definitions written out, and `meaning` for each id. Raises ValueError with the cause."""
     if node is None:
         raise ValueError("a formula is missing")
-    _written_size(model, node, {})
-    node = node.deepCopy()
-    libsbml.SBMLTransforms.replaceFD(node, model.getListOfFunctionDefinitions())
-    return checked(_convert(node, meaning))
+    return checked(_convert(model, node, meaning))
 
 
 def _children(node: Any) -> list[Any]:
-    return [node.getChild(i) for i in range(node.getNumChildren())]
+    """libSBML reads a long sum as sums of two, each inside the next, which would be too deep."""
+    later = []
+    while node.getType() == libsbml.AST_PLUS and node.getNumChildren() == 2:
+        if (first := node.getChild(0)).getType() != libsbml.AST_PLUS:
+            break
+        later.append(node.getChild(1))
+        node = first
+    return [*(node.getChild(i) for i in range(node.getNumChildren())), *reversed(later)]
 
 
-def _written_size(model: Any, node: Any, arguments: dict[str, int]) -> int:
-    """Refuses calls that are malformed or would write out too much, since libSBML checks neither."""
-    sizes = [_written_size(model, child, arguments) for child in _children(node)]
-    defined = model.getFunctionDefinition(node.getName()) if node.getType() == libsbml.AST_FUNCTION else None
-    if defined is None:
-        size = arguments.get(node.getName(), 1) if node.isName() else 1 + sum(sizes)
-    elif defined.getBody() is None or defined.getNumArguments() != len(sizes):
-        raise ValueError(f"the call of {node.getName()} does not match its definition")
-    else:
-        inner = {defined.getArgument(i).getName(): size for i, size in enumerate(sizes)}
-        size = 1 + _written_size(model, defined.getBody(), inner)
-    if max(size, sum(sizes)) > MAX_SIZE:
-        raise ValueError(f"a formula may hold {MAX_SIZE:,} parts")
-    return size
+def _call(
+    model: Any, defined: Any, args: list[Expression], meaning: Callable[[str], Expression]
+) -> Expression:
+    if defined.getBody() is None or defined.getNumArguments() != len(args):
+        raise ValueError(f"the call of {defined.getId()} does not match its definition")
+    bound = {defined.getArgument(i).getName(): arg for i, arg in enumerate(args)}
+
+    def within(key: str) -> Expression:
+        if key not in bound and key != CLOCK:
+            raise ValueError(f"the function {defined.getId()} uses {key}, which is none of its arguments")
+        return bound[key] if key in bound else meaning(key)
+
+    return read_math(model, defined.getBody(), within)
 
 
-def _convert(node: Any, meaning: Callable[[str], Expression]) -> Expression:
+def _convert(model: Any, node: Any, meaning: Callable[[str], Expression]) -> Expression:
     kind = node.getType()
     if kind in _CONSTANTS:
         return _CONSTANTS[kind]
     if node.isNumber() or kind == libsbml.AST_NAME_AVOGADRO:
-        if not math.isfinite(value := float(node.getValue())):
+        value = float(node.getValue())
+        if kind == libsbml.AST_REAL_E and math.isfinite(value):  # libSBML's product may miss the last digit
+            value = float(Decimal(repr(node.getMantissa())).scaleb(node.getExponent()))
+        if not math.isfinite(value):
             raise ValueError(f"it holds the number {value}")
         return value
     if kind in (libsbml.AST_NAME, libsbml.AST_NAME_TIME):
         return meaning(node.getName() if kind == libsbml.AST_NAME else CLOCK)
-    known = (*_UNARY, *_BINARY, *_CHAINED, *_RELATIONS, *_LOGIC)
-    known += (libsbml.AST_FUNCTION_ROOT, libsbml.AST_FUNCTION_LOG, libsbml.AST_FUNCTION_PIECEWISE)
-    args = [_convert(child, meaning) for child in _children(node)] if kind in known else []
+    args = [_convert(model, child, meaning) for child in _children(node)]
+    if kind == libsbml.AST_FUNCTION and (defined := model.getFunctionDefinition(node.getName())):
+        return _call(model, defined, args, meaning)
     match kind, args:
         case _, [_] if kind in _UNARY:
             return function(_UNARY[kind], *args)

@@ -1,11 +1,11 @@
 """An SBML model as a network."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -16,17 +16,13 @@ from crninfer.network.declarations import signed_names
 from crninfer.network.expressions import (
     TIME,
     Expression,
-    apply,
     checked,
-    factors,
-    is_number,
     names,
-    product,
     substitute,
 )
-from crninfer.network.folding import folded, gathered
+from crninfer.network.folding import folded, number_of
 from crninfer.network.model import Network
-from crninfer.network.reaction import Reaction, Side, side
+from crninfer.network.reaction import Reaction
 from crninfer.network.sbml.annotations import (
     OWN_K,
     OWN_KM,
@@ -36,16 +32,14 @@ from crninfer.network.sbml.annotations import (
     with_stand_ins,
     written_law,
 )
+from crninfer.network.sbml.document import open_document
+from crninfer.network.sbml.equations import equations_of
 from crninfer.network.sbml.events import read_event
-from crninfer.network.sbml.kinetics import reactions_of
+from crninfer.network.sbml.kinetics import reactions_of, stops
 from crninfer.network.sbml.mathml import read_math
 from crninfer.network.sbml.symbols import Identifiers
 from crninfer.network.sbml.unit_reader import read_units
 from crninfer.network.text import parse_network
-
-# The packages that change what a model does. A port only labels a part for other models to use.
-_PACKAGES = ("comp", "multi", "qual", "spatial", "arrays")
-_HARMLESS = ("port", "listOfPorts")
 
 
 @contextmanager
@@ -71,7 +65,7 @@ def read_model(text: str, source: str) -> Network:
         symbols = Identifiers(document.getModel())
     network = read_dynamics(symbols, source)
     with reading(source):
-        unit, time_unit = read_units(symbols.model, {key: symbols.species[key] for key in symbols.reacting})
+        unit, time_unit = read_units(symbols.model, filter(symbols.model.getSpecies, symbols.species))
         return _completed(replace(network, unit=unit, time_unit=time_unit), symbols)
 
 
@@ -83,19 +77,21 @@ def read_dynamics(symbols: Identifiers, source: str) -> Network:
     found: list[tuple[Any, Reaction]] = []
     for element in model.getListOfReactions():
         with reading(_place(source, element)):
-            found += ((element, equation) for equation in _equations(symbols, element))
+            found += ((element, equation) for equation in equations_of(symbols, element))
     uses = Counter(name for _, equation in found for name in names(equation.rate))
     own = {name: value for name, value in symbols.values.items() if name not in symbols.fixed}
     shared = {name for name, count in uses.items() if count > 1}
-    reactions: list[Reaction] = []
+    reactions, foreign = list[Reaction](), list[Reaction]()
     for element, r in found:
         with reading(_place(source, element)):
             as_written = None if symbols.outside else _as_annotated(network, element, r, own, shared)
-            reactions += (
+            made = (
                 [as_written]
                 if as_written
                 else reactions_of(r.reactants, r.products, r.formula, network.index)
             )
+        reactions += made
+        foreign += [] if as_written else made
     rules = [rule for rule in model.getListOfRules() if rule.isRate()]
     for rule in rules:
         with reading(f"{source}, the rate rule for {(key := rule.getVariable())}"):
@@ -107,91 +103,10 @@ def read_dynamics(symbols: Identifiers, source: str) -> Network:
             events.append(read_event(symbols, element))
     if not reactions:
         raise InputError(f"{source}: the SBML holds no reactions or rate rules that change anything.")
-    return replace(
-        network,
-        reactions=tuple(reactions),
-        events=tuple(filter(None, events)),
-        signed=network.signed or bool(rules),
-    )
-
-
-def open_document(text: str, source: str) -> Any:
-    # The text is decoded already, whatever its declaration says.
-    document = libsbml.readSBMLFromString(re.sub(r"^\s*<\?xml.*?\?>", "", text, count=1))
-    model = document.getModel()
-    for error in (document.getError(i) for i in range(document.getNumErrors())):
-        if (
-            model is None
-            or error.isFatal()
-            or (error.isError() and (error.isXML() or "MathML" in error.getCategoryAsString()))
-        ):
-            raise InputError(f"{source}: not valid SBML ({error.getShortMessage().rstrip('.')}).")
-    if model is not None and (construct := _unsupported(document)):
-        raise InputError(f"{source}: cannot import {construct}.")
-    if model is None:
-        raise InputError(f"{source}: the SBML holds no reactions.")
-    return document
-
-
-def _unsupported(document: Any) -> str | None:
-    """The first construct that would make the model behave unlike its reactions, rules and events."""
-    model = document.getModel()
-    if any(rule.isAlgebraic() for rule in model.getListOfRules()):
-        return "an algebraic rule"
-    if model.isSetConversionFactor() or any(s.isSetConversionFactor() for s in model.getListOfSpecies()):
-        return "a conversion factor"
-    for element in model.getListOfAllElements() if any(map(document.isPackageEnabled, _PACKAGES)) else ():
-        if element.getPackageName() in _PACKAGES and element.getElementName() not in _HARMLESS:
-            return f"the {element.getElementName()} of the package {element.getPackageName()}"
-    return (
-        "a required package"
-        if document.getNumUnknownPackages() and document.getNumErrors(libsbml.LIBSBML_SEV_ERROR)
-        else None
-    )
-
-
-def _side(symbols: Identifiers, references: Any) -> Side:
-    """Without the species that are held, whose concentrations go into the constant."""
-    model, counts = symbols.model, dict[str, float]()
-    for reference in references:
-        key, own = reference.getSpecies(), reference.getId()
-        count = reference.getStoichiometry() / reference.getDenominator()
-        assigned = own and (model.getRuleByVariable(own) or model.getInitialAssignment(own))
-        if assigned or reference.isSetStoichiometryMath() or not 0 <= count < math.inf:
-            raise ValueError(f"the coefficient of {key} is not a plain number")
-        if model.getSpecies(key) is None:
-            raise ValueError(f"there is no species {key}")
-        if key in symbols.reacting:
-            name = symbols.species[key]
-            counts[name] = counts.get(name, 0.0) + count
-    return side(counts)
-
-
-def _equations(symbols: Identifiers, element: Any) -> list[Reaction]:
-    """With its whole law as a `rate`; none if it changes nothing.
-
-    A kinetic law gives an amount per time, and ours a concentration per time. Between compartments, the
-    coefficients take up the ratio of the sizes; where a size is open, each compartment gets its own reaction.
-    """
-    if element.isSetFast() and element.getFast():
-        raise ValueError("fast reactions are not supported")
-    law = symbols.law(element)
-    sides = [_side(symbols, each) for each in (element.getListOfReactants(), element.getListOfProducts())]
-    if not (change := Reaction(sides[0], sides[1]).change):
-        return []
-    size = {name: symbols.volume(key) for key, name in symbols.species.items() if name in change}
-    sizes = list(dict.fromkeys(size[name] for name in change))
-
-    def within(own: Expression) -> Reaction:
-        def ratio(name: str) -> float:
-            other = size.get(name, own)
-            return own / other if numeric else float(other == own)  # type: ignore[operator]
-
-        left, right = (side({name: count * ratio(name) for name, count in each}) for each in sides)
-        return Reaction(left, right, rate=checked(product(gathered(factors(apply("/", law, own))))))
-
-    numeric = all(map(is_number, sizes))
-    return [within(each) for each in (sizes[:1] if numeric else sizes)]
+    # SBML stops no reaction at zero, and a rule or an event may make anything of a parameter.
+    unstopped = not all(map(partial(stops, values=symbols.numbers), foreign))
+    signed = network.signed or unstopped or bool(rules) or any(map(model.getParameter, symbols.species))
+    return replace(network, reactions=tuple(reactions), events=tuple(filter(None, events)), signed=signed)
 
 
 def _as_annotated(
@@ -267,6 +182,7 @@ def _completed(network: Network, symbols: Identifiers) -> Network:
         ):
             initial[name] = value
     signed = signed_names(network)
+    starts = (number_of(initial.get(name, 0.0), symbols.numbers) for name in network.species)
     declared = (name for name, role in roles.items() if name in used and role == "parameter")
     return replace(
         network,
@@ -274,6 +190,5 @@ def _completed(network: Network, symbols: Identifiers) -> Network:
         derived=tuple(derived.items()),
         conditions=tuple(name for name, role in roles.items() if role == "condition"),
         initial=tuple(initial.items()),
-        signed=network.signed
-        or any(isinstance(x := initial.get(name), float) and x < 0 for name in network.species),
+        signed=network.signed or any(x is not None and x < 0 for x in starts),
     )

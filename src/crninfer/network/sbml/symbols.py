@@ -34,18 +34,29 @@ def _locals(reaction: Any) -> list[Any]:
     return [law.getParameter(i) for i in range(law.getNumParameters())] if law else []
 
 
+def references(reaction: Any) -> list[Any]:
+    return [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
+
+
 class Identifiers:
-    """Species are concentrations throughout. Methods raise ValueError with the cause."""
+    """Methods raise ValueError with the cause."""
 
     def __init__(self, model: Any, outside: Collection[str] | None = None) -> None:
-        """With the ids whose values are set from `outside`, those stay open, and everything is known by its id."""
+        """Species are concentrations, and go by their names.
+
+        With the ids whose values are set from `outside`, those stay open, and each id keeps its name and its
+        meaning, which for some species is an amount.
+        """
         self.model, self.outside, self._by_id = model, outside or (), outside is not None
-        changed = {rule.getVariable() for rule in model.getListOfRules() if rule.isRate()}
-        changed |= {
+        driven = {rule.getVariable() for rule in model.getListOfRules() if rule.isRate()}
+        changed = driven | {
             a.getVariable() for event in model.getListOfEvents() for a in event.getListOfEventAssignments()
         }
         listed = [s for s in model.getListOfSpecies() if not model.getAssignmentRuleByVariable(s.getId())]
         self.reacting = {s.getId() for s in listed if not (s.getBoundaryCondition() or s.getConstant())}
+        involved = [each for r in model.getListOfReactions() for each in references(r)]
+        self.flowing = driven | self.reacting.intersection(each.getSpecies() for each in involved)
+        """The ids of what can change between events."""
         states = [
             x
             for x in (*listed, *model.getListOfParameters())
@@ -72,7 +83,12 @@ class Identifiers:
             self.values[self.names[parameter.getId()]] = _value(parameter)
         self.held = [self.names[species.getId()] for species in held]
         self._laws: dict[str, Expression] = {}
+        self._references = {each.getId(): each for each in involved if each.isSetId()}
         self._local_uses = Counter(p.getId() for r in model.getListOfReactions() for p in _locals(r))
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        return {name: x for name, x in self.values.items() if x is not None}
 
     def _name(self, element: Any) -> str:
         """Its `name`, unless that is a description or is taken, and otherwise its id."""
@@ -139,14 +155,17 @@ class Identifiers:
             return self._settled(self._assigned(key), key)
         if reaction := model.getReaction(key):
             return substitute(self.law(reaction), {TIME: 0.0} if at_start else {})
+        if key in self._references:
+            return self.coefficient(self._references[key])
         if key not in self.names:
             raise ValueError(f"{key} is not a species, a parameter or a compartment")
         name = self.names[key]
         if name not in self.held:
             return name
-        if isinstance(stated := self._stated(key), Apply):  # an amount, in a compartment of open size
+        stated = self._stated(key)
+        if isinstance(stated, Apply) and key not in self.outside:  # it depends on a size that is open
             return self.as_symbol(key, stated)
-        self.values[name] = stated
+        self.values[name] = None if isinstance(stated, Apply) else stated
         if self.values[name] is None and key not in self.outside:
             raise ValueError(f"the boundary species {key} has no value")
         self.fixed.add(name)
@@ -168,30 +187,56 @@ class Identifiers:
                 starts[name] = self._settled(start, key, (*seen, other))
         return folded(checked(substitute(formula, starts))) if starts else formula
 
-    def _moves(self, formula: Expression) -> bool:
-        return any(name == TIME or name in self.species.values() for name in names(formula))
+    def _steady(self, formula: Expression, what: str) -> Expression:
+        """A number, unless it depends on what is set from outside. The parameters that give it become fixed."""
+        used = set(names(formula))
+        if not used.isdisjoint([TIME, *self.species.values()]):
+            raise ValueError(f"{what} depends on time or on a species")
+        if not used.isdisjoint(map(self.names.get, self.outside)):
+            return formula
+        self.fixed |= used
+        if (found := number_of(formula, self.numbers)) is None:
+            raise ValueError(f"{what} depends on a parameter that has no value")
+        return found
 
     def _size(self, compartment: Any, rule: Any) -> Expression:
-        """The parameters that it is computed from become fixed, since it is put in as a number if it can be."""
-        key, size = compartment.getId(), compartment.getSize() if compartment.isSetSize() else 1.0
-        if rule:
-            formula = read_math(self.model, rule.getMath(), self.meaning)
-            if self._moves(formula):
-                raise ValueError(f"the size of the compartment {key} depends on time or on a species")
-            if any(self.names.get(each) in names(formula) for each in self.outside):
-                return formula
-            self.fixed.update(names(formula))
-            size = number_of(formula, {name: x for name, x in self.values.items() if x is not None})
-        if size is None or not 0 < size < math.inf:
+        key = compartment.getId()
+        formula = read_math(self.model, rule.getMath(), self.meaning) if rule else _value(compartment) or 0.0
+        size = self._steady(formula, f"the size of the compartment {key}")
+        if isinstance(size, float) and not 0 < size < math.inf:
             raise ValueError(f"the compartment {key} has no positive size")
         return size
 
-    def volume(self, key: str) -> Expression:
-        """Of a species' compartment."""
-        place = self.model.getSpecies(key).getCompartment()
-        if not self.model.getCompartment(place):
+    def _count(self, formula: Expression, what: str) -> float:
+        if not isinstance(count := self._steady(formula, what), float):
+            raise ValueError(f"{what} depends on a value that a table sets")
+        if not 0 <= count < math.inf:
+            raise ValueError(f"{what} is {'not stated' if math.isnan(count) else f'{count:g}'}")
+        return count
+
+    def coefficient(self, reference: Any) -> float:
+        own, formula = reference.getId(), reference.getStoichiometry() / reference.getDenominator()
+        if reference.isSetStoichiometryMath():
+            formula = read_math(self.model, reference.getStoichiometryMath().getMath(), self.meaning)
+        elif own and (self.model.getRuleByVariable(own) or self.model.getInitialAssignment(own)):
+            formula = self.meaning(own)
+        return self._count(formula, f"the coefficient of {reference.getSpecies()}")
+
+    def conversion(self, key: str) -> float:
+        """The factor on what reactions do to a species."""
+        factor = self.model.getSpecies(key).getConversionFactor() or self.model.getConversionFactor()
+        return self._count(self.meaning(factor), f"the conversion factor of {key}") if factor else 1.0
+
+    def _place(self, species: Any) -> Expression:
+        """The size of its compartment."""
+        if not self.model.getCompartment(place := species.getCompartment()):
             raise ValueError(f"{place} is not a compartment")
         return self.meaning(place)
+
+    def volume(self, key: str) -> Expression:
+        """A species' amount over its value here."""
+        species = self.model.getSpecies(key)
+        return 1.0 if self._by_id and species.getHasOnlySubstanceUnits() else self._place(species)
 
     def as_symbol(self, key: str, concentration: Expression) -> Expression:
         """What the id stands for in formulas, which for some species is an amount."""
@@ -211,8 +256,10 @@ class Identifiers:
         )
         if not math.isfinite(value):
             return None
-        size = self.volume(key) if species.isSetInitialAmount() else 1.0
-        return value / size if isinstance(size, float) else apply("/", value, size)
+        size, volume = 1.0 if species.isSetInitialAmount() else self._place(species), self.volume(key)
+        found = value if size == volume else folded(apply("/", apply("*", value, size), volume))
+        assert not isinstance(found, str)
+        return found
 
     def start(self, key: str) -> Expression | None:
         """A species' initial concentration, which may hold other species for their own."""
