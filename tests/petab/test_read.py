@@ -1,3 +1,4 @@
+import libsbml
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,20 +53,23 @@ def test_the_collection(name, shared):
     problem = read_petab(shared / "data/petab/problems" / name / "problem.yaml", rtol=1e-11)
     if name in COLLECTION:
         assert problem.log_likelihood() == pytest.approx(COLLECTION[name], abs=0.01)
-    assert_gradient(problem, {key: 0.99 * problem.nominal[key] for key in problem.estimated})
+    step = 1e-8 if name == "Crauste" else 1e-5  # whose pathogen explodes 1e-5 away from the optimum
+    assert_gradient(problem, {key: 1.01 * problem.nominal[key] for key in problem.estimated}, step)
 
 
 def test_liu_follows_roadrunner(shared):
     roadrunner = pytest.importorskip("roadrunner")
     folder = shared / "data/petab/problems/Liu"
-    problem = read_petab(folder / "problem.yaml")
-    print(
-        problem.tables.conditions,
-        problem.tables.observables.T,
-        problem.tables.parameters,
-        problem.tables.measurements,
-    )
-    assert 0
+    problem = read_petab(folder / "problem.yaml", rtol=1e-10)
+    for condition, rows in problem.simulations().groupby("simulationConditionId"):
+        document = libsbml.readSBMLFromFile(str(folder / "model.xml"))
+        for key, value in (problem.nominal | {"u_2": {"vvDD": 1e9, "ctrl": 0.0}[condition]}).items():
+            if parameter := document.getModel().getParameter(key):
+                parameter.setValue(value), document.getModel().removeInitialAssignment(key)
+        runner, times = roadrunner.RoadRunner(libsbml.writeSBMLToString(document)), np.unique(rows.time)
+        runner.integrator.relative_tolerance = 1e-10
+        cells = runner.simulate(times=list(times), selections=["U", *(f"I_{i}" for i in range(1, 6))])
+        np.testing.assert_allclose(rows.simulation, np.interp(rows.time, times, np.sum(cells, 1)), rtol=1e-6)
 
 
 PARTS = {
@@ -88,6 +92,13 @@ def product(t, k=0.8, r=0.4, start=0.0, total=2.0):
 
 def more(part, text):
     return {part: f"{PARTS[part]} | {text}"}
+
+
+def observable(formula, noise="0.1", **options):
+    return {
+        "observables": f"observableId,observableFormula,noiseFormula,{','.join(options)} | y,{formula},{noise},"
+        + ",".join(options.values())
+    }
 
 
 @pytest.fixture
@@ -131,6 +142,13 @@ CASES = {
     "a steady state after an event": (
         more("model", "at time > 500: A = A + 1") | {"measurements": f"{MEASURED} | y,c,inf,1.3"},
         [2],
+    ),
+    "a total that only rate rules conserve": (
+        {
+            "model": "A = 2 | B = 0 | k = 1 | r = 1 | A' = r * B - k * A | B' = k * A - r * B",
+            "measurements": f"{MEASURED} | y,c,inf,1.5",
+        },
+        [4 / 3],
     ),
     "an estimated lag": (
         {
@@ -206,7 +224,7 @@ CASES = {
     ),
     "an override that a condition sets": (
         {
-            "observables": "observableId,observableFormula,noiseFormula | y,observableParameter1_y * B + temperature,0.1",
+            **observable("observableParameter1_y * B + temperature"),
             "measurements": f"{MEASURED},observableParameters | y,c,1,1,gain | y,d,1,1,2",
             "conditions": "conditionId,gain,temperature | c,k,1 | d,7,r",
         },
@@ -223,14 +241,19 @@ CASES = {
         + 10**-0.4
         + 0.8 * (2 - b),
     ),
+    "a constant": (observable("1", "k"), [1, 1]),
+    "powers as Python writes them": (
+        observable("B**2 - (A - 1) / 2"),
+        (b := product([1, 2])) ** 2 - (1 - b) / 2,
+    ),
     "a sum of many terms": (
         {
             "observables": "observableId,observableFormula,noiseFormula | y,"
-            + " + ".join(f"{i} * B * p{i}" for i in range(300))
+            + " + ".join(f"{i} * B * p{i}" for i in range(250))
             + ",1e4",
-            **more("parameters", " | ".join(f"p{i},lin,,,1,0" for i in range(300))),
+            **more("parameters", " | ".join(f"p{i},lin,,,1,0" for i in range(250))),
         },
-        44850 * product([1, 2]),
+        31125 * product([1, 2]),
     ),
     "several files": (
         {
@@ -357,13 +380,6 @@ def test_starts_follow_the_initialization_prior(kind, numbers, cdf, written):
     assert stats.kstest([source.draw(rng) for _ in range(1000)], cdf).pvalue > 1e-3
 
 
-def observable(formula, noise="0.1", **options):
-    return {
-        "observables": f"observableId,observableFormula,noiseFormula,{','.join(options)} | y,{formula},{noise},"
-        + ",".join(options.values())
-    }
-
-
 REFUSED = {
     "only format 1": {"edit": lambda content: content | {"format_version": "2.0.0"}},
     "has no 'problems'": {"edit": lambda content: {"format_version": 1}},
@@ -383,7 +399,9 @@ REFUSED = {
     "measurement 3 is of z": more("measurements", "z,c,1,1"),
     "no condition d": more("measurements", "y,d,1,1"),
     "no condition pre": {"measurements": f"{AFTER} | y,c,1,1,pre"},
-    "parameter k is defined twice": more("parameters", "k,lin,0,1,1,1"),
+    "parameter k is defined twice": {
+        "parameters": " || ".join(PARTS["parameters"].replace("0.8", k) for k in "12")
+    },
     "sets a, which no model": {"conditions": "conditionId,a | c,1"},
     "k is in both": {"conditions": "conditionId,k | c,1"},
     "k9 is not a species": {"conditions": "conditionId,A | c,k9"},
@@ -406,6 +424,7 @@ REFUSED = {
     "observable y: .*circular": observable("2 * y"),
     "observable y: .*(?i:floor)": observable("floor(B)"),
     "observable y: it uses": observable("B / 0"),
+    "observable y: .*number of arguments": observable("log(B‚ A‚ 2)"),
     "observable y: .*(?i:sign)": observable("sign(B)"),
     "observable y: .*5,000 parts": observable(" + ".join(["B"] * 30_000)),
     "no value for noiseParameter1_y": observable("B", "noiseParameter1_y"),

@@ -10,8 +10,9 @@ from crninfer.compiled.jit import inline, loop, whole
 from crninfer.compiled.lanes import add, assign, combine, fill
 from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
 from crninfer.ode.dense import interpolate
-from crninfer.ode.events import awaited, first_crossing
+from crninfer.ode.events import first_crossing
 from crninfer.ode.rates import System, derivative, fastest_rate, jacobian, rates
+from crninfer.ode.rest import at_rest
 from crninfer.ode.sparse_lu import Factors, factorise, solve_rows, solve_state
 
 _MAX_ORDER = 5
@@ -157,10 +158,9 @@ def advance_stiff(
                 filled += 1
             if crossing < np.inf:
                 return Position(CROSSED, crossing, h, filled, steps)
-            still = (
-                end == np.inf and _error(system, control, sizes, work, whole(1)) * max(t, control.horizon) < h
-            )
-            if still and not awaited(system, t, work):
+            if end == np.inf and at_rest(
+                system, control, work, t, h, _error(system, control, sizes, work, whole(2))
+            ):
                 return Position(DONE, end, h, filled, steps)
             if t == end:
                 return Position(DONE, t, h, filled, steps)

@@ -35,7 +35,6 @@ _TABLES = {
         ("estimate", "nominalValue", "lowerBound", "upperBound"),
     ),
 }
-_IDS = ("conditionId", "simulationConditionId", "preequilibrationConditionId", "observableId", "parameterId")
 
 
 class Tables(NamedTuple):
@@ -78,14 +77,14 @@ def named_files(path: PathLike) -> dict[str, list[Path]]:
 
 
 def _table(path: Path, kind: str) -> pd.DataFrame:
-    """An id stays text, even if it looks like a number."""
+    """All but its numeric columns stay text, since an id may look like a number."""
     read, needed, numeric = _TABLES[kind]
-    text, options = read_text(path), {"float_precision": "round_trip", "dtype": dict.fromkeys(_IDS, str)}
+    text = StringIO(read_text(path))
     try:
         with warnings.catch_warnings(
             action="error", category=pd.errors.ParserWarning
         ):  # of rows that are cut
-            table = pd.read_csv(StringIO(text), sep="\t", index_col=False, **options).dropna(how="all")
+            table = pd.read_csv(text, sep="\t", index_col=False, dtype=str).dropna(how="all")
         for column in needed:
             if column not in table or table[column].isna().any():
                 raise ValueError(f"every row needs an entry in the column {column}")
@@ -98,7 +97,7 @@ def _table(path: Path, kind: str) -> pd.DataFrame:
 
 def _number(cell: Any, column: str) -> float:
     try:
-        return cell if isinstance(cell, int) else float(cell)
+        return int(cell) if column == "estimate" and cell in ("0", "1") else float(cell)
     except ValueError:
         raise ValueError(f"{column} must be a number, not {cell!r}") from None
 

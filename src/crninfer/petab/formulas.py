@@ -17,7 +17,10 @@ _NAMES = {"log": "ln", "Abs": "abs", "asinh": "arcsinh", "acosh": "arccosh", "at
 def _parsed(text: str) -> sympy.Basic:
     if len(text) > 20 * MAX_SIZE:
         raise ValueError(f"a formula may hold {MAX_SIZE:,} parts")
-    return sympify_petab(text)
+    try:
+        return sympify_petab(text.replace("**", "^"))  # older problems write powers as Python does
+    except (AssertionError, TypeError) as error:
+        raise ValueError(f"cannot read {text[:60]!r}: {error}") from None
 
 
 def read_formula(text: object, meaning: Callable[[str], Expression]) -> Expression:

@@ -44,7 +44,7 @@ class Observation:
         """For each species that a column gives outright: that column and its coefficient."""
         index, found = {name: i for i, name in enumerate(self.species)}, {}
         for column, formula in enumerate(self.formulas):
-            *numbers, last = factors(formula)
+            *numbers, last = factors(formula) or [1.0]
             if last in index and all(map(is_number, numbers)) and not self.periods[column]:
                 found[index[last]] = column, float(np.prod(numbers))  # type: ignore[index, arg-type]
         return found
