@@ -22,6 +22,7 @@ MODELS = {
     "catalyst elsewhere": TWO + "[E] = 3 in out | [B] = 0 in out | A + E -> B + E; out * k * A * E",
     "held amounts": TWO + "[X] = 3 in out amount boundary | [Y] = 2 in out only constant | X -> A; k * X * Y",
     "assigned size": TWO + "[B] = 3 in out amount | x0: out = 3 * k + cell | A -> B; k * A - B",
+    "size from a start": TWO + "[B] = 3 in out amount | x0: out = 3 * A + time | A -> B; k * A - B",
     "ruled size": TWO + "[B] = 3 in out amount only | out := 3 * k | A -> B; k * A - B",
     "rate rules": BASE
     + "v = -1 | [X] = 2 boundary | [Y] = 2 only boundary | v' = A - v | X' = -2 | Y' = v * Y",

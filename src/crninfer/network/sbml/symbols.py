@@ -142,11 +142,10 @@ class Identifiers:
             if TIME in self.species.values():
                 raise ValueError("it uses the time, and a species has that name")
             return 0.0 if at_start else TIME
-        rule, assignment = model.getAssignmentRuleByVariable(key), model.getInitialAssignment(key)
-        if key in self.outside:
-            assignment = None
-        elif compartment := model.getCompartment(key):
-            return self._size(compartment, rule or assignment)
+        rule = model.getAssignmentRuleByVariable(key)
+        assignment = key not in self.outside and model.getInitialAssignment(key)
+        if key not in self.outside and (compartment := model.getCompartment(key)):
+            return self._size(compartment)
         if rule:
             return read_math(model, rule.getMath(), lambda other: self.meaning(other, at_start))
         if key in self.species:
@@ -199,9 +198,12 @@ class Identifiers:
             raise ValueError(f"{what} depends on a parameter that has no value")
         return found
 
-    def _size(self, compartment: Any, rule: Any) -> Expression:
-        key = compartment.getId()
-        formula = read_math(self.model, rule.getMath(), self.meaning) if rule else _value(compartment) or 0.0
+    def _size(self, compartment: Any) -> Expression:
+        formula: Expression = _value(compartment) or 0.0
+        if rule := self.model.getAssignmentRuleByVariable(key := compartment.getId()):
+            formula = read_math(self.model, rule.getMath(), self.meaning)
+        elif self.model.getInitialAssignment(key):
+            formula = self._settled(self._assigned(key), key)
         size = self._steady(formula, f"the size of the compartment {key}")
         if isinstance(size, float) and not 0 < size < math.inf:
             raise ValueError(f"the compartment {key} has no positive size")
