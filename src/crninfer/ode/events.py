@@ -9,7 +9,8 @@ import numpy as np
 from crninfer.compiled.jit import inline, loop, whole
 from crninfer.compiled.lanes import add, assign, fill
 from crninfer.data.additions import BY_SPECIES, KEPT
-from crninfer.network.table import ABOVE_ZERO, ARMED_TRIGGER, CHANGE, NOT_BELOW_ZERO
+from crninfer.network.table import ABOVE_ZERO, ARMED_TRIGGER, CHANGE, NOT_BELOW_ZERO, Table
+from crninfer.network.tape import MINUS, PLUS
 from crninfer.ode.dense import interpolate
 from crninfer.ode.formulas import INPUT
 from crninfer.ode.rates import PHI, SLOPE, STOCK_AT, System, derivative, evaluate_term
@@ -48,14 +49,24 @@ def _gap(system: System, switch: int, t: float, work: np.ndarray) -> tuple[float
     return gap, _pace(system, term)
 
 
-@loop
+@inline
+def _is_sum(table: Table, term: int) -> bool:
+    """Whether it only adds and subtracts, as nearly every switch does, and so is straight in time."""
+    others = 0
+    for s in range(table.step_start[term], table.step_start[term + 1]):
+        others += table.steps[s, 0] != PLUS and table.steps[s, 0] != MINUS
+    return others == 0
+
+
+@inline
 def _winds(system: System, low: float, high: float, work: np.ndarray) -> bool:
     """Whether time could flip a switch and flip it back between these moments, which no step's error would show.
 
     It could if the tangents at both ends miss the other end by much of the distance from zero.
     """
-    for e in range(len(system.table.events) * (len(system.course) > 0)):
-        if system.table.events[e, 0] <= NOT_BELOW_ZERO:
+    table = system.table
+    for e in range(len(table.events) * (len(system.course) > 0)):
+        if table.events[e, 0] <= NOT_BELOW_ZERO and not _is_sum(table, table.events[e, 1]):
             (a, slope_a), (b, slope_b) = _gap(system, e, low, work), _gap(system, e, high, work)
             missed = abs(slope_a * (high - low) - (b - a)) + abs(slope_b * (high - low) - (b - a))
             if missed > (abs(a) + abs(b)) / 4:

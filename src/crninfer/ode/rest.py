@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crninfer.compiled.jit import loop
+from crninfer.compiled.jit import inline
 from crninfer.ode.control import Control
 from crninfer.ode.events import awaited
 from crninfer.ode.rates import System, fastest_rate
@@ -12,7 +12,7 @@ from crninfer.ode.rates import System, fastest_rate
 _LIFETIMES, _PILED_UP = 1e14, 1e12
 
 
-@loop
+@inline
 def at_rest(system: System, control: Control, work: np.ndarray, t: float, h: float, bend: float) -> bool:
     """At work[0], whose last step made the change work[1]. `bend` is the second difference over the tolerance.
 

@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crninfer.network.names import split
-from crninfer.reporting import estimates, laws, summary, tables, wording
+from crninfer.reporting import estimates, laws, models, summary, tables, wording
 from crninfer.reporting.html import cells
 from crninfer.reporting.html.chart import FONT, LINE, Chart
 from crninfer.reporting.html.drawing import draw
@@ -73,6 +73,7 @@ def _answer(record: Record, roll: Roll, most_rows: int) -> dict[str, Any]:
         "rows": estimates.leading(estimates.rows_of(record), most_rows),
         "quantities": tables.epidemic_rates(record),
         "tables": [*tables.estimate_tables(record), *laws.law_tables(record)],
+        "models": models.model_tables(record),
         "laws_first": laws_first,
         "most_rows": most_rows,
         "drawing": None if laws_first and len(record.best.estimates) < 2 else draw(record),
