@@ -1,3 +1,5 @@
+import re
+
 import libsbml
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import yaml
 from scipy import stats
 from scipy.linalg import expm
 
-from crninfer import ComputationError, InputError, read_petab
+from crninfer import ComputationError, InputError, fit, read_petab
 
 pytest.importorskip("petab")
 
@@ -289,6 +291,12 @@ def test_a_conserved_steady_state_on_a_log_scale(written):
     )
     np.testing.assert_allclose(problem.simulations().simulation, expm(500 * matrix)[:, 0], rtol=1e-6)
     assert_gradient(problem)
+
+
+def test_a_logarithm_that_starts_from_zero_can_be_drawn(written, tmp_path):
+    written(**observable("B", observableTransformation="log"))
+    fit(tmp_path / "problem.yaml", starts=2, workers=1).save(tmp_path / "result")
+    assert not re.search(r' d="[^"]*(nan|inf)', (tmp_path / "result/report.html").read_text())
 
 
 def test_a_model_that_never_rests_has_no_likelihood(written):

@@ -43,6 +43,7 @@ class Panel:
     def extent(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The ranges of both axes. A band or an outlier may widen them only so far, or it could flatten the data."""
         drawn = np.hstack([part for s in self.series for part in (s.points, s.limits, s.curve)])
+        drawn = drawn[:, np.isfinite(drawn[1])]  # a curve on a log scale may start from zero
         times, strays = np.hstack([s.outliers for s in self.series])
         (left, low), (right, high) = (
             (drawn.min(axis=1), drawn.max(axis=1)) if drawn.size else np.zeros((2, 2))
@@ -54,8 +55,8 @@ class Panel:
         low = 0.0 if self.amounts and 0 < low < 0.6 * high else low
         least, most = low - 0.5 * (high - low), high + 0.5 * (high - low)
         near = strays[(least <= strays) & (strays <= most)]
-        low = near.min(initial=low if self.amounts else np.clip(bands.min(), least, low))
-        high = near.max(initial=np.clip(bands.max(), high, most))
+        low = near.min(initial=low if self.amounts else np.clip(np.nanmin(bands), least, low))
+        high = near.max(initial=np.clip(np.nanmax(bands), high, most))
         return _padded(times.min(initial=left), times.max(initial=right)), _padded(low, high)
 
 
