@@ -312,7 +312,8 @@ def infer(
     )
     if overall is not None and not free:
         raise InputError(
-            "--overall seeks only rate laws, so it takes no other list of reactions, recipe or --observe."
+            "--overall seeks only rate laws, so it takes no other list of reactions, recipe or --observe, "
+            f"and at most {_MOST_COLUMNS} columns."
         )
     if free:
         given = (

@@ -134,3 +134,10 @@ def test_the_intervals_hold_a_published_optimum_that_is_close_to_blowing_up(shar
     result = fit(data, reactions, "N=8090,P=1,*=0", starts=1)
     assert result.best.log_likelihood > -190.97
     assert [name for name, k in zip(CRAUSTE, result.best.estimates) if not holds(k, published[name])] == []
+
+
+def test_many_runs_that_start_without_the_product_leave_the_constant_unbiased(measure):
+    starts = [{"A": a, "B": 0.0} for a in np.linspace(0.5, 1.5, 300)]
+    data, _ = measure(["A -> B; 0.3"], starts, np.linspace(0, 8, 7), sd=0.03)
+    (estimate,) = fit(data, ["A -> B"], starts=2, workers=1).best.estimates
+    assert estimate.low < 0.3 < estimate.high

@@ -1,5 +1,7 @@
 """A laboratory's ordinary errors are allowed for and named, and never excuse a wrong mechanism."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -126,3 +128,8 @@ def test_a_wrong_mechanism_is_not_blamed_on_the_runs(measure, truth, wrong):
     data, initial = measure(truth, STARTS, T)
     result = fit(data, wrong, initial)
     assert not result.adequate and kinds(result)[0] == "misfit" and "runs" not in kinds(result)
+
+
+def test_a_wrong_model_makes_no_outlier_of_a_value_that_it_nearly_meets():
+    result = fit(Path(__file__).parents[2] / "examples/runs.csv", ["A -> B", "A -> C"], workers=1)
+    assert not result.adequate and not any(finding.kind == "outlier" for finding in result.findings)

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,3 +110,11 @@ def test_the_same_call_gives_the_same_result_whatever_ran_before(measure):
     first = infer(data).to_dict()
     infer(measure(DIMER, START, T, seed=1)[0])
     assert infer(data).to_dict() == first
+
+
+@pytest.mark.parametrize(("flaw", "index"), [("response", 97), ("faster", 69), ("baseline", 62)])
+def test_errors_learnt_at_a_wrong_network_do_not_make_it_sure(shared, monkeypatch, flaw, index):
+    monkeypatch.syspath_prepend(shared / "bench")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    laboratory = import_module("laboratory")
+    assert laboratory.score(laboratory.flawed_case(flaw, index, 77))["exact"]

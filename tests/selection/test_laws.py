@@ -128,3 +128,10 @@ def test_it_says_what_the_runs_cannot_separate_and_is_the_same_on_any_workers():
     one, two = (infer(data, workers=workers) for workers in (1, 2))
     assert any("only the sum of their orders" in finding.message for finding in one.findings)
     assert one.to_dict() == two.to_dict()
+
+
+def test_a_level_intermediate_is_no_catalyst(measure):
+    truth = ["A -> B; 0.3", "B -> C; 0.6"]
+    data, initial = measure(truth, [{"A": 1.0, "B": 0.45, "C": 0.2}], np.linspace(0, 1.2, 120), sd=0.002)
+    result = crninfer.infer(data, initial=initial, workers=1)
+    assert all(e.mass_action for e in result.best.estimates)

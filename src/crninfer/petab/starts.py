@@ -60,6 +60,10 @@ class Starts:
         for key in self.petab.unknowns:
             with reading(f"{tables.source}, parameter {key}"):
                 found.append(distribution(tables.parameters.loc[key], "initialization"))
+                if not np.isfinite([found[-1].a, found[-1].b]).all():
+                    raise ValueError(
+                        "no start can be drawn; give it finite bounds, or an initialisation prior"
+                    )
         return found
 
     @cached_property

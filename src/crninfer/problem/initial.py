@@ -20,6 +20,8 @@ from crninfer.ode.formulas import Formulas
 from crninfer.problem.initial_table import read_initial_table, unit_of_volumes
 from crninfer.problem.observe import Observation
 
+_MANY_RUNS = 12  # from about here, what every run errs by alike shows beside what averages out
+
 InitialLike = Any
 """None, a mapping or `A=1,B=?,*=0` for all runs, or a table (a path or DataFrame) with a row a run."""
 
@@ -131,6 +133,25 @@ def resolve_initial(given: Given, data: Dataset, network: Network, observation: 
         _row(each, run, network, {*observation.names}, data.source) for each, run in zip(given, data.runs)
     ]
     return InitialValues.of(rows)
+
+
+def with_common_zeros(
+    initial: InitialValues, given: Given, data: Dataset, observation: Observation, noise: np.ndarray
+) -> InitialValues:
+    """A species that many runs start without, to within the noise, starts at exactly zero in those.
+
+    Estimates cannot be negative, so each would err upwards, and over many runs that would outweigh the intervals.
+    """
+    if len(data.runs) < _MANY_RUNS:
+        return initial
+    values, free = initial.values.copy(), initial.free.copy()
+    for i, (column, _) in observation.direct.items():
+        first = np.array([run.measured[0, column] for run in data.runs])
+        unasked = [each.keys().isdisjoint(("*", observation.species[i])) for each in given]
+        low = free[:, i] & unasked & (np.abs(first) < min(4 * noise[column], 0.15 * data.scale[column]))
+        if low.sum() >= _MANY_RUNS and first[low].mean() <= 3 * first[low].std() / np.sqrt(low.sum()):
+            values[low, i], free[low, i] = 0.0, False
+    return replace(initial, values=values, free=free)
 
 
 def start_times(

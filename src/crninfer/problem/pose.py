@@ -25,6 +25,7 @@ from crninfer.problem.initial import (
     read_initial,
     resolve_initial,
     start_times,
+    with_common_zeros,
 )
 from crninfer.problem.observe import ObserveLike, observation_of, observed_species, parse_observe
 from crninfer.problem.problem import Problem
@@ -50,6 +51,7 @@ class Measurements:
         False  # whether the first rows are the amounts that were charged, and so given initial values
     )
     sums: Mapping[str, str] = field(default_factory=dict)  # the columns that were left out as sums of others
+    screened: bool = False  # whether the data may be tidied, as plain least squares forbids
 
     @classmethod
     def of(
@@ -85,7 +87,8 @@ class Measurements:
             notes.append(
                 f"{tied} obey an exact linear relation, as if one were computed from the rest, so it counts once."
             )
-        return cls(data, whole, signals, rough, evidence if screen else np.ones(len(rough)), tuple(notes))
+        evidence = evidence if screen else np.ones(len(rough))
+        return cls(data, whole, signals, rough, evidence, tuple(notes), screened=screen)
 
     @classmethod
     def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> "Measurements":
@@ -156,6 +159,8 @@ class Measurements:
         times = start_times(values, start_time, data, network.species)
         times = np.where([origin is None for origin in origins], [run.times[0] for run in data.runs], times)
         check_first_samples(values, times, data, observation, self.roughness)
+        if self.screened and (times == [run.times[0] for run in data.runs]).all():
+            values = with_common_zeros(values, given, data, observation, self.roughness)
         samples = Samples.of(data, self.whole, self.roughness, self.evidence, times)
         if not samples.time.max() > 0:
             raise InputError(

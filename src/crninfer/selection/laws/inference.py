@@ -241,6 +241,8 @@ def conclude_laws(laws: LawSearch) -> Outcome:
     mechanisms = [tried.mechanism for tried, _ in kept]
     claims = claims_of(space, mechanisms, models)
     notes = [f"Probabilities compare the {laws.fits:,} mechanisms and rate laws that the search fitted."]
+    if laws.exhausted:
+        notes.append("The search of rate laws reached its limit of fits, so it may have missed a better law.")
     if wary.noise.temperature > 1:
         notes.append(
             f"The residuals are smooth, so every {wary.noise.temperature:.2g} values were counted as one, "

@@ -124,6 +124,10 @@ class LawSearch:
     def best(self) -> Tried:
         return min(self.pool.values(), key=lambda tried: tried.score)
 
+    @property
+    def exhausted(self) -> bool:
+        return self.fits >= _MOST_FITS
+
     def late(self) -> bool:
         self.timed_out = self.timed_out or time.monotonic() > self.deadline
         return self.timed_out
@@ -210,7 +214,7 @@ class LawSearch:
     def descend(self, patience: int) -> None:
         """Expand the best, and then close rivals until `patience` of them in a row bring no better one."""
         idle = 0
-        while self.fits < _MOST_FITS and not self.late():
+        while not self.exhausted and not self.late():
             record, waiting = (
                 self.best.score,
                 [each for each in self.ranked() if each.mechanism not in self.expanded],

@@ -1,6 +1,7 @@
 """Let each leading network have the laboratory's errors that suit it.
 
-Errors that were learnt at one network favour it: a wrong reaction can stand in for a calibration, which then seems absent.
+Errors that were learnt at one network favour it. A wrong reaction can stand in for a calibration,
+which then seems absent.
 """
 
 import numpy as np

@@ -228,7 +228,7 @@ class Search:
 
     @property
     def is_odd(self) -> bool:
-        """Whether the best network has catalysts, or more reactions than species, as one that imitates the truth does."""
+        """Whether the best network has catalysts, or more reactions than species, as an imitation does."""
         rows, network = self.best[1].rows[len(self.proposer.kept) :], self.proposer.prior.candidates.network
         return len(rows) > len(network.species) or bool(network.catalysed[rows].any())
 

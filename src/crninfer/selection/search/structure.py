@@ -148,7 +148,8 @@ def _weigh_excuses(search: Search, shooting: Shooting, patience: int) -> None:
             return
         _, model, sizes = excused[0]
         if np.array_equal(sizes.fit.rows, search.best[1].rows) or attempt == 2:
-            return rescored(search, shooting, excused)
+            rescored(search, shooting, excused)
+            return
         shooting, fit = settle(*model.applied(sizes, sizes.flaws), tolerance=1e-2, flaws_known=True)
         search.change_residual(shooting, [fit])
         search.explore(patience)
