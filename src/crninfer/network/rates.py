@@ -48,21 +48,25 @@ TRACE = f"{RESERVED}trace "
 _TRACE = 1e-8
 
 
-def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
-    """Where each species counts as used up, given a typical amount of it or else 0."""
+def trace_levels(amounts: np.ndarray, share: float = _TRACE) -> np.ndarray:
+    """[species] Where each counts as used up, given a typical amount of it or else 0."""
     floor = 1e-3 * (amounts.max(initial=0.0) or 1.0)  # intermediates are often this much scarcer
-    return {TRACE + name: share * (amount or floor) for name, amount in zip(species, amounts.tolist())}
+    return share * np.where(amounts, amounts, floor)
+
+
+def traces(species: Sequence[str], amounts: np.ndarray, share: float = _TRACE) -> dict[str, float]:
+    return dict(zip((TRACE + name for name in species), trace_levels(amounts, share).tolist()))
 
 
 def _is_positive(exponent: Expression) -> bool:
     return isinstance(exponent, int | float) and exponent > 0
 
 
-def _vanishes(law: Expression, species: str) -> bool:
+def vanishes(law: Expression, species: str) -> bool:
     """Whether it is plain from its form that the law is zero without this species."""
     if not isinstance(law, Apply):
         return law == species
-    inner = [_vanishes(arg, species) for arg in law.args[law.op == "if" :]]
+    inner = [vanishes(arg, species) for arg in law.args[law.op == "if" :]]
     if law.op in ("+", "-", "max", "if"):
         return all(inner)
     if law.op == "^":
@@ -90,7 +94,7 @@ def _guarded(parts: Sequence[Expression], reaction: Reaction, species: Collectio
         return apply("^", apply("max", base, negative(apply("*", exponent, f"{TRACE}{base}"))), exponent)
 
     law, bare = product(map(finite, parts)), product(parts)
-    spent = [name for name, count in reaction.change.items() if count < 0 and not _vanishes(bare, name)]
+    spent = [name for name, count in reaction.change.items() if count < 0 and not vanishes(bare, name)]
     if not spent:
         return law
     left = product(apply("ramp", name, TRACE + name) for name in spent)
