@@ -8,9 +8,11 @@ import numpy as np
 from crninfer.errors import ComputationError, InputError
 from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.assessment.findings import outlier_findings
 from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
 from crninfer.fitting.assessment.verdict import judge, unexcused
 from crninfer.fitting.likelihood.noise import Noise
+from crninfer.fitting.likelihood.outliers import zigzags
 from crninfer.fitting.long_records import conclude_segments, fit_large, segments_of, shoot
 from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
@@ -131,6 +133,13 @@ def ambiguity(model: Model) -> list[Finding]:
     return [Finding("ambiguous", f"{message}: {listed}.")]
 
 
+def _strictly(shooting: Shooting, fit: Fit) -> tuple[Shooting, Fit]:
+    """Errors must not bend a wrong model, and it can tell only those outliers that show without a model."""
+    noise = shooting.noise
+    strict = replace(noise, flaws=(), dropped=noise.dropped & (noise.samples.absurd | zigzags(noise)))
+    return settle(*with_flaws(shooting.with_noise(strict), fit, NO_FLAWS))
+
+
 def conclude(
     shooting: Shooting,
     fit: Fit,
@@ -150,9 +159,14 @@ def conclude(
     else:
         shooting, fit = settle(_precise(shooting), fit, by=0.01)
     verdict = judge(shooting, fit)
-    if verdict.has("misfit", serious=True) and any(shooting.problem.flaws):
-        strict = shooting.with_noise(replace(shooting.noise, flaws=()))  # errors must not bend a wrong model
-        shooting, fit = settle(*with_flaws(strict, fit, NO_FLAWS))
+    if verdict.has("misfit", serious=True) and (
+        any(shooting.problem.flaws) or np.any(shooting.noise.dropped)
+    ):
+        shooting, fit = _strictly(shooting, fit)
+        strays = outlier_findings(shooting.noise, shooting.predicted(fit))
+        verdict = verdict._replace(
+            findings=(*(each for each in verdict.findings if each.kind != "outlier"), *strays)
+        )
     elif verdict.has("runs", serious=True):
         shooting, fit = unexcused(shooting, fit)
     else:

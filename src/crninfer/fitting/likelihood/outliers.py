@@ -11,9 +11,6 @@ _FALSE_ALARMS = 0.01  # the chance that clean data lose a value
 _RARE = 0.005  # the share of values that are stray, in careful work
 _REVERSAL = 8.0  # sds of a value, which is nearly 6 of a step
 _MOST = 0.1  # of a column's values; more are a heavy-tailed noise or a wrong model
-_SMOOTH = (
-    0.9  # of the variance; then the "noise" is a misfit, and a value that is nearer than most is not stray
-)
 _PEERS = 12  # values of like signal, at least, from which a local scale is taken
 
 
@@ -37,9 +34,6 @@ def find_outliers(noise: Noise, predicted: np.ndarray) -> np.ndarray:
         if len(rest) < 4 or not len(suspects):
             continue
         limit, typical = -stdtrit(len(rest) - 2, _FALSE_ALARMS / 2 / len(z)), np.sqrt(np.mean(z[rest] ** 2))
-        if noise.correlated_share > _SMOOTH:
-            misses = np.abs(predicted - samples.value)
-            suspects = suspects[misses[suspects] ** 2 > np.mean(misses[rest] ** 2)]
         suspects = suspects[visible[suspects] & (np.abs(z[suspects]) > limit * typical)]
         for v in suspects[np.argsort(-np.abs(z[suspects]))][: max(int(_MOST * len(own)), 1)]:
             # Noise that grows with the signal must not pass for outliers.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -149,6 +150,11 @@ def _gain_from_orders(shooting: Shooting, fit: Fit) -> float:
     return gain - sum(len(step.reactants) for step in steps)
 
 
+def _is_round(allowed: Callable[[Reaction], bool], reaction: Reaction) -> bool:
+    """Where whole reactions fit, coefficients as they were measured would only merge two of them."""
+    return all((2 * count).is_integer() for count in reaction.change.values()) and allowed(reaction)
+
+
 def search_laws(
     search: Search, shooting: Shooting, direction: Direction, scope: Scope, thorough: bool
 ) -> LawSearch:
@@ -156,6 +162,7 @@ def search_laws(
     if not thorough:  # a species that a fitting network makes and uses is level as an intermediate is
         made = {name for row in search.best[1].rows for name in network.reactions[row].change}
         direction = direction._replace(idle=direction.idle & [name not in made for name in network.species])
+        scope = replace(scope, allowed=partial(_is_round, scope.allowed))
     seen = (
         step
         for _, fit in (search.ranked() if search.pool else [])[:40]

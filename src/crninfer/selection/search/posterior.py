@@ -59,7 +59,7 @@ def _oddness(network: Network, fit: Fit) -> tuple[int, float]:
 
 
 def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[list[Rival], float]:
-    """The most probable dynamics, with probabilities ∝ exp(−score/2.5), and the share that those hold of all."""
+    """The most probable dynamics, with their probabilities, and the share that those hold of all."""
     groups: dict[frozenset, Rival] = {}
     for position, (score, fit) in enumerate(ranked):
         if score > ranked[0][0] + WINDOW + 4 and position >= 4:
@@ -68,7 +68,13 @@ def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[li
         if not rival.fits or fit.deviance < rival.fit.deviance + 0.5:
             rival.fits.append(fit)
     rivals = list(groups.values())
-    weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / (2 * TEMPERING))
+    # One that holds all of the best network's reactions is favoured just as much, and so needs no tempering.
+    tempering = np.where(
+        [np.isin(rivals[0].fit.rows, rival.fit.rows).all() for rival in rivals], 1.0, TEMPERING
+    )
+    weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / (2 * tempering))
+    order = np.argsort(-weights, kind="stable")
+    rivals, weights = [rivals[i] for i in order], weights[order]
     shares = np.cumsum(weights) / weights.sum()
     count = min(max(int(np.searchsorted(shares, _LISTED)) + 1, 3), len(rivals), most)
     for rival, weight in zip(rivals, weights[:count] / weights[:count].sum()):
