@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from crninfer.errors import ComputationError
 from crninfer.fitting.flaw_sizes import FlawModel, flaws_differ
@@ -14,6 +15,9 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.problem.flaws import Flaws
 
 _ROUNDS = 14
+# The power of Student's widening that is left to add, since the prior on an error's size does the rest.
+# Without it, three runs that differed by 10% gave intervals that held in 88% of cases.
+_LUCK = 0.7
 
 
 def with_flaws(shooting: Shooting, fit: Fit, flaws: Flaws) -> tuple[Shooting, Fit]:
@@ -66,6 +70,9 @@ def with_doubts(shooting: Shooting, fit: Fit) -> tuple[Shooting, Fit]:
     if not shooting.noise.flaws or not (any(shooting.problem.flaws) or len(shooting.problem.data.runs) > 1):
         return shooting, fit
     sizes = FlawModel(shooting).sizes(fit)
-    wary, start = with_flaws(shooting, fit, Flaws(*map(max, sizes.doubts, shooting.problem.flaws)))
+    doubts, runs = Flaws(*map(max, sizes.doubts, shooting.problem.flaws)), len(shooting.problem.data.runs)
+    if shooting.problem.flaws.speed:  # a few runs may agree by luck, and then every constant is off alike
+        doubts = doubts._replace(speed=doubts.speed * float(stdtrit(runs - 1, 0.975) / 1.96) ** _LUCK)
+    wary, start = with_flaws(shooting, fit, doubts)
     refit = wary.refine(start, Options(tolerance=1e-6))
     return (shooting, fit) if refit.status == FAILED else (wary, refit)
