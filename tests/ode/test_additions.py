@@ -93,7 +93,7 @@ def test_what_additions_alone_do_is_known_without_the_solver():
     "text",
     [
         "Time (h);Until (h);Volume (mL);[A] (M);Notes\n0,5;1,5;2,5;0,002;slowly\n;;;;\n",
-        "experiment\tt (s)\tuntil\tvol / uL\tA (mM)\nr\t1800\t5400\t2500\t2\n",
+        "experiment\tt (s)\tuntil\tvol （µ L）\tA (mM)\nr\t1800\t5400\t2500\t2\n",
         "Feed log\n\ntime,until,Volume,A\n30 min,1.5 h,2.5,2\n",
     ],
 )
@@ -119,6 +119,7 @@ def test_a_table_as_people_type_it(tmp_path, text):
         ({"time": -1, "A": 1}, START, "comes before the initial values"),
         ({"A": 1}, START, "needs a 'time' column"),
         ({"time": [1, np.nan], "A": [1, 1]}, START, "has no time"),
+        ({"time": 1, "volume": "n/a", "A": 1}, START, "'n/a' is no number"),
         ({"time": 1, "A": "some"}, START, "some"),
         ({"time": 1, "temperature": 300}, START, "must name one species"),
         ({"time": [1, 2], "experiment": ["a", "b"], "A": [1, 1]}, START, "one experiment"),

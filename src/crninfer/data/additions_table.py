@@ -10,7 +10,7 @@ import pandas as pd
 
 from crninfer.data.additions import VOLUME_NAME, Additions
 from crninfer.data.parsing.block import Block
-from crninfer.data.parsing.headings import is_time_unit, parse_heading, time_unit
+from crninfer.data.parsing.headings import folded, is_time_unit, parse_heading, time_unit
 from crninfer.data.parsing.numbers import convert, require_numbers, scan
 from crninfer.data.parsing.times import with_units
 from crninfer.data.tables import TableLike, read_block
@@ -22,16 +22,22 @@ AdditionsLike: TypeAlias = Additions | TableLike | Mapping[str, Any] | Sequence[
 MAX_ADDITIONS = 10_000  # rows; each restarts the solver
 _UNTIL = re.compile(r"until(?![^\W_]).*", re.IGNORECASE)
 _VOLUME = re.compile(r"vol(?:ume|\.)?(?:[\s_/,(\[]+(?P<unit>[^])]*)[])]?)?", re.IGNORECASE)
-_LITRES = {"l": 1.0, "dl": 0.1, "ml": 1e-3, "cm3": 1e-3, "ul": 1e-6, "µl": 1e-6, "μl": 1e-6, "m3": 1e3}
+_LITRES = {"l": 1.0, "dl": 0.1, "ml": 1e-3, "cm3": 1e-3, "ul": 1e-6, "μl": 1e-6, "m3": 1e3}
 
 
 def volume_unit(heading: str) -> str | None:
     """The unit of a column of volumes, which may be empty; None for any other column."""
-    return (match["unit"] or "").strip().lower() if (match := _VOLUME.fullmatch(heading.strip())) else None
+    match = _VOLUME.fullmatch(folded(heading).strip())
+    return (match["unit"] or "").replace(" ", "") if match else None
 
 
 def _numbers(block: Block, column: int) -> np.ndarray:
-    return require_numbers(block, column, scan(block, column), plain=True).values
+    """An empty cell or a dash means none. One that says that the value is unknown must not pass for that."""
+    values = require_numbers(block, column, scan(block, column), plain=True).values
+    for row, cell in enumerate(block.text(column)):
+        if np.isnan(values[row]) and cell.strip(" -–—"):
+            block.refuse(f"{cell!r} is no number. Give one, or leave the cell empty.", column, row)
+    return values
 
 
 def _times(block: Block, column: int, default: str | None, target: str | None) -> np.ndarray:
@@ -154,7 +160,7 @@ def _start_volume(block: Block, column: int, given: tuple[float, str] | None) ->
         block.refuse(
             f"volumes are added, so give the starting one among the initial values, as '{VOLUME_NAME}=10'."
         )
-    own = volume_unit(block.headings[column]) or block.units.get(column, "").lower()
+    own = volume_unit(block.headings[column]) or folded(block.units.get(column, ""))
     if not (own and given[1]) or own == given[1]:
         return given[0]
     if not {own, given[1]} <= _LITRES.keys():
