@@ -32,7 +32,7 @@ _TOLERANCES = 10.0 ** -np.arange(4, 12)
 _ACCURACY = 1e-4  # of ln L, and of the gradient in the logarithms, each relative to its size
 
 _OURS = """
-import crninfer.api, crninfer.petab.problem
+import crninfer.petab.problem
 print(sum(os.times()[:4]))
 crninfer.read_petab({path!r}).gradient()
 """

@@ -13,7 +13,7 @@ _HOMES = {
     "read_network": "crninfer.network.read",
     "library": "crninfer.network.libraries.candidates",
     "read_data": "crninfer.data.read",
-    "read_petab": "crninfer.api",
+    "read_petab": "crninfer.petab",
     "simulate": "crninfer.ode.simulate",
     "Result": "crninfer.reporting.result",
     "load": "crninfer.reporting.result",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from inspect import signature
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from crninfer.fitting.stoichiometry import fit_stoichiometry
 from crninfer.network.rates import as_plain
 from crninfer.network.read import NetworkLike, read_network
 from crninfer.parallel import Progress, Workers, team
+from crninfer.petab import read_petab
 from crninfer.problem.conditions import temperatures_differ
 from crninfer.problem.initial import InitialLike, read_initial, with_additions
 from crninfer.problem.observe import ObserveLike
@@ -38,9 +39,6 @@ from crninfer.selection.compare.lineup import Lineup
 from crninfer.selection.compare.roles import RolesLike
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual
-
-if TYPE_CHECKING:
-    from crninfer.petab.problem import PetabProblem
 
 _MOST_COLUMNS = (
     14  # past which rate laws are not sought, since each species offers several for every reaction
@@ -98,29 +96,6 @@ def _whole_or_cut(
     return fitted(cut, threads) if cut.jumps and not _follows(result, cut.jumps) else result
 
 
-def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
-    """A PEtab problem, from its YAML file. `rtol` is the solver's tolerance in its likelihood and gradient."""
-    require_extra("petab", "petab")
-    from crninfer.petab.files import read_tables
-    from crninfer.petab.problem import PetabProblem
-
-    if not 1e-14 <= rtol < 1:
-        raise InputError("rtol must be between 1e-14 and 1.")
-    problem = PetabProblem(read_tables(path), float(rtol))
-    _ = problem.posed  # so that a fault shows now
-    return problem
-
-
-def _fit_petab(path: PathLike, settings: dict[str, Any], seed: int, threads: Workers) -> Result:
-    given, ends = read_petab(path), settings.pop("ends")
-    from crninfer.petab.fit import record_from
-    from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
-
-    starts, count = Starts(given, seed), settings["starts"]
-    table = read_ends(ends, count) if ends else starts.ends(range(count or DEFAULT_STARTS), threads)
-    return Result(**vars(record_from(starts, table, {"starts": len(table)}, threads)))
-
-
 @notes_inputs
 def fit(
     data: DataLike,
@@ -157,8 +132,11 @@ def fit(
         for name, value in (settings | {"reactions": reactions}).items():
             if name not in ("starts", "ends") and not _is_default(value, usual[name].default):
                 raise InputError(f"{data}: a PEtab problem states everything itself, so drop '{name}'.")
+        petab = read_petab(data)
+        from crninfer.petab.fit import fit_petab
+
         with team(workers, progress) as threads:
-            return _fit_petab(data, settings, seed, threads)
+            return Result(**vars(fit_petab(petab, starts, ends, seed, threads)))
     if reactions is None or settings.pop("ends"):
         raise InputError(
             "fit needs the reactions, and takes no ends, unless the data are a PEtab problem's YAML file."

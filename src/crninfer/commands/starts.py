@@ -19,9 +19,9 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Run a share of a PEtab problem's starts. `fit --ends` merges the shares."""
-    from crninfer.api import read_petab
     from crninfer.files import located
     from crninfer.parallel import team
+    from crninfer.petab import read_petab
     from crninfer.reporting.inputs import paths_among
     from crninfer.saving.guard import Output
 

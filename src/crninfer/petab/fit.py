@@ -1,18 +1,18 @@
-"""From the ends of a PEtab problem's starts to a record."""
+"""From a PEtab problem's starts to a record."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crninfer.errors import ComputationError
+from crninfer.files import PathLike
 from crninfer.fitting.mechanism import MAX_PROFILED_CONSTANTS, conclude, rivals_among
 from crninfer.fitting.outcome import record_of, start_record
 from crninfer.parallel import Workers
 from crninfer.petab.problem import PetabProblem
-from crninfer.petab.starts import Starts
+from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
 from crninfer.problem.pose import Measurements
 from crninfer.results.record import SAME_OPTIMUM, Finding, Model, Record
 
@@ -35,8 +35,15 @@ def _unconfirmed(deviances: np.ndarray) -> list[Finding]:
     return [Finding("starts", message)]
 
 
-def record_from(starts: Starts, ends: pd.DataFrame, settings: Mapping[str, Any], workers: Workers) -> Record:
-    petab, shooting, fits = starts.petab, starts.shooting, starts.fits(ends)
+def fit_petab(
+    petab: PetabProblem, count: int | None, ends: Sequence[PathLike] | None, seed: int, workers: Workers
+) -> Record:
+    """From `count` starts, or from the files that hold their `ends`."""
+    starts = Starts(petab, seed)
+    fits = starts.fits(
+        read_ends(ends, count) if ends else starts.ends(range(count or DEFAULT_STARTS), workers)
+    )
+    shooting, settings = starts.shooting, {"starts": len(fits)}
     problem, best = shooting.problem, min(fits, key=lambda fit: fit.deviance)
     if best.deviance == np.inf:
         raise ComputationError(f"None of the {len(fits):,} starts could be integrated.")
@@ -53,4 +60,4 @@ def record_from(starts: Starts, ends: pd.DataFrame, settings: Mapping[str, Any],
         extras={"petab": _fitted_table(petab, outcome.networks[0])},
     )
     measured = Measurements(problem.data, problem.data, {}, samples.roughness, samples.evidence)
-    return replace(record_of("fit", measured, problem, outcome, starts.seed, settings), conservation=())
+    return replace(record_of("fit", measured, problem, outcome, seed, settings), conservation=())
