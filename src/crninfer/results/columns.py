@@ -51,4 +51,4 @@ def noise_sd(record: Record, predicted: np.ndarray) -> np.ndarray:
     if noise.model == "lognormal":  # it has no floor, but nothing is known below the least that was measured
         values = np.concatenate([run.values for run in data.runs])
         predicted = np.maximum(predicted, np.where(values > 0, values, data.scale).min(axis=0))
-    return np.maximum(np.hypot(floor, share * predicted), 1e-12 * data.scale)
+    return np.maximum(np.hypot(floor, share * np.nan_to_num(predicted)), 1e-12 * data.scale)
