@@ -2,15 +2,23 @@
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
+LOCAL := $(if $(WORKBOOKS),--config "published={folder: '$(WORKBOOKS)'}")
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all figures test lint bench bench-petab venv
+.PHONY: all figures published headlines test lint bench bench-petab venv
 
 all: venv
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
 
 figures: venv
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete figures
+
+# These two download ten workbooks, unless WORKBOOKS names a folder that holds them.
+published: venv
+	$(BIN)/snakemake published --cores $(CORES) --rerun-incomplete $(LOCAL)
+
+headlines: venv
+	$(BIN)/snakemake all published --cores $(CORES) --rerun-incomplete --configfile config/headlines.yaml $(LOCAL)
 
 test: venv
 	$(BIN)/python -m pytest -n auto --dist loadfile

@@ -19,11 +19,15 @@ for study in STUDIES:
     include: f"workflow/rules/{study}.smk"
 
 
+include: "workflow/rules/page.smk"
+
+
 rule all:
     default_target: True
     input:
         TABLES,
         FIGURES,
+        f"{RESULTS}/index.html",
 
 
 rule tables:
@@ -34,3 +38,13 @@ rule tables:
 rule figures:
     input:
         FIGURES,
+        f"{RESULTS}/index.html",
+
+
+onsuccess:
+    if Path(RESULTS, "index.html").exists():
+        logger.info(f"The figures and what they found: {RESULTS}/index.html")
+
+
+for each_rule in workflow.rules:
+    follow_code(each_rule)

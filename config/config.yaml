@@ -11,8 +11,8 @@ recovery:
     # Every penalty on the published case study.
     - cells:
         problem: case-study
-        k1: [0.1, 0.3, 1, 3, 10]
-        k18: [0.1, 0.3, 1, 3, 10]
+        k1: [0.1, 1, 10]
+        k18: [0.1, 1, 10]
         noise: [0.01]
         replicate: [1]
       methods:
@@ -36,8 +36,8 @@ recovery:
     # Other noise levels.
     - cells:
         problem: case-study
-        k1: [0.1, 0.3, 1, 3, 10]
-        k18: [0.1, 0.3, 1, 3, 10]
+        k1: [0.1, 1, 10]
+        k18: [0.1, 1, 10]
         noise: [0.003, 0.03, 0.1]
         replicate: [1]
       methods:
@@ -57,7 +57,7 @@ recovery:
         species: [3, 4, 5, 6]
         runs: [3]
         noise: [0.02]
-        replicate: [1, 2, 3, 4, 5, 6]
+        replicate: [1, 2, 3]
       methods:
         - family: penalised
           penalty: [log-l1]
@@ -68,6 +68,30 @@ recovery:
           starts: [15]
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
+
+suites:
+  cases: {study: 25, recipe: 0, small: 15, medium: 6, large: 0}
+  cases_per_job: 50
+  seed: 1
+
+laboratory:
+  flaws: [none, weighing, speed, delay, calibration, aliquot, baseline, outliers, all]
+  sizes: [1]
+  cases: 8
+  cases_per_job: 50
+  seed: 1
+
+rate_laws:
+  families: [orders, saturation, chain, decay, intermediate, temperature]
+  noise: [0.02]
+  cases: 2
+  cases_per_job: 25
+  seed: 1
+
+# Only `snakemake published` runs these. With `folder: PATH` it downloads nothing.
+published:
+  catalogue: config/published.tsv
+  url: https://raw.githubusercontent.com/ddalland/Auto-VTNA/4acdbd53bc38f33e2ba2fa8f50a7ba3fad93c88d/All%20VTNA%20datasets%20used%20for%20Auto-VTNA%20publication
 
 metabolism:
   shown: [pure, homeostatic, rank-20, rank-50, rank-70]
@@ -88,7 +112,7 @@ neural:
   runs: 10
   frames: 288
 
-sir: {beta: [0.2, 0.35, 0.5], noise: [0, 0.05], seeds: [1], steps: 10000}
+sir: {beta: [0.2, 0.5], noise: [0, 0.05], seeds: [1], steps: 10000}
 
 planning: {campaigns: 3}
 

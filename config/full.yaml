@@ -58,6 +58,13 @@ recovery:
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
 
+suites:
+  cases: {study: 500, recipe: 500, small: 500, medium: 200, large: 100}
+
+laboratory: {sizes: [0.5, 1, 2], cases: 200}
+
+rate_laws: {noise: [0.01, 0.02, 0.05], cases: 50}
+
 metabolism:
   grid: {noise: [0, 0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
   decoys: {noise: [0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}

@@ -1,5 +1,5 @@
 # The least that still exercises every rule. .ci/workflow checks its numbers.
-studies: [recovery, datasets]
+studies: [recovery, datasets, suites, laboratory, rate_laws]
 
 datasets:
   table: config/tiny.tsv
@@ -26,6 +26,13 @@ recovery:
       methods:
         - *published
         - {family: search}
+
+suites:
+  cases: {study: 4, recipe: 0, small: 0, medium: 0, large: 0}
+
+laboratory: {flaws: [none, speed], cases: 3}
+
+rate_laws: {families: [orders], cases: 2}
 
 # The studies below run when `studies` names them.
 metabolism:

@@ -8,3 +8,4 @@ dependencies:
   - pip:
       - --constraint ../../envs/requirements.txt
       - --editable ../..[neural,petab,planning]
+      - docutils

@@ -27,6 +27,18 @@ def test_the_cache_notices_a_changed_callee_and_survives_damage(tmp_path, monkey
     assert answer(tmp_path) == ["2", "1"]
 
 
+def test_kinds_of_processor_share_no_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "scratch_a.py").write_text(CALLEE.format(1))
+    (tmp_path / "scratch_b.py").write_text(CALLER)
+    assert answer(tmp_path) == ["1", "0"]
+    own = {file: file.read_bytes() for file in tmp_path.rglob("*.nb?")}
+    assert answer(tmp_path, "import os; os.environ['NUMBA_CPU_NAME'] = 'generic'") == ["1", "0"]
+    assert all(file.read_bytes() == content for file, content in own.items())
+    assert len(list(tmp_path.rglob("*.nb?"))) == 2 * len(own)
+    assert answer(tmp_path) == ["1", "1"]
+
+
 def test_kernels_run_with_nowhere_to_write(tmp_path):
     (tmp_path / "scratch_a.py").write_text(CALLEE.format(3))
     (tmp_path / "scratch_b.py").write_text(CALLER)

@@ -3,6 +3,7 @@
 python tests/studies/check_tiny.py RESULTS [OTHER_RESULTS ...]
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from crninfer import read_network
 from crninfer.studies.recovery.figures import FIGURE_TABLES
 
 PUBLISHED = "log-l1_bfgs_log_raw_x1_15starts"
+DEFAULTS = ("suites", "laboratory", "rate_laws")
 
 
 def tables_of(results: str) -> dict[str, pd.DataFrame]:
@@ -45,13 +47,37 @@ def check_example(found: pd.DataFrame) -> None:
     np.testing.assert_allclose([constants[r.equation] for r in truth], [r.k for r in truth], rtol=0.1)
 
 
+def check_defaults(suites: pd.DataFrame, laboratory: pd.DataFrame, rate_laws: pd.DataFrame) -> None:
+    assert (len(suites), len(laboratory), len(rate_laws)) == (4, 2 * 3, 2)
+    for cases in (suites, laboratory, rate_laws):
+        assert (cases["failure"] == "").all()
+    assert suites["exact"].sum() >= 3 and suites["covered"].all()
+    assert laboratory["exact"].sum() >= 4 and laboratory["intervals"].mean() >= 0.8
+    assert not laboratory["alarmed"].any() and laboratory["invented"].sum() <= 1
+    assert (rate_laws["error"] < 0.03).all() and rate_laws["reactions"].all()
+    assert rate_laws["inside"].mean() >= 0.8
+
+
+def check_page(results: str, tables: dict[str, pd.DataFrame]) -> None:
+    page = Path(results, "index.html").read_text(encoding="utf-8")
+    drawn = [*Path(results).glob("figures/*.png"), *Path(results).glob("datasets/*/fit.png")]
+    assert sorted(Path(results, link) for link in re.findall(r'src="(.+?)"', page)) == sorted(drawn)
+    assert all(Path(results, link).is_file() for link in re.findall(r'href="([^#].*?)"', page))
+    assert page.count('class="found"') == len(drawn) - 1  # with one strength, there is none to compare
+    assert f"is right in {tables['rate_laws_cases']['right'].sum()} of 2 cases" in page
+
+
 def main(results: str, *others: str) -> None:
     tables = tables_of(results)
     check_recovery(tables["cells"], tables["starts"], tables["estimates"])
     datasets = dict(iter(tables["datasets"].groupby("dataset")))
     check_example(datasets["example"])
     np.testing.assert_allclose(datasets["receptor"].set_index("reaction")["k"]["Rp -> R"], 0.15, rtol=0.2)
-    assert {path.stem for path in Path(results, "figures").glob("*.png")} == set(FIGURE_TABLES)
+    assert set(datasets["compared"]["model"]) == {"reversible"}
+    check_example(datasets["compared"])
+    check_defaults(*(tables[f"{study}_cases"] for study in DEFAULTS))
+    assert {path.stem for path in Path(results, "figures").glob("*.png")} == {*FIGURE_TABLES, *DEFAULTS}
+    check_page(results, tables)
     for other in map(tables_of, others):
         assert other.keys() == tables.keys()
         for name in tables:

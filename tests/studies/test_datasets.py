@@ -24,6 +24,14 @@ def test_rows_become_commands_that_depend_on_their_files(tmp_path):
     assert found["two"].files == ["b.csv", "model.txt"]
 
 
+def test_a_row_compares_models_and_follows_files_however_they_are_given(tmp_path):
+    (model := tmp_path / "a=b.txt").write_text("A -> B")
+    options = f"--model={model} --model {{results}}/datasets/first/model.txt --additions={{results}}/feed.csv"
+    found = read(tmp_path, f"name\tdata\toptions\none\tx.csv\t{options}\ntwo\tx.csv\t--family=enzyme\n")
+    assert [found[name].arguments[0] for name in found] == ["compare", "compare"]
+    assert found["one"].inputs == ["x.csv", str(model), "out/datasets/first/result.json", "out/feed.csv"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -32,6 +40,7 @@ def test_rows_become_commands_that_depend_on_their_files(tmp_path):
         ("name\tdata\n../a\tx.csv\n", "line 2: each row needs a name"),
         ("name\tdata\na\n", "line 2: the data file is missing"),
         ("name\tdata\na\tx.csv\tA=1\n", "line 2: there are more cells"),
+        ("name\tdata\treactions\toptions\na\tx.csv\tm.txt\t--family enzyme\n", "either fits"),
         ("name\tdata\tjobs\na\tx.csv\t2\n", "only a PEtab problem"),
         ("name\tdata\toptions\na\tx.csv\t--keep 'a\n", "line 2: No closing quotation"),
     ],

@@ -1,9 +1,13 @@
 # What every study shares, and the check of the configuration.
 
+import os
+import re
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import validate
+
+from crninfer.studies.sources import command_digest, script_digest
 
 
 def chosen_studies():
@@ -19,6 +23,35 @@ def chosen_studies():
     if missing := [name for name in wanted if name not in present]:
         raise WorkflowError(f"studies: {missing[0]!r} is not one of {present}.")
     return wanted
+
+
+def follow_code(each):
+    """Make the code behind a rule one of its parameters, so that an edit reruns it."""
+    if any(path.startswith(f"{RESULTS}/downloads/") for path in each.output):
+        return  # a hash pins these
+    if each.script:
+        script = Path(str(each.basedir), each.script)
+        each.set_params(lambda wildcards: script_digest(script))
+    elif commands := re.findall(r"\bcrninfer (\w+)", each.shellcmd or ""):
+        each.set_params(lambda wildcards: list(map(command_digest, commands)))
+
+
+def reported(path):
+    """What the rule that makes a figure says of it."""
+    for output in (output for each in workflow.rules for output in each.output):
+        if (report := output.flags.get("report")) and (match := output.match(path)):
+            return {
+                "path": str(path),
+                "caption": os.path.relpath(str(report.caption)),
+                "study": report.category,
+                "wildcards": match.groupdict(),
+            }
+    raise WorkflowError(f"{path}: its rule must mark it with report().")
+
+
+def shares(count, size):
+    """The cases of each job, as FIRST-LAST. More cases leave the full shares as they were."""
+    return [f"{i + 1}-{min(i + size, count)}" for i in range(0, count, size)]
 
 
 def growing(amount):
@@ -45,8 +78,13 @@ def planning_outputs(folder, table):
 
 STUDIES = chosen_studies()
 RESULTS = config["results"].rstrip("/")
-KERNELS = f"{RESULTS}/kernels.txt"
+
+# Jobs wait for the kernels, but a new compilation is no reason to run one again.
+KERNELS = ancient(f"{RESULTS}/kernels.txt")
 
 # Each study appends its default outputs.
 TABLES = []
 FIGURES = []
+
+# The tables and figures of each page, RESULTS/NAME.html. A named target may add its own.
+PAGES = {"index": (TABLES, FIGURES)}

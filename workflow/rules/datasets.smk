@@ -1,6 +1,9 @@
 # The user's data sets, each through the command line.
 
+import shlex
+
 from crninfer.errors import InputError
+from crninfer.reporting.names import FIGURE_FILES
 from crninfer.studies.datasets import read_analyses
 
 try:
@@ -32,7 +35,7 @@ rule simulate_example:
 rule petab_starts:
     """One share of a PEtab problem's starts."""
     input:
-        files=lambda wildcards: ANALYSES[wildcards.dataset].files,
+        files=lambda wildcards: ANALYSES[wildcards.dataset].inputs,
         kernels=KERNELS,
     output:
         ends=f"{RESULTS}/starts/{{dataset}}/{{part}}-of-{{parts}}.csv",
@@ -49,9 +52,10 @@ rule petab_starts:
         mem_mb=growing(2000),
         runtime=growing(120),
     params:
-        arguments=lambda wildcards: ANALYSES[wildcards.dataset].arguments[1:],
+        arguments=lambda wildcards: shlex.join(ANALYSES[wildcards.dataset].arguments[1:]),
+        digests=lambda wildcards: ANALYSES[wildcards.dataset].digests,
     shell:
-        "crninfer starts {params.arguments:q} --part {wildcards.part}/{wildcards.parts}"
+        "crninfer starts {params.arguments} --part {wildcards.part}/{wildcards.parts}"
         " --workers {threads} --out {output.ends:q} > {log:q} 2>&1"
 
 
@@ -63,20 +67,19 @@ rule analyse_dataset:
             part=range(1, ANALYSES[wildcards.dataset].jobs + 1),
             parts=ANALYSES[wildcards.dataset].jobs,
         ),
-        files=lambda wildcards: ANALYSES[wildcards.dataset].files,
+        files=lambda wildcards: ANALYSES[wildcards.dataset].inputs,
         kernels=KERNELS,
     output:
         result=f"{RESULTS}/datasets/{{dataset}}/result.json",
-        model=report(
-            f"{RESULTS}/datasets/{{dataset}}/model.txt",
+        figure=report(
+            f"{RESULTS}/datasets/{{dataset}}/fit.png",
             caption="../report/dataset.rst",
             category="Data sets",
             labels={"data set": "{dataset}"},
         ),
-        # Snakemake clears these too, so that a rerun never meets half of an earlier result.
         others=expand(
             f"{RESULTS}/datasets/{{{{dataset}}}}/{{file}}",
-            file=["reactions.csv", "model.xml", "fit.png", "report.html"],
+            file=["reactions.csv", "report.html"],
         ),
     log:
         f"{RESULTS}/logs/analyse_dataset/{{dataset}}.log",
@@ -89,11 +92,19 @@ rule analyse_dataset:
         mem_mb=growing(2000),
         runtime=growing(60),
     params:
-        arguments=lambda wildcards: ANALYSES[wildcards.dataset].arguments,
+        # Snakemake's own quoting would drop an empty argument.
+        arguments=lambda wildcards: shlex.join(ANALYSES[wildcards.dataset].arguments),
+        digests=lambda wildcards: ANALYSES[wildcards.dataset].digests,
+        # Only some results have these. They are cleared with the outputs, so that no stale one remains.
+        optional=[
+            f"{RESULTS}/datasets/{{dataset}}/{file}"
+            for file in ("model.txt", "model.xml", "fitted_parameters.tsv", *FIGURE_FILES)
+        ],
         ends=lambda wildcards, input: [f"--ends={path}" for path in input.ends],
         folder=subpath(output.result, parent=True),
     shell:
-        "crninfer {params.arguments:q} {params.ends:q} --workers {threads}"
+        "rm -f {params.optional:q};"
+        " crninfer {params.arguments} {params.ends:q} --workers {threads}"
         " --out {params.folder:q} > {log:q} 2>&1"
 
 
@@ -115,3 +126,4 @@ rule aggregate_datasets:
 
 
 TABLES.extend(rules.aggregate_datasets.output)
+FIGURES.extend(expand(rules.analyse_dataset.output.figure, dataset=ANALYSES))

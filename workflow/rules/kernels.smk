@@ -1,7 +1,10 @@
 rule kernels:
-    """Compile the kernels into their disk cache once, before jobs fan out."""
+    """Compile the kernels into their disk cache once, before jobs fan out.
+
+    The cache is kept apart by kind of processor. On any other kind than this job's, the first jobs compile.
+    """
     output:
-        stamp=KERNELS,
+        stamp=f"{RESULTS}/kernels.txt",
     log:
         f"{RESULTS}/logs/kernels.log",
     conda:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,8 +47,17 @@ class _Cache(FunctionCache):
         super().__init__(function)
         self._module = inspect.getmodule(function)
 
+    def _choose_files(self, sig: Any, codegen: Any) -> None:
+        """Give each kind of processor and each signature an index of its own.
+
+        numba numbers an index's entries without a lock, so two writers of one index can swap their code.
+        """
+        kind = hashlib.sha256(repr((codegen.magic_tuple(), sig)).encode()).hexdigest()[:12]
+        name = f"{self._impl.filename_base}.{kind}"
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, _digest(self._module))
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        self._cache_file._source_stamp = _digest(self._module)
+        self._choose_files(sig, target_context.codegen())
         try:
             found = super().load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file can raise anything
@@ -60,6 +69,7 @@ class _Cache(FunctionCache):
         return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        self._choose_files(sig, data.codegen)
         with suppress(OSError):
             super().save_overload(sig, data)
 

@@ -10,7 +10,8 @@ from crninfer.files import PathLike
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.estimates import rows_of
-from crninfer.reporting.html.report import FIGURES, figure_files, report_html
+from crninfer.reporting.html.report import figure_files, report_html
+from crninfer.reporting.names import FIGURE_FILES
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.unlisted import COLUMNS, ENERGY_COLUMNS, is_untouched
 from crninfer.results.predict import run_setting
@@ -62,7 +63,7 @@ FILES: dict[str, Callable[[Comparison], str | bytes]] = {
 
 
 def result_output(folder: PathLike, inputs: Sequence[Path]) -> Output:
-    names = [*FILES, _PETAB, *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("svg", "png"))]
+    names = [*FILES, _PETAB, *FIGURE_FILES]
     return Output("a result", [Path(folder) / name for name in names], inputs, is_untouched)
 
 

@@ -10,6 +10,7 @@ from crninfer.reporting.result import load
 
 _COLUMNS = {
     "dataset": "string",
+    "model": "string",
     "reaction": "string",
     **dict.fromkeys(["k", "k_low", "k_high", "probability", "network_probability"], "float64"),
     "adequate": "bool",
@@ -29,5 +30,6 @@ def best_networks(results: Iterable[PathLike]) -> pd.DataFrame:
             for one in result.best.estimates
         ]
         rest = result.best.probability, result.adequate, result.seed, result.version
-        rows += [(Path(path).parent.name, *reaction, *rest) for reaction in found or [(None,) * 5]]
+        names = Path(path).parent.name, result.best.name
+        rows += [(*names, *reaction, *rest) for reaction in found or [(None,) * 5]]
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)

@@ -1,14 +1,16 @@
 """The user's list of data sets, as command lines. The Snakefile imports this."""
 
 import csv
+import os
 import re
 import shlex
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike, is_petab, read_text
 from crninfer.petab import petab_files
+from crninfer.studies.sources import command_digest, digest_of
 
 _FLAGS = ("reactions", "candidates", "initial", "noise")
 _COLUMNS = ("name", "data", *_FLAGS, "options", "jobs")
@@ -18,22 +20,43 @@ _MOST_JOBS = 1_000  # which is also the usual limit of a SLURM queue
 @dataclass(frozen=True)
 class Analysis:
     arguments: list[str]  # of `crninfer`, without --out
-    files: list[str]  # that it reads
+    named: list[str]  # the files among them
     jobs: int = 0  # among which a PEtab problem's starts are shared; 0 for any other
 
+    @cached_property
+    def files(self) -> list[str]:
+        """All that it reads. Listing a PEtab problem's is slow, so only the row's own jobs do that."""
+        problem = self.arguments[1]
+        listed = petab_files(problem) if self.jobs and os.path.isfile(problem) else []
+        return list(dict.fromkeys([*self.named, *map(str, listed)]))
 
-def _analysis(row: dict[str, str]) -> Analysis:
+    @property
+    def inputs(self) -> list[str]:
+        """The files that Snakemake can follow. It would take braces in a name for a wildcard."""
+        return [file for file in self.files if "{" not in file]
+
+    @property
+    def digests(self) -> list[str]:
+        """Of what else the result depends on: the command's code, and the other files."""
+        return [command_digest(self.arguments[0]), digest_of(f for f in self.files if f not in self.inputs)]
+
+
+def _analysis(row: dict[str, str], results: str) -> Analysis:
     options = [word for flag in _FLAGS if row.get(flag) for word in (f"--{flag}", row[flag])]
     options += shlex.split(row.get("options", ""))
+    words = [part for word in options for part in (word.split("=", 1) if word.startswith("--") else [word])]
     named = [row[column] for column in ("data", "reactions", "candidates") if row.get(column)]
-    others = [word for word in options if len(word) < 255 and Path(word).is_file()]
+    named += [word for word in words if os.path.isfile(word) or word.startswith(f"{results}/")]
+    # Another row's files vary with its result, so its result.json stands for them.
+    named = [re.sub(rf"^({re.escape(results)}/datasets/[^/]+)/.+", r"\1/result.json", file) for file in named]
     petab, jobs = is_petab(row["data"]), row.get("jobs") or "1"
     if not jobs.isdecimal() or not 1 <= int(jobs) <= _MOST_JOBS or (int(jobs) > 1 and not petab):
         raise ValueError(f"jobs must be from 1 to {_MOST_JOBS:,}, and only a PEtab problem can have several")
-    if petab and Path(row["data"]).is_file():
-        named += map(str, petab_files(row["data"]))
-    command = "fit" if petab or row.get("reactions") else "infer"
-    return Analysis([command, row["data"], *options], list(dict.fromkeys(named + others)), int(jobs) * petab)
+    fits, compares = petab or "--reactions" in words, "--model" in words or "--family" in words
+    if fits and compares:
+        raise ValueError("a row either fits one mechanism, or compares several with --model or --family")
+    command = "fit" if fits else "compare" if compares else "infer"
+    return Analysis([command, row["data"], *options], named, int(jobs) * petab)
 
 
 def read_analyses(table: PathLike, results: str) -> dict[str, Analysis]:
@@ -59,7 +82,7 @@ def read_analyses(table: PathLike, results: str) -> dict[str, Analysis]:
                 raise ValueError("each row needs a name of its own, in letters, digits, '_', '.' and '-'")
             if not row.get("data"):
                 raise ValueError("the data file is missing")
-            analyses[name] = _analysis(row)
+            analyses[name] = _analysis(row, results)
         except ValueError as error:
             raise InputError(f"{table}, line {number}: {error}.") from None
     return analyses

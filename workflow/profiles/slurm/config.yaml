@@ -18,7 +18,8 @@ rerun-incomplete: true
 # Seconds for a file that a node wrote to appear on the shared file system.
 latency-wait: 60
 
-# The default, sacct, hangs where accounting is off. squeue needs a MinJobAge of 120 s or more.
+# The default, sacct, hangs where accounting is off. squeue forgets a job MinJobAge seconds after it ends,
+# and the plugin waits up to 180 s between checks, so keep MinJobAge at SLURM's default of 300 or more.
 slurm-status-command: squeue
 
 # Uncomment where the nodes cannot see .venv; this needs conda on PATH.

@@ -34,9 +34,6 @@ MAX_ROWS = 500
 _NOTEBOOK_ROWS = 25
 _NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 
-FIGURES = ("network", "fit", "residuals", "overlay", "orders", "arrhenius", "learned", "rivals", "waterfall")
-"""All that a result can have."""
-
 
 @cache
 def _templates() -> Environment:

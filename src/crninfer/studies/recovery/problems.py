@@ -33,8 +33,9 @@ def case_study(cell: Parameters, rng: np.random.Generator) -> Simulation:
 
 
 def random_network(cell: Parameters, rng: np.random.Generator) -> Simulation:
-    """As many mass-balanced reactions as species, among every reaction of up to two molecules a side."""
+    """Mass-balanced reactions, by default as many as species, among all of up to two molecules a side."""
     size = int(cell["species"])
+    count = cell.get("reactions", size)
     candidates = library([f"X{i + 1}" for i in range(size)])
 
     def conserves(reaction: Reaction, mass: dict[str, int]) -> bool:
@@ -42,12 +43,12 @@ def random_network(cell: Parameters, rng: np.random.Generator) -> Simulation:
         return balanced and dict(reaction.reactants).keys().isdisjoint(dict(reaction.products))
 
     drawn = Network((), ())
-    while len(drawn) < size or len(drawn.species) < size:
+    while len(drawn) < count or len(drawn.species) < size:
         mass = dict(zip(candidates.species, rng.integers(1, 4, size).tolist()))
         allowed = [reaction for reaction in candidates.reactions if conserves(reaction, mass)]
-        drawn = Network.of(allowed[row] for row in rng.permutation(len(allowed))[:size])
+        drawn = Network.of(allowed[row] for row in rng.permutation(len(allowed))[:count])
     truth = Network(candidates.species, drawn.reactions).with_k(
-        np.exp(rng.uniform(np.log(0.1), np.log(2), size))
+        np.exp(rng.uniform(np.log(0.1), np.log(2), count))
     )
     return Simulation(truth, candidates, rng.uniform(0.1, 1.5, (cell["runs"], size)), np.linspace(0, 8, 41))
 

@@ -1,0 +1,16 @@
+# The studies behind the README's figures of accuracy: make headlines
+results: results/headlines
+studies: [suites, laboratory, rate_laws, published, metabolism]
+
+suites:
+  cases: {study: 200, recipe: 100, small: 200, medium: 100, large: 20}
+
+laboratory: {cases: 100}
+
+rate_laws: {cases: 15}
+
+# 255 constants from one run at 5% noise.
+metabolism:
+  shown: [rank-50]
+  presets: [rank-50]
+  grid: {noise: [0.05], seeds: [101, 102, 103, 104, 105], runs: [1], metabolites: 100, frames: 2880}

@@ -1,0 +1,11 @@
+from crninfer import fit, infer
+from crninfer.studies.defaults.laboratory import run_cases
+from crninfer.studies.defaults.trials import cases_in
+from crninfer.studies.jobs import logged, write_table
+
+with logged(snakemake.log[0]):
+    named = snakemake.wildcards
+    table = run_cases(
+        infer, fit, named.flaw, float(named["size"]), cases_in(named.share), snakemake.params.seed
+    )
+    write_table(table, snakemake.output.cases)

@@ -1,0 +1,23 @@
+"""Findings for the metabolic networks."""
+
+from crninfer.studies.findings.parts import Read, extremes, listed
+
+
+def metabolism_grid(read: Read) -> str:
+    medians = read("metabolism_grid").groupby(["noise", "runs"])["r2_stoichiometry"].median()
+    return f"The median R² of the learnt net changes is {extremes(medians, '.3f', 'noise {:g} and {} runs')}."
+
+
+def metabolism_constants(read: Read) -> str:
+    least = read("metabolism_grid").groupby("noise")["r2_constants"].min()
+    return f"The least R² of the constants is {listed(least, '.3f', 'noise {:g}')}."
+
+
+def metabolism_ranks(read: Read) -> str:
+    medians = read("metabolism_ranks").groupby(["preset", "integrator"])["rank"].median()
+    return f"The median rank is {listed(medians, 'g', '{} ({})')}."
+
+
+def metabolism_decoys(read: Read) -> str:
+    means = read("metabolism_decoys").groupby(["penalty", "cutoff"])[["precision", "recall"]].mean()
+    return " ".join(f"The mean {name} is {extremes(means[name], label='{} ({})')}." for name in means)
