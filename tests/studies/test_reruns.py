@@ -64,7 +64,7 @@ def test_an_edit_reruns_what_it_affects_and_odd_arguments_survive(checkout):
     for file, rules in [
         (checkout / "runs {a}.csv", {"analyse_dataset"}),
         (package / "reporting/html/templates/style.css", {"analyse_dataset"}),
-        (package / "studies/warm.py", {"kernels"}),
+        (package / "selection/search/prior.py", {"analyse_dataset", "suites_cases"}),
         (package / "studies/defaults/suites.py", {"suites_cases"}),
         (package / "ode/stiff.py", {"kernels", "analyse_dataset", "suites_cases"}),
         (checkout / "keep.txt", {"analyse_dataset"}),

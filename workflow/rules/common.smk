@@ -29,6 +29,8 @@ def follow_code(each):
     """Make the code behind a rule one of its parameters, so that an edit reruns it."""
     if any(path.startswith(f"{RESULTS}/downloads/") for path in each.output):
         return  # a hash pins these
+    if each.name == "kernels":
+        return  # it follows the solver alone
     if each.script:
         script = Path(str(each.basedir), each.script)
         each.set_params(lambda wildcards: script_digest(script))
@@ -78,9 +80,7 @@ def planning_outputs(folder, table):
 
 STUDIES = chosen_studies()
 RESULTS = config["results"].rstrip("/")
-
-# Jobs wait for the kernels, but a new compilation is no reason to run one again.
-KERNELS = ancient(f"{RESULTS}/kernels.txt")
+KERNELS = f"{RESULTS}/kernels.txt"
 
 # Each study appends its default outputs.
 TABLES = []

@@ -52,7 +52,9 @@ rule petab_starts:
         mem_mb=growing(2000),
         runtime=growing(120),
     params:
-        arguments=lambda wildcards: shlex.join(ANALYSES[wildcards.dataset].arguments[1:]),
+        arguments=lambda wildcards: shlex.join(
+            ANALYSES[wildcards.dataset].arguments[1:]
+        ),
         digests=lambda wildcards: ANALYSES[wildcards.dataset].digests,
     shell:
         "crninfer starts {params.arguments} --part {wildcards.part}/{wildcards.parts}"
@@ -98,7 +100,12 @@ rule analyse_dataset:
         # Only some results have these. They are cleared with the outputs, so that no stale one remains.
         optional=[
             f"{RESULTS}/datasets/{{dataset}}/{file}"
-            for file in ("model.txt", "model.xml", "fitted_parameters.tsv", *FIGURE_FILES)
+            for file in (
+                "model.txt",
+                "model.xml",
+                "fitted_parameters.tsv",
+                *FIGURE_FILES,
+            )
         ],
         ends=lambda wildcards, input: [f"--ends={path}" for path in input.ends],
         folder=subpath(output.result, parent=True),

@@ -33,7 +33,9 @@ rule published_study:
     """Search all of a study's runs, and then all but one in turn."""
     input:
         workbook=lambda wildcards: (
-            find_workbook(PUBLISHED["folder"], wildcards.study, CATALOGUE[wildcards.study])
+            find_workbook(
+                PUBLISHED["folder"], wildcards.study, CATALOGUE[wildcards.study]
+            )
             if "folder" in PUBLISHED
             else rules.published_download.output.workbook
         ),

@@ -5,7 +5,7 @@ from crninfer.studies.findings.parts import Read, extremes, listed
 
 def metabolism_grid(read: Read) -> str:
     medians = read("metabolism_grid").groupby(["noise", "runs"])["r2_stoichiometry"].median()
-    return f"The median R² of the learnt net changes is {extremes(medians, '.3f', 'noise {:g} and {} runs')}."
+    return f"The median R² of the learnt net changes is {extremes(medians, '.3f', 'noise {:g} (runs: {})')}."
 
 
 def metabolism_constants(read: Read) -> str:
