@@ -45,3 +45,15 @@ def test_kernels_run_with_nowhere_to_write(tmp_path):
     read_only = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse"
     assert answer(tmp_path, read_only) == ["3", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_cached_caller_finds_a_callee_that_was_compiled_anew(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    through = "from crninfer.compiled.jit import inline\n@inline\ndef between():\n    return inner()\n"
+    (tmp_path / "scratch_a.py").write_text(CALLEE.format(4) + through)
+    (tmp_path / "scratch_b.py").write_text(CALLER.replace("inner", "between"))
+    assert answer(tmp_path) == ["4", "0"]
+    assert len([file.unlink() for file in tmp_path.rglob("*inner*.nb?")]) == 2
+    other_numbers = "import numba; numba.njit(lambda: 0)()"
+    assert answer(tmp_path, other_numbers) == ["4", "1"]
+    assert answer(tmp_path) == ["4", "1"]

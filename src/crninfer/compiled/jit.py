@@ -11,17 +11,19 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from crninfer.compiled.linking import Compiled, Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 whole = cast(Callable[[Any], int], np.int64)
-"""A signed 64-bit integer. As an argument it also stops numba from compiling a copy for each literal."""
+"""A signed 64-bit integer, for sums with unsigned ones, which would otherwise be floats."""
 
 # Blanket fastmath would remove the NaN checks that catch a solve that blows up.
 _FAST = {"contract", "reassoc", "arcp", "nsz"}
+_OPTIONS = {"nopython": True, "error_model": "numpy", "fastmath": _FAST, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -76,9 +78,10 @@ class _Cache(FunctionCache):
 
 def _compiler(**options: bool) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        compiled = numba.njit(error_model="numpy", fastmath=_FAST, no_cfunc_wrapper=True, **options)(function)
-        with suppress(RuntimeError):  # nowhere to write: compile in every process
-            compiled._cache = _Cache(cast(FunctionType, function))
+        compiled = Compiled(function, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
+        if not options["forceinline"]:
+            with suppress(RuntimeError):  # nowhere to write: compile in every process
+                compiled._cache = _Cache(cast(FunctionType, function))
         return cast(F, compiled)
 
     return decorate

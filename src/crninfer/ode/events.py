@@ -45,7 +45,7 @@ def _gap(system: System, switch: int, t: float, work: np.ndarray) -> tuple[float
     """A switch's term and its slope in time, with the state held at work[0]."""
     set_time(system.course, t, system.value)
     term = system.table.events[switch, 1]
-    gap = _term(system, term, work, whole(0))
+    gap = _term(system, term, work, 0)
     return gap, _pace(system, term)
 
 
@@ -127,10 +127,10 @@ def first_crossing(
         else:  # close in
             when, halvings = (low + found) / 2, halvings + 1
             when = found if when <= low or halvings == _HALVINGS else when
-        interpolate(order, (when - origin) / h, h, weights, work, work, whole(CROSSING))
+        interpolate(order, (when - origin) / h, h, weights, work, work, CROSSING)
         if when == found:
             break
-        if _flipped(system, when, work, whole(CROSSING)) >= 0:
+        if _flipped(system, when, work, CROSSING) >= 0:
             found = when
         elif when == high:
             break
@@ -164,7 +164,7 @@ def _slopes(
 def _follow(system: System, t: float, sign: float, work: np.ndarray) -> None:
     """s += sign · f · τ′."""
     size, width = work.shape[1], system.width
-    derivative(system, t, work, whole(0), work, whole(_PACE), whole(0))
+    derivative(system, t, work, 0, work, _PACE, 0)
     for i in range(system.table.n_species):
         add(work, system.offset + i * width, sign * work[_PACE, i], work, _SHIFT * size, width)
 
@@ -173,11 +173,11 @@ def _follow(system: System, t: float, sign: float, work: np.ndarray) -> None:
 def _find_shift(system: System, t: float, first: int, free: np.ndarray, work: np.ndarray) -> None:
     """work[_SHIFT] = τ′, for the switch that flips at work[0]."""
     table, at = system.table, _SHIFT * work.shape[1]
-    derivative(system, t, work, whole(0), work, whole(_PACE), whole(0))
-    switch = _flipped(system, t, work, whole(0))
+    derivative(system, t, work, 0, work, _PACE, 0)
+    switch = _flipped(system, t, work, 0)
     if switch >= 0:
         term = table.events[switch, 1]
-        pace = _slopes(system, term, first, free, work, whole(0), at)
+        pace = _slopes(system, term, first, free, work, 0, at)
         for f in range(table.factor_start[term], table.factor_start[term + 1]):
             if table.factor_species[f] < table.n_species:
                 pace += system.value[SLOPE, f] * work[_PACE, table.factor_species[f]]
@@ -200,22 +200,22 @@ def fire(system: System, t: float, crossed: bool, first: int, free: np.ndarray, 
         _find_shift(system, t, first, free, work)
         _follow(system, t, 1.0, work)
     for _ in range(_MOST_CASCADES):
-        switch = _flipped(system, t, work, whole(0))
+        switch = _flipped(system, t, work, 0)
         while switch >= 0:
             value[INPUT, events[switch, 2]] = 1 - value[INPUT, events[switch, 2]]
-            switch = _flipped(system, t, work, whole(0))
+            switch = _flipped(system, t, work, 0)
         assign(work, _BEFORE * size, 1.0, work, 0, size)
         firing = changed = False
         for e in range(len(events)):
             role, term, i = events[e, 0], events[e, 1], events[e, 2]
             if role == CHANGE and firing:
-                work[0, i] = _term(system, term, work, whole(_BEFORE))
+                work[0, i] = _term(system, term, work, _BEFORE)
                 changed, at = True, system.offset + i * width
-                pace = _slopes(system, term, first, free, work, whole(_BEFORE), at)
+                pace = _slopes(system, term, first, free, work, _BEFORE, at)
                 add(work, at, pace, work, _SHIFT * size, width)
             elif NOT_BELOW_ZERO < role < CHANGE:
                 held = value[PHI, term] != 0
-                firing = _term(system, term, work, whole(0)) != 0 and not held
+                firing = _term(system, term, work, 0) != 0 and not held
         if not changed:
             if crossed and width:
                 _follow(system, t, -1.0, work)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crninfer.compiled.jit import loop, whole
+from crninfer.compiled.jit import loop
 from crninfer.compiled.lanes import assign, combine
 from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
 from crninfer.ode.dense import FIFTH_ORDER, interpolate
@@ -78,9 +78,9 @@ def advance_explicit(
             arrival = end if h >= end - t else t + h
             crossing = np.inf
             if len(system.table.events):
-                crossing = first_crossing(system, whole(0), t, h, t, arrival, weights, work)
+                crossing = first_crossing(system, 0, t, h, t, arrival, weights, work)
             while filled < len(times) and times[filled] <= arrival and times[filled] < crossing:
-                interpolate(whole(0), (times[filled] - t) / h, h, weights, work, out, filled)
+                interpolate(0, (times[filled] - t) / h, h, weights, work, out, filled)
                 filled += 1
             if crossing < np.inf:
                 return Position(CROSSED, crossing, h, filled, steps)

@@ -138,7 +138,7 @@ def assemble(
     )
 
 
-@loop
+@inline
 def _factor(kind: int, km: float, x: float, order: float) -> tuple[float, float]:
     """One factor of a term, and its slope. A fractional power of a negative value counts as zero."""
     base, inner = (x / (km + abs(x)), km / (km + abs(x)) ** 2) if kind == SATURATING else (x, 1.0)

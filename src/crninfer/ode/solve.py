@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crninfer.compiled.jit import kernel, routine, whole
+from crninfer.compiled.jit import kernel, routine
 from crninfer.compiled.lanes import aligned, assign, fill
 from crninfer.data.additions import WHEN
 from crninfer.network.table import Table
@@ -40,7 +40,7 @@ def solve(
     system = assemble(table, rows, k, n_wrt, start, free, course, len(additions) > 0)
     offset, width = system.offset, system.width
     size = offset + n * width
-    work, out = aligned(whole(ROWS), size), aligned(len(times), size)
+    work, out = aligned(ROWS, size), aligned(len(times), size)
     weights, sizes = np.empty(8), np.empty(width)
     fill(work, 0, ROWS * size, 0.0)
     fill(sizes, 0, width, 0.0)
@@ -54,7 +54,7 @@ def solve(
             work[0, offset + free[p] * width + n_wrt + p] = 1.0
             sizes[n_wrt + p] += control.atol[free[p]] / control.rtol
     arm(system)
-    position, stiff = Position(DONE, 0.0, 0.0, whole(0), whole(0)), control.method == STIFF
+    position, stiff = Position(DONE, 0.0, 0.0, 0, 0), control.method == STIFF
     knot = stage = 0
     while position.status in (DONE, SWITCH, CROSSED):
         status, t, h, filled, steps = position

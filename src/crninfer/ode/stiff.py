@@ -6,7 +6,7 @@ has found the concentrations, one solve with the exact Jacobian gives all of the
 
 import numpy as np
 
-from crninfer.compiled.jit import inline, loop, whole
+from crninfer.compiled.jit import inline, loop
 from crninfer.compiled.lanes import add, assign, combine, fill
 from crninfer.ode.control import AUTO, CROSSED, DONE, SWITCH, Control, Position, error_ratio, obstacle
 from crninfer.ode.dense import interpolate
@@ -101,14 +101,14 @@ def advance_stiff(
     n, size, offset, began = system.table.n_species, work.shape[1], system.offset, steps
     sensitive = system.width > 0
     fill(work, size, (ROWS - 1) * size, 0.0)
-    derivative(system, t, work, whole(0), work, whole(1), system.width)
+    derivative(system, t, work, 0, work, 1, system.width)
     if h == 0:
         h = np.sqrt(control.rtol) / max(
             1 / (end - t if end < np.inf else control.horizon), fastest_rate(system)
         )
     h = min(h, end - t)
     assign(work, size, h, work, size, size)
-    order, equal_steps, age, factored, rate = whole(1), 0, 0, 0.0, 1.0
+    order, equal_steps, age, factored, rate = 1, 0, 0, 0.0, 1.0
     while True:
         status = obstacle(system, control, work, t, h, steps)
         if status != DONE:
@@ -117,13 +117,13 @@ def advance_stiff(
         c, arrival = h / _ALPHA[order], end if t + h * (1 + 1e-9) >= end else t + h
         for j in range(order + 1):
             weights[j] = 1.0
-        _blend(work, whole(_TRIAL), weights, work, order + 1)
+        _blend(work, _TRIAL, weights, work, order + 1)
         for j in range(order + 1):
             weights[j] = _GAMMA[j] / _ALPHA[order]
-        _blend(work, whole(_HISTORY), weights, work, order + 1)
+        _blend(work, _HISTORY, weights, work, order + 1)
         fill(work, _CORRECTION * size, offset, 0.0)
         if c != factored or age > 20:
-            derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), whole(0))
+            derivative(system, arrival, work, _TRIAL, work, _UPDATE, 0)
             jacobian(system)
             factorise(system.place, system.value, lu, c, dilution(system))
             factored, age, rate = c, 0, 0.3
@@ -132,14 +132,14 @@ def advance_stiff(
             factored = 0.0
             continue
         if rate >= 0 and sensitive:
-            derivative(system, arrival, work, whole(_TRIAL), work, whole(_UPDATE), system.width)
+            derivative(system, arrival, work, _TRIAL, work, _UPDATE, system.width)
             factorise(system.place, system.value, lu, c, dilution(system))
             at, count = _CORRECTION * size + offset, size - offset
             assign(work, at, c, work, _UPDATE * size + offset, count)
             add(work, at, -1.0, work, _HISTORY * size + offset, count)
             solve_rows(lu, work, at, system.width)
             add(work, _TRIAL * size + offset, 1.0, work, at, count)
-        ratio = _ERROR[order] * _error(n, control, sizes, work, whole(_CORRECTION)) if rate >= 0 else 1e9
+        ratio = _ERROR[order] * _error(n, control, sizes, work, _CORRECTION) if rate >= 0 else 1e9
         if ratio > 1:
             factor = max(0.2, 0.8 * ratio ** (-1 / (order + 1)))
         else:
@@ -158,9 +158,7 @@ def advance_stiff(
                 filled += 1
             if crossing < np.inf:
                 return Position(CROSSED, crossing, h, filled, steps)
-            if end == np.inf and at_rest(
-                system, control, work, t, h, _error(n, control, sizes, work, whole(2))
-            ):
+            if end == np.inf and at_rest(system, control, work, t, h, _error(n, control, sizes, work, 2)):
                 return Position(DONE, end, h, filled, steps)
             if t == end:
                 return Position(DONE, t, h, filled, steps)

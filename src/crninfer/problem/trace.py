@@ -47,7 +47,7 @@ def _outputs(
                 columns[count], slopes[count] = column, rested_rows[row, column]
                 count += slopes[count] != 0
             continue
-        found[o] = evaluate_formula(tape, formula, work, whole(0), whole(0), work)
+        found[o] = evaluate_formula(tape, formula, work, 0, 0, work)
         first = whole(tape.leaf_start[formula])
         for i in range((tape.leaf_start[formula + 1] - first) * (first_column >= 0)):
             place = source[run, tape.leaf[first + i]]
@@ -195,7 +195,7 @@ def trace(
         drift = np.zeros((len(elapsed) * (slope_start[delay + 1] > slope_start[delay]), n))
         for t in range(len(drift)):
             if elapsed[t] >= 0:
-                derivative(system, elapsed[t], out, t, drift, t, whole(0))
+                derivative(system, elapsed[t], out, t, drift, t, 0)
         raw = aligned(whole(derive), padded(width + 1 + binding.n_inputs))
         for j in range(binding.n_inputs):
             work[INPUT, j] = found[n + j]
@@ -230,5 +230,5 @@ def trace(
                     value += _add_signal(tape, signal, sign, out, row, n, width, work, drift, raw)
                     row, sign = timetable.since[v] if sign > 0 else -1, -1.0
                 predicted[to] = value
-                _chain(rows, to, raw, whole(0), gains, links, by_all)
+                _chain(rows, to, raw, 0, gains, links, by_all)
     return status, predicted[:wanted], rows[:wanted]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.compiled.jit import kernel, loop, whole
+from crninfer.compiled.jit import kernel, loop
 from crninfer.fitting.likelihood.blocks import add_square, bounded_step, diagonal
 from crninfer.fitting.likelihood.evaluate import Evaluation, Likelihood, evaluate
 from crninfer.fitting.optimisers.penalties import Penalty, penalise
@@ -65,7 +65,7 @@ def _pull(
     """Add the tether to the model at point[0], and return its deviance."""
     for j in range(len(tether.numbers)):
         work[INPUT, j] = tether.numbers[j]
-    value = evaluate_formula(tether.tape, whole(0), point, whole(0), len(slopes), work)
+    value = evaluate_formula(tether.tape, 0, point, 0, len(slopes), work)
     for i in range(len(tether.tape.leaf)):
         if tether.tape.leaf[i] < len(slopes):
             slopes[tether.tape.leaf[i]] = tether.stiffness * work[ADJOINT, i]

@@ -82,7 +82,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
     moves = Moves(np.empty(count), np.empty(count, np.int64), np.empty((count, m + 1)))
     factor, inverse, fitted, overlap = np.empty((m, m)), np.zeros((m, m)), np.empty(m), np.zeros(m)
     inside, partners, strength = np.zeros(len(q.linear)), np.empty(_PARTNERS, np.int64), np.empty(_PARTNERS)
-    size, none, bar = 0, whole(-1), np.inf
+    size, none, bar = 0, -1, np.inf
     for slot in range(count):
         moves.change[slot] = np.inf
     for i in range(m):
@@ -178,7 +178,7 @@ def walk_downhill(q: Quadratic, k: np.ndarray, rules: Rules, steps: int) -> None
             if k[r] > 0:
                 rows[m] = r
                 m += 1
-        moves, _ = neighbours(q, rows[:m], rules, whole(1))
+        moves, _ = neighbours(q, rows[:m], rules, 1)
         if not moves.change[0] < -1e-2:
             break
         for i in range(m):

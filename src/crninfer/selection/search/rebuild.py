@@ -40,7 +40,7 @@ def _chain(
     Each drops up to three reactions and bars them. It regrows the network from high prices down, which lets only
     the strongest reactions in first. `draws` [rebuild, 6] are uniform, and `noise` is normal.
     """
-    count, steps = len(best), whole(60)
+    count, steps = len(best), 60
     k, trial, rows = np.empty(count), np.empty(count), np.empty(count, np.int64)
     price, scaled, sizes = np.empty(count), np.empty(count), np.empty(len(rules.size_price))
     walk_downhill(q, best, rules, 4 * steps)
