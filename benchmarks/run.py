@@ -12,6 +12,8 @@ PARTS = {
     "fitting": "fits",
     "inference": "fits",
     "workers": "fits",
+    "runs": "sizes",
+    "species": "sizes",
     "waits": "waits",
 }
 

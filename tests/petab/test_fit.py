@@ -135,3 +135,10 @@ def test_ends_that_lack_a_part_or_belong_elsewhere_are_refused(tmp_path):
 def test_published_optima_are_found_without_guesses(shared, name, best):
     found = crninfer.fit(shared / "data/petab/problems" / name / "problem.yaml", starts=16, workers=1)
     assert found.best.log_likelihood == pytest.approx(best, abs=0.01)
+
+
+@pytest.mark.parametrize(("a_round", "made"), [(1, 2), (4, 4)])
+def test_default_starts_go_on_until_two_agree(monkeypatch, a_round, made):
+    monkeypatch.setattr("crninfer.petab.fit.DEFAULT_STARTS", a_round)
+    result = crninfer.fit(EXAMPLE / "problem.yaml", workers=1)
+    assert len(result.starts) == made and not any(each.kind == "starts" for each in result.findings)

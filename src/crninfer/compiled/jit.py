@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from crninfer.compiled.linking import Compiled, Pipeline
 
@@ -60,8 +61,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._choose_files(sig, target_context.codegen())
+        rtsys.initialize(target_context)  # numba would also import all that it can compile, which is slow
         try:
-            found = super().load_overload(sig, target_context)
+            found = self._load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file can raise anything
             found = None
             with suppress(OSError):

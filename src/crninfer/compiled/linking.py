@@ -50,6 +50,11 @@ class _Translated(JITCodeLibrary):
         """The passes over the whole module do this too."""
         module.data_layout = self._codegen._data_layout
 
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        """The cache stores this, and needs only the names in it."""
+        names = [function.name for function in self.get_defined_functions()]
+        return llvm.parse_assembly("\n".join(f'@"{name}" = global i8 0' for name in names))
+
 
 class _Untranslated(JITCodeLibrary):
     def _optimize_final_module(self) -> None:

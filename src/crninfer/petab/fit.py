@@ -10,11 +10,14 @@ from crninfer.errors import ComputationError
 from crninfer.files import PathLike
 from crninfer.fitting.mechanism import MAX_PROFILED_CONSTANTS, conclude, rivals_among
 from crninfer.fitting.outcome import record_of, start_record
+from crninfer.fitting.residuals.residual import Fit
 from crninfer.parallel import Workers
 from crninfer.petab.problem import PetabProblem
 from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
 from crninfer.problem.pose import Measurements
 from crninfer.results.record import SAME_OPTIMUM, Finding, Model, Record
+
+_MOST_ROUNDS = 3  # an optimum that 3% of starts reach is then missed once in ten thousand calls, not once in twenty
 
 
 def _fitted_table(petab: PetabProblem, model: Model) -> dict[str, list]:
@@ -26,23 +29,34 @@ def _fitted_table(petab: PetabProblem, model: Model) -> dict[str, list]:
     return cells.to_dict("list")
 
 
-def _unconfirmed(deviances: np.ndarray) -> list[Finding]:
-    if len(deviances) == 1 or np.count_nonzero(deviances < deviances.min() + 2 * SAME_OPTIMUM) > 1:
-        return []
-    message = (
-        f"Only one of the {len(deviances):,} starts reached this optimum. More starts may find a better one."
-    )
-    return [Finding("starts", message)]
+def _is_confirmed(fits: list[Fit]) -> bool:
+    deviances = np.array([fit.deviance for fit in fits])
+    return np.count_nonzero(deviances < deviances.min() + 2 * SAME_OPTIMUM) > 1
+
+
+def _unconfirmed(fits: list[Fit]) -> list[Finding]:
+    message = f"Only one of the {len(fits):,} starts reached this optimum, so there may be a better one."
+    return [Finding("starts", message)] if len(fits) > 1 and not _is_confirmed(fits) else []
+
+
+def _until_confirmed(starts: Starts, workers: Workers) -> list[Fit]:
+    tables = []
+    for first in range(0, _MOST_ROUNDS * DEFAULT_STARTS, DEFAULT_STARTS):
+        tables.append(starts.ends(range(first, first + DEFAULT_STARTS), workers))
+        if _is_confirmed(fits := starts.fits(pd.concat(tables))):
+            break
+    return fits
 
 
 def fit_petab(
     petab: PetabProblem, count: int | None, ends: Sequence[PathLike] | None, seed: int, workers: Workers
 ) -> Record:
-    """From `count` starts, or from the files that hold their `ends`."""
+    """From `count` starts, from the files that hold their `ends`, or else from rounds until two starts agree."""
     starts = Starts(petab, seed)
-    fits = starts.fits(
-        read_ends(ends, count) if ends else starts.ends(range(count or DEFAULT_STARTS), workers)
-    )
+    if ends:
+        fits = starts.fits(read_ends(ends, count))
+    else:
+        fits = starts.fits(starts.ends(range(count), workers)) if count else _until_confirmed(starts, workers)
     shooting, settings = starts.shooting, {"starts": len(fits)}
     problem, best = shooting.problem, min(fits, key=lambda fit: fit.deviance)
     if best.deviance == np.inf:
@@ -52,7 +66,7 @@ def fit_petab(
     constant, samples = shooting.noise.stated_constant, problem.samples
     outcome = replace(
         outcome,
-        findings=(*outcome.findings, *_unconfirmed(np.array([fit.deviance for fit in fits]))),
+        findings=(*outcome.findings, *_unconfirmed(fits)),
         notes=("With so many parameters, the intervals come from the curvature alone.",) * (not profile),
         starts=tuple(
             start_record(i, fit, np.empty(0), fit.deviance / 2 - constant) for i, fit in enumerate(fits)
