@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -82,21 +83,23 @@ def fitting(seed: int) -> None:
 
 
 def inference(seed: int) -> None:
-    """The peer minimises the log-l1 objective on ln k from 15 starts, with the faster of its two gradients."""
+    """The peer minimises the log-l1 objective on ln k from 15 starts, with the fastest of its forms and gradients."""
     header(
         "Default inference on a study case, CPU time", "Cases", "crninfer", "diffrax with L-BFGS-B", "Lead"
     )
     case, library, data = study_data(0, seed)
 
-    def objective(adjoint: diffrax.AbstractAdjoint) -> object:
-        solve = peers.diffrax_solution(replace(case, network=library), adjoint)
+    def objective(adjoint: diffrax.AbstractAdjoint, form: Callable) -> Callable:
+        solve = peers.diffrax_solution(case, adjoint, form)
         return lambda u, y: ((solve(jax.numpy.exp(u), 1e-6, 1e-9) - y) ** 2).sum() / 2e-4 + u.sum()
 
-    forward = objective(diffrax.ForwardMode())
-    choices = [
-        jax.jit(lambda u, y: jax.jacfwd(lambda v: (forward(v, y),) * 2, has_aux=True)(u)[::-1]),
-        jax.jit(jax.value_and_grad(objective(diffrax.RecursiveCheckpointAdjoint()))),
-    ]
+    def forward(cost: Callable) -> Callable:
+        return lambda u, y: jax.jacfwd(lambda v: (cost(v, y),) * 2, has_aux=True)(u)[::-1]
+
+    case, choices = replace(case, network=library), []
+    for form in peers.forms(case):
+        choices.append(jax.jit(forward(objective(diffrax.ForwardMode(), form))))
+        choices.append(jax.jit(jax.value_and_grad(objective(diffrax.RecursiveCheckpointAdjoint(), form))))
     probe = np.full(30, -1.0), data.to_numpy()[:, 1:]
     for choice in choices:
         choice(*probe)
@@ -117,7 +120,7 @@ def inference(seed: int) -> None:
     rows = []
     for index in range(0, 25, 2):
         _, library, data = study_data(index, seed)
-        infer = partial(crninfer.infer, data, library, initial="X3=1,*=0")
+        infer = partial(crninfer.infer, data, library, initial="X3=1,*=0", workers=1)
         infer()
         rows.append(
             (cpu(infer), cpu(partial(peer, data.to_numpy()[:, 1:], np.random.default_rng([seed, index]))))

@@ -5,6 +5,7 @@ or, with sensitivities, dx/dk [time, species, reaction]. Set-up and compilation 
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import casadi
 import diffrax
@@ -14,6 +15,7 @@ import numpy as np
 import optimistix
 import roadrunner
 from problems import Case
+from timing import race
 
 import crninfer
 from crninfer.network.sbml import format_sbml
@@ -33,13 +35,38 @@ def ours(case: Case, sensitivities: bool) -> Solver:
     return at
 
 
-def diffrax_solution(case: Case, adjoint: diffrax.AbstractAdjoint) -> Callable:
-    """A function of k, rtol and atol that JAX can trace."""
+def _by_reactions(case: Case) -> tuple[Callable, Callable]:
     change, (a, b) = jnp.array(case.network.stoichiometry.toarray()), case.factors.T
 
     def rates(_t: float, x: jax.Array, k: jax.Array) -> jax.Array:
         x = jnp.append(x, 1.0)
         return change @ (k * x[a] * x[b])
+
+    return rates, lambda k: k
+
+
+def _by_complexes(case: Case) -> tuple[Callable, Callable]:
+    """M = (S ∘ k) · incidence is formed once, and the sum over its columns is unrolled."""
+    complexes, which = np.unique(case.factors, axis=0, return_inverse=True)
+    change, incidence = case.network.stoichiometry.toarray(), np.eye(len(complexes))[which.ravel()]
+
+    def rates(_t: float, x: jax.Array, m: jax.Array) -> jax.Array:
+        values = [*x, 1.0]
+        return sum(m[:, j] * (values[a] * values[b]) for j, (a, b) in enumerate(complexes))
+
+    return rates, lambda k: (change * k) @ incidence
+
+
+def forms(case: Case) -> list[Callable]:
+    """The ways to write its right side. Past 30 complexes, the unrolled one is slow to compile and to run."""
+    return [_by_reactions] + [_by_complexes] * (len(np.unique(case.factors, axis=0)) <= 30)
+
+
+def diffrax_solution(
+    case: Case, adjoint: diffrax.AbstractAdjoint, form: Callable = _by_reactions
+) -> Callable:
+    """A function of k, rtol and atol that JAX can trace."""
+    rates, arguments = form(case)
 
     def solve(k: jax.Array, rtol: float, atol: float) -> jax.Array:
         newton = diffrax.VeryChord(rtol=rtol, atol=atol, norm=optimistix.rms_norm)
@@ -50,7 +77,7 @@ def diffrax_solution(case: Case, adjoint: diffrax.AbstractAdjoint) -> Callable:
             t1=case.times[-1],
             dt0=None,
             y0=jnp.array(case.x0),
-            args=k,
+            args=arguments(k),
             saveat=diffrax.SaveAt(ts=jnp.array(case.times)),
             stepsize_controller=diffrax.PIDController(rtol=rtol, atol=atol),
             adjoint=adjoint,
@@ -62,9 +89,25 @@ def diffrax_solution(case: Case, adjoint: diffrax.AbstractAdjoint) -> Callable:
 
 
 def with_diffrax(case: Case, sensitivities: bool) -> Solver:
+    """Compiled once for all tolerances, to find the one that is needed."""
     solve = diffrax_solution(case, diffrax.ForwardMode())
     compiled = jax.jit(jax.jacfwd(solve) if sensitivities else solve)
     return lambda rtol, atol: lambda k: compiled(k, rtol, atol).block_until_ready()
+
+
+def with_best_diffrax(case: Case, sensitivities: bool) -> Solver:
+    """With the tolerances compiled in, and in its fastest form."""
+
+    def at(rtol: float, atol: float) -> Callable:
+        runs = []
+        for form in forms(case):
+            solve = partial(diffrax_solution(case, diffrax.ForwardMode(), form), rtol=rtol, atol=atol)
+            compiled = jax.jit(jax.jacfwd(solve) if sensitivities else solve)
+            runs.append(lambda k, compiled=compiled: compiled(k).block_until_ready())
+            runs[-1](case.network.table.k)
+        return runs[np.argmin(race([partial(run, case.network.table.k) for run in runs]))]
+
+    return at
 
 
 def sbml_of(case: Case) -> str:

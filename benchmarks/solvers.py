@@ -1,5 +1,6 @@
 """Simulation beside diffrax, libroadrunner and CasADi."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,16 +12,15 @@ ACCURACY = 1e-5  # of the largest concentration, in the values or in k · dx/dk
 _TOLERANCES = 10.0 ** -np.arange(3, 11.5, 0.5)
 
 
-def _at_equal_accuracy(case: Case, solver: peers.Solver, exact: np.ndarray) -> partial:
+def _at_equal_accuracy(case: Case, make: Callable, sensitivities: bool, exact: np.ndarray) -> partial:
     """The solver at the loosest tolerance that reaches ACCURACY."""
-    k = case.network.table.k
+    k, solver = case.network.table.k, make(case, sensitivities)
     for rtol in _TOLERANCES:
-        run = partial(solver(float(rtol), float(1e-3 * rtol * case.x0.max())), k)
-        if (
-            np.abs((np.asarray(run()) - exact) * (k if exact.ndim == 3 else 1)).max()
-            < ACCURACY * case.x0.max()
-        ):
-            return run
+        tolerances = float(rtol), float(1e-3 * rtol * case.x0.max())
+        error = (np.asarray(solver(*tolerances)(k)) - exact) * (k if sensitivities else 1)
+        if np.abs(error).max() < ACCURACY * case.x0.max():
+            best = peers.with_best_diffrax(case, sensitivities) if make is peers.with_diffrax else solver
+            return partial(best(*tolerances), k)
     raise RuntimeError(f"{case.name}: a solver never reached the accuracy.")
 
 
@@ -29,9 +29,7 @@ def _compare(seed: int, title: str, sensitivities: bool, rivals: dict) -> None:
     for case in cases(seed):
         exact = peers.ours(case, sensitivities)(1e-12, 1e-16)(case.network.table.k)
         makers = (peers.ours, *rivals.values())
-        times = race(
-            [_at_equal_accuracy(case, make(case, sensitivities), exact) for make in makers], rounds=3
-        )
+        times = race([_at_equal_accuracy(case, make, sensitivities, exact) for make in makers], rounds=3)
         row([case.name, f"{len(case.times):,}", *map(duration, times), f"{min(times[1:]) / times[0]:.1f}×"])
 
 
@@ -50,7 +48,7 @@ def tolerances(seed: int) -> None:
     rng = np.random.default_rng(seed)
     draws = [library_case(rng) for _ in range(10)]
     for label, wanted in (("Simulation", False), ("With all sensitivities", True)):
-        theirs = peers.with_diffrax(draws[0], wanted)(1e-6, 1e-9)
+        theirs = peers.with_best_diffrax(draws[0], wanted)(1e-6, 1e-9)
         runs = [
             partial(run, case.network.table.k)
             for case in draws

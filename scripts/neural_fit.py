@@ -1,4 +1,4 @@
-from crninfer.api import fit
+from crninfer.api.fit import fit
 from crninfer.studies.graph_network.cells import GraphCell, both_methods
 from crninfer.studies.jobs import logged, write_tables
 

@@ -17,13 +17,13 @@ _HOMES = {
     "simulate": "crninfer.ode.simulate",
     "Result": "crninfer.reporting.result",
     "load": "crninfer.reporting.result",
-    "fit": "crninfer.api",
-    "infer": "crninfer.api",
-    "compare": "crninfer.api",
+    "fit": "crninfer.api.fit",
+    "infer": "crninfer.api.infer",
+    "compare": "crninfer.api.compare",
     "design": "crninfer.planning.kinetics.design",
     "optimise": "crninfer.planning.optimise.optimise",
     "generate": "crninfer.studies.metabolic",
-    "sir": "crninfer.api",
+    "sir": "crninfer.api.sir",
     "suggest": "crninfer.planning.yields.suggest",
 }
 __all__ = ["ComputationError", "InputError", "__version__", *_HOMES]

@@ -10,7 +10,7 @@ from scipy.optimize import least_squares
 from typer.testing import CliRunner
 
 from crninfer import ComputationError, InputError, load
-from crninfer.api import sir
+from crninfer.api.sir import sir
 from crninfer.cli import app
 
 TIMES = np.arange(0.0, 31)
@@ -168,7 +168,7 @@ def test_without_the_extra_only_the_network_is_missing(exact, tmp_path):
     script = """
 import sys
 sys.modules.update(jax=None, optax=None, equinox=None)
-from crninfer.api import sir
+from crninfer.api.sir import sir
 print(round(sir("counts.csv", 1000).extras["beta"], 3))
 sir("counts.csv", 1000, 0.3, "pinn")
 """

@@ -145,7 +145,7 @@ def test_limits(measure):
     result = infer(data, initial=initial, time_limit=1e-6)
     assert result.timed_out and "time limit" in result.notes[0] and result.best.estimates
     wide = pd.DataFrame(np.random.default_rng(0).random((20, 40))).add_prefix("X").assign(time=range(20))
-    with pytest.raises(InputError, match="limit is 50,000.*--formulas"):
+    with pytest.raises(InputError, match="limit is 250,000.*--formulas"):
         infer(wide)
 
 

@@ -52,7 +52,7 @@ def test_closed_form_moves_equal_least_squares(seed):
             value, k = solved([*stay, new])
             if (k > 0).all():
                 expected[(*stay, new)] = value - solved(rows)[0]
-    moves, _ = neighbours(q, np.array(rows), rules, 100)
+    moves = neighbours(q, np.array(rows), rules, 100)
     found = {
         (*np.array(rows)[k[:-1] > 0].tolist(), added): change
         for change, added, k in zip(*moves)

@@ -27,7 +27,7 @@ def test_no_import_that_a_parser_finds_is_missed():
         ("fit_cells", "selection/penalised/recipe.py", "studies/recovery/grid_figures.py"),
         ("recovery_figure", "studies/recovery/grid_figures.py", "studies/methods.py"),
         ("suites_cases", "selection/laws/search.py", "reporting/html/templates/report.html"),
-        ("design_compare", "api.py", "commands/infer.py"),
+        ("design_compare", "api/infer.py", "commands/infer.py"),
         ("page", "studies/findings/templates/page.html", "studies/methods.py"),
     ],
 )

@@ -37,6 +37,6 @@ def command(
 ) -> None:
     """Rank a few mechanisms, or a family of them, by their evidence."""
     options = {name: value for name, value in locals().items() if name not in ("data", "out", "ignore")}
-    from crninfer.api import compare
+    from crninfer.api.compare import compare
 
     common.analyse(compare, data, ignore, out, options)

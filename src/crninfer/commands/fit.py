@@ -45,7 +45,7 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Fit the rate constants of a known mechanism, or a PEtab problem given by its YAML file."""
-    from crninfer.api import fit
+    from crninfer.api.fit import fit
 
     options = {
         name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "fit")

@@ -69,7 +69,7 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Find which reactions are happening, and how sure that is."""
-    from crninfer.api import infer
+    from crninfer.api.infer import infer
 
     hidden = common.listed(hidden)
     options = {

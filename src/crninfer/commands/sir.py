@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Fit an SIR epidemic to counts of the susceptible, infected or recovered."""
     given = {name: value for name, value in locals().items() if value is not None}
-    from crninfer.api import sir
+    from crninfer.api.sir import sir
 
     options = {name: value for name, value in given.items() if name not in ("data", "out", "ignore")}
     common.analyse(sir, data, ignore, out, options)

@@ -71,6 +71,16 @@ def times(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def positive(_: Any, value: Any) -> Any:
+    """Each lane, or zero if it is less."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", args[0], _VECTOR(None)), _VECTOR(None), args[0])
+
+    return _LANES(_LANES), emit
+
+
+@intrinsic
 def total(_: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         parts = [builder.extract_element(args[0], _INDEX(i)) for i in range(LANES)]

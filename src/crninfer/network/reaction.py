@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from crninfer.network.expressions import Expression, apply, is_number, names, power, product, total, write
@@ -13,6 +13,7 @@ Side = tuple[tuple[str, float], ...]
 """Species with their coefficients, each species once, in the order written."""
 
 Kinetics = Literal["mass-action", "additive", "saturating"]
+_LAWS = 4_096  # remembered, since hundreds of a library's reactions share each
 
 
 def side(species: Iterable[str] | Mapping[str, float]) -> Side:
@@ -23,6 +24,21 @@ def side(species: Iterable[str] | Mapping[str, float]) -> Side:
     for name in species:
         counts[name] = counts.get(name, 0.0) + 1.0
     return tuple(counts.items())
+
+
+@lru_cache(maxsize=_LAWS)
+def _powers(stated: tuple[tuple[str, Expression], ...]) -> tuple[dict[str, Expression], dict[str, float]]:
+    powers = {name: order for name, order in dict(stated).items() if order}
+    return powers, {name: n if isinstance(n, int | float) else 1.0 for name, n in powers.items()}
+
+
+@lru_cache(maxsize=_LAWS)
+def _native_term(kinetics: Kinetics, km: float, stated: tuple[tuple[str, Expression], ...]) -> Term:
+    orders = _powers(stated)[1]
+    saturates = orders and kinetics == "saturating"
+    return Term(
+        kinetics if orders else "mass-action", km if saturates else 0.0, tuple(sorted(orders.items()))
+    )
 
 
 @dataclass(frozen=True)
@@ -46,15 +62,15 @@ class Reaction:
     rate: Expression | None = None
     activation: Expression | None = None
 
-    @cached_property
-    def powers(self) -> dict[str, Expression]:
+    @property
+    def powers(self) -> Mapping[str, Expression]:
         """The order in each species or condition that φ depends on."""
-        return {name: order for name, order in dict(self.reactants + self.custom_orders).items() if order}
+        return _powers(self.reactants + self.custom_orders)[0]
 
-    @cached_property
-    def orders(self) -> dict[str, float]:
+    @property
+    def orders(self) -> Mapping[str, float]:
         """`powers` as numbers, with 1 for each that is a formula."""
-        return {name: n if isinstance(n, int | float) else 1.0 for name, n in self.powers.items()}
+        return _powers(self.reactants + self.custom_orders)[1]
 
     @cached_property
     def change(self) -> dict[str, float]:
@@ -64,7 +80,7 @@ class Reaction:
             net[name] = net.get(name, 0.0) + count
         return {name: count for name, count in net.items() if count}
 
-    @cached_property
+    @property
     def native(self) -> bool:
         """Whether φ is one of the solver's own kinds, which need no formula."""
         if self.rate is not None:
@@ -97,16 +113,15 @@ class Reaction:
         parts = [total(parts)] if self.kinetics == "additive" and parts else parts
         return product([1.0 if self.constant is None else self.constant, *parts])
 
-    @cached_property
+    @property
     def term(self) -> Term:
         """Equal for reactions that share φ."""
         if not self.native:
             return Term("formula", 0.0, (), self.formula)
-        kinetics = self.kinetics if self.orders else "mass-action"
-        km = self.km if kinetics == "saturating" and isinstance(self.km, int | float) else 0.0
-        return Term(kinetics, km, tuple(sorted(self.orders.items())))
+        km = self.km if isinstance(self.km, int | float) else 0.0
+        return _native_term(self.kinetics, km, self.reactants + self.custom_orders)
 
-    @cached_property
+    @property
     def identity(self) -> tuple[Term, Side]:
         """Equal for reactions that differ only in their constants or in how they are written."""
         return self.term, tuple(sorted(self.change.items()))

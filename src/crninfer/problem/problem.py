@@ -3,7 +3,6 @@
 They are the reactions' own constants, in which the rates are linear, and θ, which holds all the rest.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +11,6 @@ import numpy as np
 from crninfer.data.dataset import Dataset
 from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.model import Network
-from crninfer.network.parameters import Prior
 from crninfer.network.rates import Rates, own_names, traces
 from crninfer.network.table import Table
 from crninfer.ode.control import AUTO, Control
@@ -23,23 +21,19 @@ from crninfer.problem import conditions
 from crninfer.problem.binding import Binding, Schedule, bind, schedule_of
 from crninfer.problem.curves import measured_curves
 from crninfer.problem.flaws import (
-    DELAY,
-    GAIN,
-    OFFSET,
-    SPEED,
     START,
-    STOCK,
     WEIGHED,
     Flaws,
     as_measured,
     scaled,
 )
-from crninfer.problem.guesses import named_slots, species_scale
+from crninfer.problem.guesses import species_scale
 from crninfer.problem.initial import InitialValues
 from crninfer.problem.observe import Observation
-from crninfer.problem.parameters import Parameters, Role, Slot
+from crninfer.problem.parameters import Parameters, Slot
 from crninfer.problem.phases import Phase, overridden
 from crninfer.problem.samples import Samples, Timetable
+from crninfer.problem.slots import flaw_slots, model_slots
 from crninfer.problem.trace import trace
 
 # A reactant counts as used up below this share of its scale: far under any noise, and within the solver's sight.
@@ -190,65 +184,12 @@ class Problem:
 
     @cached_property
     def _slots(self) -> list[Slot]:
-        network, own = self.network, {*self.rates.own.values()}
-        wanted: dict[str, Role] = dict.fromkeys(network.parameter_names, "rate")
-        for name in self.observation.names:
-            wanted.setdefault(name, "signal")
-        for name in self.start_names:
-            wanted.setdefault(name, "start")
-        for name, other in self.stand_ins.items():
-            wanted.setdefault(name, wanted.get(other, "signal"))
-        wanted = {
-            n: role
-            for n, role in wanted.items()
-            if network.is_parameter(n) and n not in own and n not in self.known
-        }
-        first = np.array([x[0] for _, x in self.traces])
-        slots = [
-            *named_slots(
-                network,
-                wanted,
-                self.samples,
-                self.observation,
-                self.initial,
-                self.scale,
-                first[0],
-                self.stand_ins,
-            )
-        ]
-        guesses = np.where(np.isnan(first), self.scale / 2, np.maximum(first, 1e-4 * self.scale))
-        for r, i in np.argwhere(self.initial.free).tolist():
-            name, seen, label = (
-                START + network.species[i],
-                bool(np.isfinite(first[r, i])),
-                self.data.runs[r].name,
-            )
-            slots.append(Slot(name, "estimate", guesses[r, i], self.scale[i], 0.0, np.inf, seen, [r], label))
-        return slots
-
-    def _flaw_slots(self) -> Iterator[Slot]:
-        flaws, data = self.flaws, self.data
-
-        def slot(name: str, sd: float, run: int | None = None) -> list[Slot]:
-            runs, label = (None, None) if run is None else ([run], data.runs[run].name)
-            return [Slot(name, "flaw", 0.0, sd, runs=runs, label=label, prior=Prior(0.0, sd))] if sd else []
-
-        for c in np.flatnonzero(self.samples.evidence == 1):  # a computed column has no instrument of its own
-            yield from slot(GAIN + data.columns[c], flaws.gain)
-            yield from slot(
-                OFFSET + data.columns[c], flaws.offset * data.scale[c] * (not self.observation.periods[c])
-            )
-        for r, given in enumerate(self.initial.values):
-            yield from slot(SPEED, flaws.speed, r) + slot(DELAY, flaws.delay, r)
-            for i in np.flatnonzero(given > 0):
-                yield from slot(WEIGHED + self.network.species[i], flaws.weighed, r)
-            for name in additions.added if (additions := data.runs[r].additions) else ():
-                yield from slot(STOCK + name, flaws.weighed, r)
+        return model_slots(self)
 
     @cached_property
     def parameters(self) -> Parameters:
         return Parameters.of(
-            [*self._slots, *(self._flaw_slots() if any(self.flaws) else ())], len(self.data.runs)
+            [*self._slots, *(flaw_slots(self) if any(self.flaws) else ())], len(self.data.runs)
         )
 
     @cached_property

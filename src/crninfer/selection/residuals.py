@@ -10,6 +10,7 @@ from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
 from crninfer.network.libraries.candidates import NARROW
 from crninfer.problem.problem import Problem
+from crninfer.selection.search.survey import MOST_COVERED
 
 # A direction is a candidate, or a pair of a reactant complex and a species where those are fewer.
 MAX_DIRECTIONS = 4_000
@@ -17,13 +18,20 @@ MAX_WEAK_SIZE = 100_000_000  # samples × reactant complexes / 10, and the sum o
 _PREFER_WEAK = 30  # species
 
 
-def choose_residual(problem: Problem, noise: Noise, kind: str = "auto") -> Residual:
-    """Shooting where it is affordable, else the weak form. Refuses at once what neither can hold."""
+def choose_residual(problem: Problem, noise: Noise, kind: str = "auto", screens: bool = False) -> Residual:
+    """Shooting where it is affordable, else the weak form. Refuses at once what neither can hold.
+
+    A method that `screens` the library covers only part of it at a time. It needs the weak form for its seeds.
+    """
     require_choice("residual", kind, ("auto", "shooting", "weak"))
     table = problem.table
     basis = Basis.of(table)
     directions = min(len(basis.term), len(table.term))
-    can_shoot = directions <= MAX_DIRECTIONS and directions * problem.data.n_values <= MAX_SHOOTING_SIZE
+    screens = (
+        screens and table.n_species <= _PREFER_WEAK and len(problem.observation.direct) == table.n_species
+    )
+    covered = min(directions, MOST_COVERED) if screens else directions
+    can_shoot = covered <= MAX_DIRECTIONS and covered * problem.data.n_values <= MAX_SHOOTING_SIZE
     if kind == "shooting" or (kind == "auto" and can_shoot and table.n_species <= _PREFER_WEAK):
         weak = None
     else:

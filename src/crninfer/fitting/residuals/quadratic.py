@@ -81,7 +81,7 @@ def make_quadratic(
 
 
 @loop
-def _add_column(q: Quadratic, reaction: int, k: float, field: np.ndarray) -> None:
+def add_column(q: Quadratic, reaction: int, k: float, field: np.ndarray) -> None:
     """field += k · H · B[:, reaction]."""
     for e in range(q.start[reaction], q.start[reaction + 1]):
         a, factor = q.entry[e], k * q.value[e]
@@ -108,7 +108,7 @@ def gram_rows(q: Quadratic, rows: np.ndarray) -> np.ndarray:
     """G[rows, :]."""
     out, field = np.empty((len(rows), len(q.linear))), np.zeros(len(q.block_start))
     for a in range(len(rows)):
-        _add_column(q, rows[a], 1.0, field)
+        add_column(q, rows[a], 1.0, field)
         _gather(q, field, out[a])
     return out
 
@@ -118,7 +118,7 @@ def gram_block(q: Quadratic, rows: np.ndarray) -> np.ndarray:
     """G[rows, rows]."""
     out, field = np.zeros((len(rows), len(rows))), np.zeros(len(q.block_start))
     for a in range(len(rows)):
-        _add_column(q, rows[a], 1.0, field)
+        add_column(q, rows[a], 1.0, field)
         for b in range(len(rows)):
             for e in range(q.start[rows[b]], q.start[rows[b] + 1]):
                 out[a, b] += q.value[e] * field[q.entry[e]]
@@ -155,7 +155,7 @@ def sparse_minimum(
             size = 0
             for r in range(count):
                 if k[r] > 0:
-                    _add_column(q, r, k[r], field)
+                    add_column(q, r, k[r], field)
                     rows[size] = r
                     size += 1
             _gather(q, field, slope)

@@ -11,7 +11,7 @@ from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.optimisers.levenberg import PRICE, UNIT, Options, Tether, Unknowns, levenberg_marquardt
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, make_quadratic
 from crninfer.fitting.residuals.residual import Fit
-from crninfer.network.table import Table
+from crninfer.network.table import Table, gather
 from crninfer.problem.problem import Problem
 from crninfer.problem.samples import Timetable
 
@@ -45,6 +45,14 @@ class _Directions:
             change=np.append(table.change, np.ones(size)),
         )
         return cls(extended, count + np.arange(size), basis.start, basis.entry, basis.value)
+
+    def among(self, reactions: np.ndarray) -> "_Directions":
+        """Those that cover these sorted reactions. The others get no entries."""
+        counts, entries = np.zeros(len(self.start), np.uint32), gather(self.start, reactions)[1]
+        counts[reactions + 1] = np.diff(self.start)[reactions]
+        used, entry = np.unique(self.entry[entries], return_inverse=True)
+        start = counts.cumsum(dtype=np.uint32)
+        return _Directions(self.table, self.rows[used], start, entry.astype(np.uint32), self.value[entries])
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +140,10 @@ class Shooting:
             found, np.append(np.zeros(len(found.gradient) - len(size)), 1e-6 / size**2), found.gradient
         )
 
-    def linearise(self, fit: Fit) -> Quadratic:
-        along, (rows, k) = self.directions, self.acting(fit)
-        size = len(along.rows)
+    def linearise(self, fit: Fit, among: np.ndarray | None = None) -> Quadratic:
+        """Over the whole library, or else over the fit's reactions and those `among`."""
+        along = self.directions if among is None else self.directions.among(np.union1d(among, fit.rows))
+        (rows, k), size = self.acting(fit), len(along.rows)
         rows, k = np.concatenate((along.rows, rows)), np.concatenate((np.zeros(size), k))
         found = evaluate(self.likelihood._replace(table=along.table), rows, k, size, fit.theta)
         model = self.reduced(found) if found.blocks.size else found

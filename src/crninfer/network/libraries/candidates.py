@@ -12,7 +12,7 @@ from crninfer.network.rates import held_reactions, own_names
 from crninfer.network.reaction import Reaction, Side, side
 from crninfer.network.text import format_reaction, parse_side
 
-MAX_CANDIDATES = 50_000
+MAX_CANDIDATES = 250_000  # the default library of 30 species
 NARROW = "Narrow it with --formulas, --candidates or --ignore."
 
 

@@ -4,11 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.compiled.jit import kernel, loop, whole
+from crninfer.compiled.jit import inline, kernel, loop, routine, whole
+from crninfer.compiled.lanes import (
+    LANES,
+    add,
+    aligned,
+    fill,
+    fma,
+    load,
+    padded,
+    positive,
+    splat,
+    store,
+    times,
+    total,
+)
 from crninfer.compiled.linalg import cholesky, cholesky_solve
-from crninfer.fitting.residuals.quadratic import Quadratic, gram_rows
+from crninfer.fitting.residuals.quadratic import Quadratic, add_column, gram_block
+from crninfer.network.table import gather
 
 _PARTNERS = 5  # a newcomer is tried against the pairs among this many reactions that overlap it most
+_FORCE, _STIFFNESS, _LOSS = range(3)  # what dropping each reaction does to a slope, a curvature and the score
+_NEVER = 1e100
 
 
 class Rules(NamedTuple):
@@ -17,6 +34,15 @@ class Rules(NamedTuple):
     n_kept: int  # the first reactions are in every network
     size_price: np.ndarray  # [number of other reactions]
     price: np.ndarray  # [reaction]
+
+
+def narrowed(q: Quadratic, rules: Rules, rows: np.ndarray) -> tuple[Quadratic, Rules]:
+    """For a library of these sorted reactions alone, which must include the kept ones."""
+    start, entries = gather(q.start, rows)
+    part = q._replace(linear=q.linear[rows], diagonal=q.diagonal[rows], start=start)
+    return part._replace(entry=q.entry[entries], value=q.value[entries]), rules._replace(
+        price=rules.price[rows]
+    )
 
 
 class Moves(NamedTuple):
@@ -44,7 +70,7 @@ def _offer(
     A drop is recorded regardless, since a refit can mend it; but not as the only move, or a walk could cycle.
     Returns the change that a further move must beat.
     """
-    m, worst = len(fitted), 0
+    m, worst = len(inverse), 0
     for slot in range(len(moves.change)):
         if moves.change[slot] > moves.change[worst]:
             worst = slot
@@ -75,26 +101,80 @@ def _offer(
     return bar
 
 
+@routine
+def _fields(q: Quadratic, rows: np.ndarray, inverse: np.ndarray) -> np.ndarray:
+    """[entry, 2 · padded rows] H·B[:, rows], and then that times the inverse of the rows' own Gram matrix.
+
+    Any reaction's overlap with the network is the sum of a few of these rows, one for each species that it changes.
+    """
+    m, width = len(rows), inverse.shape[1]
+    fields, column = aligned(len(q.block_start), 2 * width), np.zeros(len(q.block_start))
+    fill(fields, 0, fields.size, 0.0)
+    for j in range(m):
+        add_column(q, rows[j], 1.0, column)
+        for a in range(len(column)):
+            if column[a]:
+                fields[a, j] = column[a]
+                add(fields, (2 * a + 1) * width, column[a], inverse, j * width, width)
+                column[a] = 0.0
+    return fields
+
+
+@inline
+def _project(
+    q: Quadratic, r: int, fields: np.ndarray, fitted: np.ndarray, overlap: np.ndarray
+) -> tuple[float, float]:
+    """The slope and the curvature along reaction r, while the network's constants follow it by −overlap."""
+    width, pull, held = len(overlap), splat(0.0), splat(0.0)
+    for p in range(0, width, LANES):
+        gram = share = splat(0.0)
+        for e in range(q.start[r], q.start[r + 1]):
+            amount, at = splat(q.value[e]), 2 * width * q.entry[e] + p
+            gram, share = fma(amount, load(fields, at), gram), fma(amount, load(fields, at + width), share)
+        store(overlap, p, share)
+        pull, held = fma(gram, load(fitted, p), pull), fma(gram, share, held)
+    return q.linear[r] - total(pull), max(q.diagonal[r] - total(held), 0.0)
+
+
 @kernel
-def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tuple[Moves, np.ndarray]:
-    """The `count` best drops, additions, swaps and two-for-one swaps of `rows`, and its own best constants."""
-    m, gram = len(rows), gram_rows(q, rows)
+def projections(q: Quadratic, rows: np.ndarray, inverse: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """[2, reaction] `_project` for each. `inverse` and `fitted` are padded with zeros along their last axis."""
+    fields, found, overlap = _fields(q, rows, inverse), np.empty((2, len(q.linear))), np.empty(len(fitted))
+    for r in range(len(q.linear)):
+        found[0, r], found[1, r] = _project(q, r, fields, fitted, overlap)
+    return found
+
+
+@inline
+def _could_replace(
+    linear: float, curvature: float, overlap: np.ndarray, drops: np.ndarray, allowed: float
+) -> bool:
+    """Whether the reaction can stand in for any of the network's, at a loss of at most `allowed`. Few can."""
+    width, margin = len(overlap), splat(0.0)
+    for p in range(0, width, LANES):
+        share = load(overlap, p)
+        slope = positive(fma(share, load(drops, _FORCE * width + p), splat(linear)))
+        bend = fma(times(share, share), load(drops, _STIFFNESS * width + p), splat(curvature))
+        spare = fma(splat(-1.0), load(drops, _LOSS * width + p), splat(min(allowed, _NEVER)))
+        margin = fma(splat(1.0), positive(fma(spare, bend, times(slope, slope))), margin)
+    return total(margin) != 0
+
+
+@kernel
+def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> Moves:
+    """The `count` best drops, additions, swaps and two-for-one swaps of `rows`."""
+    m, width, factor = len(rows), padded(len(rows)), gram_block(q, rows)
     moves = Moves(np.empty(count), np.empty(count, np.int64), np.empty((count, m + 1)))
-    factor, inverse, fitted, overlap = np.empty((m, m)), np.zeros((m, m)), np.empty(m), np.zeros(m)
+    inverse, drops = np.zeros((m, width)), np.zeros((3, width))
+    fitted, overlap = np.zeros(width), np.zeros(width)
     inside, partners, strength = np.zeros(len(q.linear)), np.empty(_PARTNERS, np.int64), np.empty(_PARTNERS)
     size, none, bar = 0, -1, np.inf
     for slot in range(count):
         moves.change[slot] = np.inf
     for i in range(m):
-        for j in range(m):
-            factor[i, j] = gram[i, rows[j]]
         factor[i, i] = factor[i, i] * (1 + 1e-11) + 1e-100
-        fitted[i], inverse[i, i], inside[rows[i]], size = (
-            q.linear[rows[i]],
-            1.0,
-            1.0,
-            size + (rows[i] >= rules.n_kept),
-        )
+        fitted[i], inverse[i, i], inside[rows[i]] = q.linear[rows[i]], 1.0, 1.0
+        size += rows[i] >= rules.n_kept
     cholesky(factor, m)
     cholesky_solve(factor, fitted, m)
     for i in range(m):
@@ -107,25 +187,23 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
         if rows[a] >= rules.n_kept and change < bar:
             bar = _offer(moves, change, fitted, inverse, overlap, none, 0.0, a, none)
     if count == 1 and bar < -0.1:  # a walk prunes first, which is far cheaper than what follows
-        return moves, fitted
+        return moves
+    fields, saving = _fields(q, rows, inverse), 0.0  # the most that a second drop can save
+    for a in range(width):
+        drops[_LOSS, a] = 2 * _NEVER
+        if a < m and rows[a] >= rules.n_kept:
+            drops[_FORCE, a], drops[_STIFFNESS, a] = fitted[a] / inverse[a, a], 1 / inverse[a, a]
+            drops[_LOSS, a] = fitted[a] ** 2 / inverse[a, a] - rules.price[rows[a]]
+            saving = max(saving, rules.price[rows[a]] - shrink)
     for r in range(rules.n_kept, len(q.linear)):
         if inside[r] or not q.diagonal[r] > 0:
             continue
-        linear, curvature, least = q.linear[r], q.diagonal[r], 1e-9 * q.diagonal[r]
-        for i in range(m):
-            overlap[i] = 0.0
-        for j in range(m):
-            entry = gram[j, r]
-            if entry:
-                linear -= entry * fitted[j]
-                for i in range(m):
-                    overlap[i] += entry * inverse[j, i]
-        for i in range(m):
-            curvature -= overlap[i] * gram[i, r]
-        curvature = max(curvature, 0.0)
+        (linear, curvature), least = _project(q, r, fields, fitted, overlap), 1e-9 * q.diagonal[r]
         if linear > 0 and curvature > least and grow + rules.price[r] - linear**2 / curvature < bar:
             change = grow + rules.price[r] - linear**2 / curvature
             bar = _offer(moves, change, fitted, inverse, overlap, whole(r), linear / curvature, none, none)
+        if not _could_replace(linear, curvature, overlap, drops, bar - rules.price[r] + saving):
+            continue
         found = 0
         for a in range(m):
             if rows[a] < rules.n_kept:
@@ -165,7 +243,7 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> tupl
                     bar = _offer(
                         moves, change, fitted, inverse, overlap, whole(r), new_linear / new_curvature, a, b
                     )
-    return moves, fitted
+    return moves
 
 
 @kernel
@@ -178,7 +256,7 @@ def walk_downhill(q: Quadratic, k: np.ndarray, rules: Rules, steps: int) -> None
             if k[r] > 0:
                 rows[m] = r
                 m += 1
-        moves, _ = neighbours(q, rows[:m], rules, 1)
+        moves = neighbours(q, rows[:m], rules, 1)
         if not moves.change[0] < -1e-2:
             break
         for i in range(m):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
 from crninfer.parallel import Workers
 from crninfer.selection.search.proposals import Proposal, Proposer
+from crninfer.selection.search.survey import survey
 
 WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 of its probability
 _BREADTH = 2  # networks expanded in a round
@@ -34,6 +36,7 @@ _CONFIRMED = 2  # searches from scratch that must end at the best network
 _REBUILDING = 40  # fruitless rebuilds a species; the hardest chains of 7 to 10 species needed about as many
 MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
 _RUGGED = 4.0  # the odds against the best network, plus one
+_DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
 _REFIT = Options(iterations=30, tolerance=0.01)
 _SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS, _REBUILDS = range(5)  # streams of random numbers
 
@@ -53,6 +56,7 @@ class Search:
     seeds: list[Fit] = field(default_factory=list)  # distinct, and best first by the weak form
     arrivals: Counter[bytes] = field(default_factory=Counter)  # of searches from scratch, at each network
     dissent: list[np.ndarray] = field(default_factory=list)  # the reactions at which long searches ended
+    surveyed: tuple[float, Quadratic] | None = None  # the best score when a dear model was made, and that
     pruned: Fit | None = None
     visits: int = 0
     restarts: int = 0
@@ -71,6 +75,22 @@ class Search:
     def late(self) -> bool:
         self.timed_out = self.timed_out or time.monotonic() > self.deadline
         return self.timed_out
+
+    @property
+    def _is_dear(self) -> bool:
+        if not isinstance(shooting := self.residual, Shooting):
+            return False
+        return len(shooting.directions.rows) ** 2 * shooting.problem.data.n_values > _DEAR
+
+    def model_near(self, fit: Fit) -> Quadratic:
+        """Networks that fit about as well have nearly the same curves, so a dear model serves them all."""
+        if not self._is_dear:
+            return self.residual.linearise(fit)
+        if self.surveyed is None or self.best[0] < self.surveyed[0] - WINDOW:
+            leaders = [fit for _, fit in self.ranked()[: 2 * _BREADTH]]
+            q = survey(cast(Shooting, self.residual), leaders, self.proposer.rules, self.workers)
+            self.surveyed = self.best[0], q
+        return self.surveyed[1]
 
     def admit(self, fit: Fit) -> float:
         """Add a fit to the pool, without the reactions that it set to zero or that cannot fire. Returns its score."""
@@ -129,7 +149,7 @@ class Search:
                 )
 
             found = sorted(
-                filter(None, self.workers.map(seed, range(count), "Finding starts")),
+                filter(None, self.workers.map(seed, range(2 if self._is_dear else count), "Finding starts")),
                 key=lambda entry: entry[0],
             )
             self.arrivals.update(fit.rows.tobytes() for _, fit in found)
@@ -138,7 +158,7 @@ class Search:
             self.refit((-np.inf, fit) for fit in self.seeds[1:])
         elif self.pool:  # what one reaction would explain, routed through each unmeasured species
             score, empty = self.best
-            singles = proposer.near(self.residual.linearise(empty), empty, score, _NEIGHBOURS)
+            singles = proposer.near(self.model_near(empty), empty, score, _NEIGHBOURS)
             self.refit(detour for _, single in singles for detour in proposer.detours(single))
         if weak is None or len(proposer.kept):
             self.add_random(6 * count if weak is None else 1)
@@ -166,7 +186,7 @@ class Search:
 
         def look(entry: Scored) -> tuple:
             score, fit = entry
-            q = self.residual.linearise(fit)
+            q = self.model_near(fit)
             near = proposer.near(q, fit, score, _NEIGHBOURS)
             fresh = [move for move in near if move[1].rows.tobytes() not in self.tried]
             bar = min(best, near[0][0] if near else best) + WINDOW + proposer.prior.surcharge(fit.rows)
@@ -178,6 +198,8 @@ class Search:
             rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
             return None if self.late() else proposer.jump(looks[which][0], chosen[which][1].theta, rng, 1.0)
 
+        if self._is_dear:  # with every worker, and before they can race to it
+            self.model_near(self.best[1])
         looks = self.workers.map(look, chosen)
         leaps = [
             found for found in self.workers.map(leap, range(jumps)) if found and found[0] < best + 10 * WINDOW
@@ -246,7 +268,7 @@ class Search:
         weak, first = WeakForm.of(problem) if dense else None, len(self.dissent)
         while len(self.dissent) < first + (2 if not few else 18 if self.is_odd else 6) and not self.late():
             record, best = self.best
-            q = weak.guided(best).quadratic if weak else self.residual.linearise(best)
+            q = weak.guided(best).quadratic if weak else self.model_near(best)
 
             def run(i: int, q: Quadratic = q, best: Fit = best) -> Fit:
                 simple, rng = few and i % 4 < 3, generator(self.seed, _REBUILDS, i)
@@ -332,5 +354,6 @@ class Search:
         starts = [*first, *(replace(fit, theta=new.carried(fit.theta, old)) for fit in starts)]
         self.proposer = replace(self.proposer, prior=replace(self.proposer.prior, n_values=residual.n_values))
         self.residual, self.pool, self.tried, self.expanded = residual, {}, {}, set()
+        self.surveyed = None
         self.refit((-np.inf, start) for start in starts[:1])
         self.refit((-np.inf, start) for start in starts[1:])

@@ -12,7 +12,7 @@ from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.network.reaction import Reaction
 from crninfer.problem.problem import Problem
-from crninfer.selection.search.moves import Rules, neighbours, walk_downhill
+from crninfer.selection.search.moves import Rules, narrowed, neighbours, walk_downhill
 from crninfer.selection.search.prior import Prior
 from crninfer.selection.search.rebuild import rebuild
 from crninfer.selection.search.stepwise import stepwise
@@ -56,7 +56,7 @@ class Proposer:
     def near(self, q: Quadratic, fit: Fit, score: float, count: int) -> list[Proposal]:
         """The best single moves from a fit, best first."""
         active = fit.rows[fit.k > 0]
-        moves, _ = neighbours(q, active, self.rules, count)
+        moves = neighbours(q, active, self.rules, count)
         proposals, k = (
             [],
             np.zeros(len(q.linear) + 1),
@@ -70,31 +70,30 @@ class Proposer:
 
     def jump(self, q: Quadratic, theta: np.ndarray, rng: np.random.Generator, spread: float) -> Proposal:
         """A sparse fit of the quadratic from scratch, with randomly weighted reactions, then walked downhill."""
-        n = len(self.problem.scale)
+        n, k = len(self.problem.scale), np.zeros(len(q.linear))
+        rows = np.flatnonzero((np.diff(q.start) > 0) | (np.arange(len(k)) < self.rules.n_kept))
+        part, rules = (q, self.rules) if len(rows) == len(k) else narrowed(q, self.rules, rows)
         # How far the prior is heeded varies too, from not at all to well past its odds (an exponent of 0.5),
         # since it can both show the way and mislead.
-        price = np.exp(rng.uniform(0, 0.8) * (self.rules.price - self.rules.price.min()))
+        price = np.exp(rng.uniform(0, 0.8) * (rules.price - rules.price.min()))
         if n > _STEPWISE:
-            k = stepwise(
-                q, self.kept, self.rules, np.exp(0.3 * spread * rng.standard_normal(len(price))) / price
+            found = stepwise(
+                part, self.kept, rules, np.exp(0.3 * spread * rng.standard_normal(len(rows))) / price
             )
         else:
-            price *= np.exp(spread * rng.standard_normal(len(price))) + np.where(
-                self.problem.fixed, np.inf, 0.0
-            )
+            barred = np.where(self.problem.fixed[rows], np.inf, 0.0)
+            price *= np.exp(spread * rng.standard_normal(len(rows))) + barred
             price[self.kept] = 0.0
-            unit = 1 / np.sqrt(q.diagonal + 1e-100)  # k / unit is a reaction's effect, in standard deviations
+            unit = 1 / np.sqrt(part.diagonal + 1e-100)  # k / unit is a reaction's effect, in sds
             # A reaction must gain about 4 in deviance, and counts as present from an effect of about 20 sds.
             # Each varies over two decades between jumps, so that they land on networks of different sizes.
-            strength, shift = (
-                4 * 10 ** (spread * rng.uniform(-0.5, 1.5)),
-                20 * 10 ** (spread * rng.uniform(-1, 1)),
+            strength = 4 * 10 ** (spread * rng.uniform(-0.5, 1.5))
+            penalty = Penalty(_LOG_L1, strength, 20 * 10 ** (spread * rng.uniform(-1, 1)))
+            found = sparse_minimum(
+                part, np.zeros(len(rows)), price, unit, penalty, 4, len(self.kept) + 10 * n
             )
-            most = len(self.kept) + 10 * n
-            k = sparse_minimum(
-                q, np.zeros(len(price)), price, unit, Penalty(_LOG_L1, strength, shift), 4, most
-            )
-        walk_downhill(q, k, self.rules, 150)
+        walk_downhill(part, found, rules, 150)
+        k[rows] = found
         fit = self.start(np.where(k < self._largest_k, k, 0.0), theta)
         deviance = q.constant + fit.k @ (gram_block(q, fit.rows) @ fit.k - 2 * q.linear[fit.rows])
         return deviance + self.cost(fit.rows), fit

@@ -44,7 +44,7 @@ def _by_separate_constants(search: Search, runs: SeparateRuns) -> list[Scored] |
     if value > to_beat + MARGIN + 6:
         return None
     while not search.late():
-        q = search.residual.linearise(leader)
+        q = search.model_near(leader)
         moves = [move for _, move in search.proposer.near(q, leader, 0.0, 40)]
         others = [fit for _, fit in search.ranked() if len(fit.rows) <= len(leader.rows)][:30]
         better, leader = score(drops(leader) + moves + others)

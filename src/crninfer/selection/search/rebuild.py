@@ -8,8 +8,7 @@ import numpy as np
 
 from crninfer.compiled.jit import kernel, whole
 from crninfer.fitting.residuals.quadratic import Quadratic, gram_block
-from crninfer.network.table import gather
-from crninfer.selection.search.moves import Rules, walk_downhill
+from crninfer.selection.search.moves import Rules, narrowed, walk_downhill
 
 _JITTER = 3.0  # sd of the noise on each reaction's price, so that a rebuild can take another road
 _TOLERATED = 10.0  # the mean loss in score that is accepted, to get from one basin to the next
@@ -86,17 +85,9 @@ def rebuild(
 ) -> np.ndarray:
     """Constants [reaction] of the best network found among the `allowed` ones, then walked downhill among all."""
     rows = np.flatnonzero(allowed | (start > 0) | (np.arange(len(start)) < rules.n_kept))
-    first, entries = gather(q.start, rows)
-    part = q._replace(
-        linear=q.linear[rows],
-        diagonal=q.diagonal[rows],
-        start=first,
-        entry=q.entry[entries],
-        value=q.value[entries],
-    )
     found, k = start[rows], np.zeros(len(start))
     draws, noise = rng.random((5 * patience, 6)), rng.standard_normal(len(rows) + 1_000)
-    _chain(part, rules._replace(price=rules.price[rows]), found, draws, noise, patience)
+    _chain(*narrowed(q, rules, rows), found, draws, noise, patience)
     k[rows] = found
     walk_downhill(q, k, rules, 150)
     return k

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from crninfer.compiled.lanes import LANES
 from crninfer.compiled.linalg import box_qp
-from crninfer.fitting.residuals.quadratic import Quadratic, gram_block, gram_rows
-from crninfer.selection.search.moves import Rules
+from crninfer.fitting.residuals.quadratic import Quadratic, gram_block
+from crninfer.selection.search.moves import Rules, projections
 
 MAX_SELECTED = 1_500
 _ROUNDS = 40
@@ -27,14 +28,17 @@ def stepwise(q: Quadratic, kept: np.ndarray, rules: Rules, favour: np.ndarray) -
     for _ in range(_ROUNDS):
         size = int((rows >= rules.n_kept).sum())
         price = rules.size_price[size + 1] - rules.size_price[size] + rules.price
-        gram = gram_rows(q, rows)
-        linear, curvature = q.linear - k[rows] @ gram, q.diagonal - ((inverse @ gram) ** 2).sum(axis=0)
+        spare = 0, -len(rows) % LANES
+        linear, curvature = projections(
+            q, rows, np.pad(inverse.T @ inverse, ((0, 0), spare)), np.pad(k[rows], spare)
+        )
         gain = np.maximum(linear, 0.0) ** 2 / np.where(curvature > 1e-8 * q.diagonal, curvature, np.inf)
         gain[: rules.n_kept] = gain[rows] = 0.0
-        best = np.argsort(-gain * favour)[: min(16 + size // 2, max(MAX_SELECTED - size, 0))]
-        rows, inverse = _refit(
-            q, np.unique(np.concatenate([kept, rows, best[gain[best] > price[best] / 2]])), k
-        )
+        paying = np.flatnonzero(gain > price / 2)
+        best = paying[
+            np.argsort(-(gain * favour)[paying])[: min(16 + size // 2, max(MAX_SELECTED - size, 0))]
+        ]
+        rows, inverse = _refit(q, np.unique(np.concatenate([kept, rows, best])), k)
         while True:  # drop the weaker half of those that do not pay, since each drop can strengthen the rest
             worth = np.where(
                 rows < rules.n_kept, np.inf, k[rows] ** 2 / (inverse**2).sum(axis=0) / price[rows]

@@ -26,6 +26,7 @@ from crninfer.selection.search.excuses import rescored, with_own_errors
 from crninfer.selection.search.pool import MOST_REBUILT, Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.search.ranking import FEATURES, final_ranking
+from crninfer.selection.search.survey import is_screened
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
 _WEAK_DOUBT = 1.5  # the weak form ignores the noise that species share, which makes its deviance too sure
@@ -184,7 +185,7 @@ def _by_shooting(search: Search, candidates: Candidates) -> Ranking:
     size, prices = len(rivals[0].fit.rows) - len(search.proposer.kept), search.proposer.rules.size_price
     note = (
         hiding_note(ranker, rivals[0].fit, prices[size + 1] - prices[size])
-        if fits and not search.timed_out
+        if fits and not search.timed_out and not is_screened(ranker)
         else ""
     )
     return (

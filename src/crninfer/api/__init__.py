@@ -1,0 +1,1 @@
+"""The Python front doors. Each imports only its own method."""

@@ -1,0 +1,137 @@
+"""`crninfer.infer`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from crninfer.api.arguments import check_counts, settings_of
+from crninfer.data.additions_table import AdditionsLike
+from crninfer.data.read import DataLike, read_data
+from crninfer.errors import InputError, nearest, require_choice
+from crninfer.fitting.homeostasis import with_types
+from crninfer.fitting.likelihood.noise import Noise, is_estimated
+from crninfer.fitting.outcome import record_of
+from crninfer.network.read import NetworkLike
+from crninfer.parallel import Progress, team
+from crninfer.problem.conditions import temperatures_differ
+from crninfer.problem.initial import InitialLike, read_initial, with_additions
+from crninfer.problem.observe import ObserveLike
+from crninfer.problem.pose import Measurements
+from crninfer.reporting.inputs import notes_inputs
+from crninfer.reporting.result import Result
+from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
+from crninfer.selection.inference import Selection
+from crninfer.selection.residuals import choose_residual
+
+_MOST_COLUMNS = 14  # past which no laws are sought, since each species offers several for every reaction
+_MOST_ENERGIES = 60  # candidates that may each have an activation energy of their own
+
+
+def _names(given: str | Iterable[str] | None) -> list[str]:
+    return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given or ())
+
+
+@notes_inputs
+def infer(
+    data: DataLike,
+    candidates: NetworkLike | None = None,
+    keep: NetworkLike | None = None,
+    exclude: NetworkLike | None = None,
+    initial: InitialLike = None,
+    noise: str | float = "species",
+    seed: int = 0,
+    workers: int | None = None,
+    *,
+    additions: AdditionsLike = None,
+    correlation: str = "auto",
+    start_time: float | None = None,
+    exact_initial: bool = False,
+    reference_temperature: float | None = None,
+    observe: ObserveLike = None,
+    ignore: Iterable[str] = (),
+    time: str | int | None = None,
+    run: str | int | None = None,
+    species: str | int | None = None,
+    condition: Iterable[str] = (),
+    formulas: FormulasLike = None,
+    reservoirs: str | Sequence[str] | None = None,
+    basis: str = "molar",
+    hidden: str | Sequence[str] | None = None,
+    homeostasis: bool = False,
+    laws: str = "any",
+    overall: NetworkLike | None = None,
+    residual: str = "auto",
+    time_limit: float | None = None,
+    select: str | None = None,
+    penalty: str | None = None,
+    strength: float | None = None,
+    optimiser: str | None = None,
+    scale: str | None = None,
+    raw_units: bool = False,
+    starts: int | None = None,
+    threshold: float | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Find which reactions are happening, and how sure that is. docs/python.md describes the arguments."""
+    settings = settings_of(locals())
+    check_counts(seed, starts)
+    recipe = {"penalty": penalty, "strength": strength, "optimiser": optimiser, "scale": scale}
+    selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
+    data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
+    data = with_additions(data, additions, initial)
+    require_choice("laws", laws, ("any", "mass-action"))
+    listed = (
+        any(each is not None for each in (candidates, keep, observe))
+        or hidden
+        or homeostasis
+        or basis != "molar"
+    )
+    free = (
+        not listed
+        and selection.select == "search"
+        and residual != "weak"
+        and len(data.columns) <= _MOST_COLUMNS
+    )
+    if overall is not None and not free:
+        raise InputError(
+            "--overall seeks only rate laws, so it takes no other list of reactions, recipe or --observe, "
+            f"and at most {_MOST_COLUMNS} columns."
+        )
+    if free:
+        given = (
+            {name for each in read_initial(initial, data) for name in each} if initial is not None else set()
+        )
+        measured = Measurements.of_study(data, given, is_estimated(noise))
+    else:
+        measured = Measurements.of(data, observe, None, is_estimated(noise))
+    measured = measured.cut_at_jumps() if is_estimated(noise) else measured
+    names, units = [*measured.species, *_names(hidden)], (data.unit, data.time_unit)
+    for name in sorted(data.added - {*names}) if candidates is None else ():
+        raise InputError(
+            f"additions: {name!r} is not a species of the data.{nearest(name, names)} "
+            "Declare an unmeasured one with --hidden."
+        )
+    scope = scope_of(names, laws == "any", overall, exclude, formulas, _names(reservoirs)) if free else None
+    if overall is not None:
+        candidates, formulas, reservoirs = overall, None, None
+    library, notes = build_candidates(
+        names, candidates, keep, exclude, formulas, _names(reservoirs), basis, homeostasis, units
+    )
+    network = library.network
+    if temperatures_differ(data) and (free or len(network) > _MOST_ENERGIES):
+        network = with_one_energy(network)
+        notes += [
+            "All reactions were given one activation energy; `fit` of model.txt gives each its own."
+        ] * (not free)
+    problem = measured.pose(network, initial, start_time, reference_temperature)
+    errors = Noise.of(problem.samples, noise, correlation, exact_initial)
+    if (
+        measured.typed
+    ):  # the values are in the units of what was charged, so calibration is no longer in doubt
+        errors = replace(errors, flaws=tuple(kind for kind in errors.flaws if kind == "speed"))
+    with team(workers, progress) as threads:
+        chosen = choose_residual(problem, errors, residual, screens=selection.recipe is None)
+        outcome = selection.run(chosen, errors, library, scope, seed, threads)
+    settings |= selection.settings | {"library_size": len(library.network)}
+    outcome = with_types(outcome, library.network.species) if homeostasis else outcome
+    outcome = replace(outcome, notes=(*outcome.notes, *notes))
+    return Result(**vars(record_of("infer", measured, problem, outcome, seed, settings)))
