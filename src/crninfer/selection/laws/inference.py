@@ -133,6 +133,10 @@ def misses(shooting: Shooting, fit: Fit) -> bool:
 def may_imitate(search: Search) -> bool:
     """Whether the best network fits by what typically stands in for a law: odd reactions, twins, or flaws."""
     problem, fit = search.residual.problem, search.best[1]
+    if (
+        search.is_dear and len(fit.rows) > MOST_STEPS
+    ):  # hundreds of slow fits, of mechanisms that are too small
+        return False
     steps = _as_steps(problem.network, fit, True)
     odd = problem.network.catalysed[fit.rows].any() or search.proposer.prior.is_unbalanced(fit.rows)
     return bool(odd or len(set(steps)) < len(steps) or (any(problem.flaws) and len(steps) <= 2))

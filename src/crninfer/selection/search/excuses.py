@@ -47,7 +47,7 @@ def with_own_errors(search: Search, shooting: Shooting) -> list[Excused]:
     ours = [fit for score, fit in search.ranked()[:_LEADERS] if score < search.best[0] + WINDOW]
     other.refit((-np.inf, with_flaws(shooting, fit, wary.problem.flaws)[1]) for fit in ours)
     other.explore(2)
-    if flawed:  # the first search may have been led astray before it knew of them
+    if flawed and not search.is_dear:  # the first search may have been led astray before it knew of them
         other.restart(_RESTARTS)
     keys = [fit.rows.tobytes() for score, fit in other.ranked()[:_LEADERS] if score < other.best[0] + WINDOW]
     keys += (fit.rows.tobytes() for fit in ours)

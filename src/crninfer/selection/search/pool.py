@@ -34,6 +34,7 @@ _MOST_IDLE = 12  # fruitless rounds of restarts, however small the problem
 _EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
 _CONFIRMED = 2  # searches from scratch that must end at the best network
 _REBUILDING = 40  # fruitless rebuilds a species; the hardest chains of 7 to 10 species needed about as many
+_SURVEY_REBUILDS = 2, 8  # likewise, on a dear model: for a network that looks sound, and for an odd one
 MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
 _RUGGED = 4.0  # the odds against the best network, plus one
 _DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
@@ -77,16 +78,21 @@ class Search:
         return self.timed_out
 
     @property
-    def _is_dear(self) -> bool:
+    def is_dear(self) -> bool:
+        """Whether the data and the library are so large that optional work must be spared."""
         if not isinstance(shooting := self.residual, Shooting):
             return False
         return len(shooting.directions.rows) ** 2 * shooting.problem.data.n_values > _DEAR
 
+    @property
+    def _is_outdated(self) -> bool:
+        return self.is_dear and (self.surveyed is None or self.best[0] < self.surveyed[0] - WINDOW)
+
     def model_near(self, fit: Fit) -> Quadratic:
         """Networks that fit about as well have nearly the same curves, so a dear model serves them all."""
-        if not self._is_dear:
+        if not self.is_dear:
             return self.residual.linearise(fit)
-        if self.surveyed is None or self.best[0] < self.surveyed[0] - WINDOW:
+        if self.surveyed is None or self._is_outdated:
             leaders = [fit for _, fit in self.ranked()[: 2 * _BREADTH]]
             q = survey(cast(Shooting, self.residual), leaders, self.proposer.rules, self.workers)
             self.surveyed = self.best[0], q
@@ -149,7 +155,7 @@ class Search:
                 )
 
             found = sorted(
-                filter(None, self.workers.map(seed, range(2 if self._is_dear else count), "Finding starts")),
+                filter(None, self.workers.map(seed, range(2 if self.is_dear else count), "Finding starts")),
                 key=lambda entry: entry[0],
             )
             self.arrivals.update(fit.rows.tobytes() for _, fit in found)
@@ -198,8 +204,6 @@ class Search:
             rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
             return None if self.late() else proposer.jump(looks[which][0], chosen[which][1].theta, rng, 1.0)
 
-        if self._is_dear:  # with every worker, and before they can race to it
-            self.model_near(self.best[1])
         looks = self.workers.map(look, chosen)
         leaps = [
             found for found in self.workers.map(leap, range(jumps)) if found and found[0] < best + 10 * WINDOW
@@ -209,6 +213,21 @@ class Search:
         self.visits += len(chosen)
         self.workers.report(f"Searching: {len(self.pool):,} networks fitted", self.visits)
 
+    def _rebuild_on_survey(self) -> None:
+        """From the best network and from nothing. On a large library, a jump lands far from any sparse network."""
+        best = self.best[1]
+        q, patience = self.model_near(best), _SURVEY_REBUILDS[self.is_odd]
+
+        def run(i: int) -> Fit:
+            start, rng = (
+                best.select(np.full(len(best.rows), i == 0)),
+                generator(self.seed, _JUMPS, self.visits, i),
+            )
+            return self.proposer.rebuilt(q, start, rng, False, patience)
+
+        self.refit((-np.inf, fit) for fit in self.workers.map(run, range(2), "Searching afresh"))
+        self.visits += 1
+
     def explore(self, patience: int, jumps: bool = True) -> None:
         """Expand the best unexpanded networks until `patience` of them in a row bring no better one.
 
@@ -216,7 +235,10 @@ class Search:
         """
         idle, record = 0, self.best[0]
         leaps = 8 if 100 < len(self.residual.problem.network) < 2_000 else 4  # small: few optima; large: dear
+        jumps = jumps and not self.is_dear
         while not self.late():
+            while self._is_outdated and not self.late():
+                self._rebuild_on_survey()
             waiting = [entry for entry in self.ranked() if entry[1].rows.tobytes() not in self.expanded][
                 :_BREADTH
             ]
@@ -272,7 +294,9 @@ class Search:
 
             def run(i: int, q: Quadratic = q, best: Fit = best) -> Fit:
                 simple, rng = few and i % 4 < 3, generator(self.seed, _REBUILDS, i)
-                return proposer.rebuilt(q, best.theta, rng, simple, _REBUILDING * n // (1 if simple else 4))
+                return proposer.rebuilt(
+                    q, best.select(best.rows < 0), rng, simple, _REBUILDING * n // (1 if simple else 4)
+                )
 
             found = self.workers.map(run, range(len(self.dissent), len(self.dissent) + 2), "Searching afresh")
             self.arrivals.update(fit.rows.tobytes() for fit in found)

@@ -104,15 +104,13 @@ class Proposer:
         network = self.prior.candidates.network
         return (network.shapes % 100 <= 1) & ~network.catalysed
 
-    def rebuilt(
-        self, q: Quadratic, theta: np.ndarray, rng: np.random.Generator, simple: bool, patience: int
-    ) -> Fit:
-        """From nothing, among the simple reactions or among all without a catalyst."""
-        k = np.zeros(len(q.linear))
+    def rebuilt(self, q: Quadratic, start: Fit, rng: np.random.Generator, simple: bool, patience: int) -> Fit:
+        """Among the simple reactions, or among all without a catalyst."""
+        k = start.dense(len(q.linear))
         k[self.kept] = np.maximum(k[self.kept], 1e-3 * self.problem.natural_k[self.kept])
         allowed = self.simple if simple else ~self.prior.candidates.network.catalysed
-        k = rebuild(q, self.rules, k, allowed, rng, patience)
-        return self.start(np.where(k < self._largest_k, k, 0.0), theta)
+        k = rebuild(q, self.rules, k, allowed & (q.diagonal > 0), rng, patience)
+        return self.start(np.where(k < self._largest_k, k, 0.0), start.theta)
 
     @cached_property
     def _absent(self) -> frozenset[str]:
