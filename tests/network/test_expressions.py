@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crninfer import InputError, read_network
 from crninfer.network.expressions import FUNCTIONS, MAX_DEPTH, MAX_SIZE, apply, negative, parse, write
-from crninfer.network.folding import number_of
+from crninfer.network.folding import folded, number_of
 
 leaves = (
     st.floats(-1e30, 1e30)
@@ -27,7 +27,11 @@ trees = st.recursive(
 @settings(max_examples=300)
 @given(trees)
 def test_a_written_formula_reads_back_as_the_same_tree(tree):
-    assert parse(write(tree)) == tree
+    try:
+        assert parse(write(tree)) == tree
+    except ValueError:  # only for an overflow
+        with pytest.raises(ValueError, match="has no finite value"):
+            folded(tree)
 
 
 @pytest.mark.parametrize(
@@ -93,3 +97,18 @@ def test_a_formula_past_the_limits_is_refused_quickly(lines):
     with pytest.raises(InputError, match=f"may hold {MAX_SIZE:,}|at most {MAX_DEPTH} deep"):
         read_network(lines)
     assert time.process_time() - began < 2
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["A -> B; 9^9^9^9"],
+        ["A -> B; rate = A / (1 + exp(1000))"],
+        ["A -> B; rate = if(time < 1, 1e200 * 1e200, k) * A"],
+        ["A -> B; q^q^q^q", "q := 9"],
+        ["A -> B; k", "when time > 1: A = 9^9^9^9"],
+    ],
+)
+def test_a_constant_part_that_overflows_is_refused(lines):
+    with pytest.raises(InputError, match="has no finite value"):
+        read_network(lines)

@@ -137,6 +137,8 @@ def test_only_a_law_that_can_pass_zero_makes_amounts_signed(sbml):
 
 REFUSED = {
     "event e1: .*delay": "at time > 1: A = 1; Delay=1",
+    "event e1: .*no finite value": "at time > 1: A = 9^(9^(9^9))",
+    "reaction r.*no finite value": "B -> ; B / (1 + exp(1000))",
     "event e1: .*priority": "at time > 1: A = 1; Priority=1 | at time > 1: A = 2; Priority=2",
     "event e1: .*equality": "at A == 0.6: B = 1",
     "event e1: its trigger tests": "def is = lambda(x, y, x == y) | at is(time, k): B = 1",

@@ -243,6 +243,10 @@ CASES = {
         + 10**-0.4
         + 0.8 * (2 - b),
     ),
+    "a comparison as a factor, and a root at zero": (
+        observable("(time < 1.5) * B^0.5 + sign(A)") | more("measurements", "y,c,0,1"),
+        [product(1) ** 0.5 + 1, 1, 1],
+    ),
     "a constant": (observable("1", "k"), [1, 1]),
     "powers as Python writes them": (
         observable("B**2 - (A - 1) / 2"),
@@ -431,9 +435,10 @@ REFUSED = {
     "observable y: ": observable("B +* 2"),
     "observable y: .*circular": observable("2 * y"),
     "observable y: .*(?i:floor)": observable("floor(B)"),
-    "observable y: it uses": observable("B / 0"),
+    "observable y: B / 0 has no finite value": observable("B / 0"),
+    r"observable y: 9\^387420489 has no finite value": observable("B", "9^9^9^9"),
     "observable y: .*number of arguments": observable("log(B‚ A‚ 2)"),
-    "observable y: .*(?i:sign)": observable("sign(B)"),
+    "observable y: it uses arctan": observable("arctan(B)"),
     "observable y: .*5,000 parts": observable(" + ".join(["B"] * 30_000)),
     "no value for noiseParameter1_y": observable("B", "noiseParameter1_y"),
     "standard deviation 0": observable("B", "noiseParameter1_y")

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
@@ -25,6 +26,27 @@ FUNCTIONS = {
     "if": 3,
 }
 COMPARISONS = ("<", "<=", ">", ">=")  # each is 1 where it holds, and otherwise 0
+ARITHMETIC: dict[str, Callable[..., float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": math.pow,
+    "neg": operator.neg,
+    "exp": math.exp,
+    "ln": math.log,
+    "log10": math.log10,
+    "sqrt": math.sqrt,
+    "abs": abs,
+    "sin": math.sin,
+    "cos": math.cos,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "min": min,
+    "max": max,
+}
 
 
 class Apply(NamedTuple):
@@ -105,7 +127,7 @@ def _convert(node: ast.expr, leaves: list[Expression], depth: int) -> Expression
 
 
 def checked(expression: Expression) -> Expression:
-    """Raises ValueError if it is past the limits, as can happen when definitions build on one another."""
+    """Raises ValueError if it is past the limits or overflows, as definitions can that build on one another."""
     level, size = [expression], 0
     for _ in range(MAX_DEPTH + 1):
         size += len(level)
@@ -114,7 +136,26 @@ def checked(expression: Expression) -> Expression:
         level = [arg for node in level if isinstance(node, Apply) for arg in node.args]
     if level:
         raise ValueError(f"a formula may hold {MAX_SIZE:,} parts, nested at most {MAX_DEPTH} deep")
+    _constant(expression)
     return expression
+
+
+def _constant(node: Expression) -> float:
+    """Its value; NaN if it holds a name or is undefined, as a branch may be. Raises ValueError if it overflows."""
+    if not isinstance(node, Apply):
+        return math.nan if isinstance(node, str) else node
+    args = [*map(_constant, node.args)]
+    if node.op == "if":
+        return math.nan if math.isnan(args[0]) else args[1 if args[0] else 2]
+    try:
+        value = math.nan if any(map(math.isnan, args)) else float(ARITHMETIC[node.op](*args))
+    except OverflowError:
+        value = math.inf
+    except (ZeroDivisionError, ValueError):
+        value = math.nan
+    if math.isinf(value):
+        raise ValueError(f"{write(Apply(node.op, tuple(args)))} has no finite value")
+    return value
 
 
 def write(expression: Expression, spell: Callable[[str], str] = quote, times: str = " * ") -> str:

@@ -1,10 +1,10 @@
 """Work out the parts of a formula that hold only numbers."""
 
 import math
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from crninfer.network.expressions import (
+    ARITHMETIC,
     Apply,
     Expression,
     as_power,
@@ -14,28 +14,6 @@ from crninfer.network.expressions import (
     substitute,
     write,
 )
-
-_OPERATIONS: dict[str, Callable[..., float]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": math.pow,
-    "neg": operator.neg,
-    "exp": math.exp,
-    "ln": math.log,
-    "log10": math.log10,
-    "sqrt": math.sqrt,
-    "abs": abs,
-    "sin": math.sin,
-    "cos": math.cos,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "min": min,
-    "max": max,
-}
 
 
 def folded(expression: Expression) -> Expression:
@@ -48,7 +26,7 @@ def folded(expression: Expression) -> Expression:
     if any(isinstance(arg, str | Apply) for arg in node.args):
         return node
     try:
-        value = float(_OPERATIONS[node.op](*node.args))
+        value = float(ARITHMETIC[node.op](*node.args))
     except (ArithmeticError, ValueError):
         value = math.nan
     if not math.isfinite(value):
