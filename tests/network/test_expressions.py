@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crninfer import InputError, read_network
+from crninfer.network.dimensions import AMOUNT, DURATION, dimensions_of
 from crninfer.network.expressions import FUNCTIONS, MAX_DEPTH, MAX_SIZE, apply, negative, parse, write
 from crninfer.network.folding import folded, number_of
 
@@ -112,3 +113,14 @@ def test_a_formula_past_the_limits_is_refused_quickly(lines):
 def test_a_constant_part_that_overflows_is_refused(lines):
     with pytest.raises(InputError, match="has no finite value"):
         read_network(lines)
+
+
+def test_formulas_at_odds_give_no_unit():
+    equations = [
+        (parse("a"), AMOUNT),
+        (parse("a * b"), AMOUNT),
+        (parse("b"), AMOUNT),
+        (parse("k"), -DURATION),
+    ]
+    a, k = dimensions_of(["a", "k"], dict.fromkeys("abk", 1.0), {}, equations)
+    assert a is None and k.tolist() == [0, -1]

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.stats import laplace, lognorm, norm
 
 import crninfer
+from crninfer.reporting.summary import summary_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples/petab"
 NAMES = ["k_basal", "k_on", "k_off", "scale", "sd_phospho"]
@@ -54,6 +55,12 @@ def test_the_optimum_is_that_of_the_exact_solution_and_its_intervals_hold_the_tr
     assert result.best.log_likelihood == pytest.approx(problem.log_likelihood(estimates(result)), abs=1e-5)
     assert all(p.low < problem.nominal[p.name] < p.high for p in result.best.parameters)
     assert result.adequate and len(result.starts) == 6
+
+
+def test_the_summary_gives_the_likelihood_and_the_starts_that_reached_it(result):
+    assert (
+        f"log-likelihood is {result.best.log_likelihood:.2f}. 6 of 6 starts" in summary_of(result).details[-1]
+    )
 
 
 def test_a_saved_result_predicts_from_rest_and_its_table_is_a_parameter_table(result, tmp_path):

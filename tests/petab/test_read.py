@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.linalg import expm
 
 from crninfer import ComputationError, InputError, fit, read_petab
+from crninfer.reporting.estimates import rows_of
 
 pytest.importorskip("petab")
 
@@ -301,6 +302,14 @@ def test_a_logarithm_that_starts_from_zero_can_be_drawn(written, tmp_path):
     written(**observable("B", observableTransformation="log"))
     fit(tmp_path / "problem.yaml", starts=2, workers=1).save(tmp_path / "result")
     assert not re.search(r' d="[^"]*(nan|inf)', (tmp_path / "result/report.html").read_text())
+
+
+def test_a_parameter_that_is_a_logarithm_is_reported_as_no_order(written, tmp_path):
+    written(
+        model=PARTS["model"].replace("k * A", "10^k * A"),
+        parameters=PARTS["parameters"].split(" | ")[0] + " | k,lin,-3,3,0,1 | r,lin,,,0.4,0",
+    )
+    assert rows_of(fit(tmp_path / "problem.yaml", starts=2, workers=1))[0].rate_law == "10^k·[A]"
 
 
 def test_a_model_that_never_rests_has_no_likelihood(written):

@@ -104,7 +104,10 @@ def dimensions_of(
 ) -> list[np.ndarray | None]:
     """Of formulas in the parameters that `values` gives; None where the equations do not settle it."""
     system = _System(list(values), known, values, False)
-    solution, free = system.solve(equations)
+    solution, _ = system.solve(equations)
+    # Equations at odds with one another settle nothing: their compromise is no unit.
+    system.rows = [row for row in system.rows if np.abs(row @ np.vstack([solution, np.eye(3)])).max() < 1e-6]
+    solution, free = system.solve(())
     found = []
     for formula in asked:
         unknown, rest = np.split(system.form(formula), [len(values)])

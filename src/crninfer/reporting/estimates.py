@@ -57,11 +57,10 @@ def _orders(model: Model) -> dict[str, Expression]:
 
 
 def exponents(estimate: Estimate) -> list[str]:
-    """The names in its law's exponents, once for each power that holds them."""
+    """The names in its law's exponents, once for each power that holds them. That of 10^x is no order."""
     parts = () if estimate.reaction.plain else nodes(estimate.reaction.formula)
-    return [
-        name for part in parts if isinstance(part, Apply) and part.op == "^" for name in names(part.args[1])
-    ]
+    powers = (part.args for part in parts if isinstance(part, Apply) and part.op == "^")
+    return [name for base, exponent in powers if names(base) for name in names(exponent)]
 
 
 def rate_law(model: Model, estimate: Estimate) -> str:

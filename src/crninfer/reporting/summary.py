@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crninfer.reporting.estimates import Row, rows_of
+from crninfer.reporting.plots.waterfall import waterfall_caption
 from crninfer.reporting.wording import counted, number, percent
 from crninfer.results.predict import added_species
 from crninfer.results.record import Record
@@ -132,6 +133,8 @@ def summary_of(record: Record) -> Summary:
     rows, best = rows_of(record), record.best
     late = ("The time limit stopped the search, so a better network may have been missed.",)
     details = [_ranking(record, rows)]
+    if "petab" in record.extras:
+        details.append(f"Its log-likelihood is {best.log_likelihood:.2f}. {waterfall_caption(record)}")
     if not rows:
         details.insert(0, "The best network is empty: it has no reactions, so nothing in it changes.")
     if best.alternatives or any(estimate.equivalents for estimate in best.estimates):
