@@ -32,7 +32,7 @@ def _fitted_table(petab: PetabProblem, model: Model) -> dict[str, list]:
 
 def _is_confirmed(fits: list[Fit]) -> bool:
     deviances = np.array([fit.deviance for fit in fits])
-    return np.count_nonzero(deviances < deviances.min() + 2 * SAME_OPTIMUM) > 1
+    return int(np.count_nonzero(deviances < deviances.min() + 2 * SAME_OPTIMUM)) > 1
 
 
 def _unconfirmed(fits: list[Fit]) -> list[Finding]:
