@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.linalg import expm
 
 from crninfer import ComputationError, InputError, fit, read_petab
+from crninfer.reporting.estimates import rows_of
 
 pytest.importorskip("petab")
 
@@ -243,6 +244,10 @@ CASES = {
         + 10**-0.4
         + 0.8 * (2 - b),
     ),
+    "a comparison as a factor, and a root at zero": (
+        observable("(time < 1.5) * B^0.5 + sign(A)") | more("measurements", "y,c,0,1"),
+        [product(1) ** 0.5 + 1, 1, 1],
+    ),
     "a constant": (observable("1", "k"), [1, 1]),
     "powers as Python writes them": (
         observable("B**2 - (A - 1) / 2"),
@@ -297,6 +302,14 @@ def test_a_logarithm_that_starts_from_zero_can_be_drawn(written, tmp_path):
     written(**observable("B", observableTransformation="log"))
     fit(tmp_path / "problem.yaml", starts=2, workers=1).save(tmp_path / "result")
     assert not re.search(r' d="[^"]*(nan|inf)', (tmp_path / "result/report.html").read_text())
+
+
+def test_a_parameter_that_is_a_logarithm_is_reported_as_no_order(written, tmp_path):
+    written(
+        model=PARTS["model"].replace("k * A", "10^k * A"),
+        parameters=PARTS["parameters"].split(" | ")[0] + " | k,lin,-3,3,0,1 | r,lin,,,0.4,0",
+    )
+    assert rows_of(fit(tmp_path / "problem.yaml", starts=2, workers=1))[0].rate_law == "10^k·[A]"
 
 
 def test_a_model_that_never_rests_has_no_likelihood(written):
@@ -431,9 +444,10 @@ REFUSED = {
     "observable y: ": observable("B +* 2"),
     "observable y: .*circular": observable("2 * y"),
     "observable y: .*(?i:floor)": observable("floor(B)"),
-    "observable y: it uses": observable("B / 0"),
+    "observable y: B / 0 has no finite value": observable("B / 0"),
+    r"observable y: 9\^387420489 has no finite value": observable("B", "9^9^9^9"),
     "observable y: .*number of arguments": observable("log(B‚ A‚ 2)"),
-    "observable y: .*(?i:sign)": observable("sign(B)"),
+    "observable y: it uses arctan": observable("arctan(B)"),
     "observable y: .*5,000 parts": observable(" + ".join(["B"] * 30_000)),
     "no value for noiseParameter1_y": observable("B", "noiseParameter1_y"),
     "standard deviation 0": observable("B", "noiseParameter1_y")
