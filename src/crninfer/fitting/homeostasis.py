@@ -9,6 +9,7 @@ import numpy as np
 from crninfer.fitting.outcome import Outcome
 from crninfer.network.libraries.candidates import homeostasis
 from crninfer.network.model import Network
+from crninfer.results.record import Finding
 
 _MOST_TYPES = 6
 _CLEAR = 0.6  # the mean silhouette that a split must reach
@@ -46,7 +47,7 @@ def _types(features: np.ndarray) -> np.ndarray:
     return best
 
 
-def summarise(species: Sequence[str], lambdas: np.ndarray, baselines: np.ndarray) -> list[dict[str, Any]]:
+def summarise(species: Sequence[str], lambdas: np.ndarray, baselines: np.ndarray, determined: Iterable[bool]) -> list[dict[str, Any]]:
     """A row a species. Types are numbered from 0 by rising λ; a baseline is null where λ is zero."""
     lambdas, baselines = np.asarray(lambdas, float), np.asarray(baselines, float)
     values = np.nan_to_num(np.column_stack([lambdas, baselines]), posinf=0.0)
@@ -59,16 +60,28 @@ def summarise(species: Sequence[str], lambdas: np.ndarray, baselines: np.ndarray
             "lambda": float(rate),
             "baseline": float(b) if np.isfinite(b) else None,
             "type": order.index(label),
+            "status": "estimated" if known else "undetermined",
         }
-        for name, rate, b, label in zip(species, lambdas, baselines, labels)
+        for name, rate, b, label, known in zip(species, lambdas, baselines, labels, determined)
     ]
+
+
+def homeostasis_findings(table: Sequence[dict[str, Any]]) -> tuple[Finding, ...]:
+    names = [row["species"] for row in table if row["status"] == "undetermined"]
+    message = (
+        f"The data do not determine the homeostasis of {len(names):,} of {len(table):,} species "
+        f"({', '.join(names[:4])}{' and others' * (len(names) > 4)}): they cannot tell λ from zero. "
+        "Do not rely on those λ, baselines or types."
+    )
+    return (Finding("undetermined", message),) if names else ()
 
 
 def with_types(outcome: Outcome, species: Sequence[str]) -> Outcome:
     """The outcome, with its best network's pairs read back as λ, baseline and type."""
-    k = {estimate.reaction.identity: estimate.reaction.k for estimate in outcome.networks[0].estimates}
-    supply, decay = (
-        np.array([k.get(reaction.identity, 0.0) for reaction in homeostasis(species)]).reshape(-1, 2).T
-    )
-    table = summarise(species, decay, supply / np.where(decay > 0, decay, np.nan))
-    return replace(outcome, extras={**outcome.extras, "homeostasis": table})
+    found = {estimate.reaction.identity: estimate for estimate in outcome.networks[0].estimates}
+    pairs = [found.get(reaction.identity) for reaction in homeostasis(species)]
+    supply, decay = np.array([each.reaction.k if each else 0.0 for each in pairs]).reshape(-1, 2).T
+    determined = [bool(each and each.status in ("estimated", "fixed")) for each in pairs[1::2]]
+    table = summarise(species, decay, supply / np.where(decay > 0, decay, np.nan), determined)
+    findings = (*outcome.findings, *homeostasis_findings(table))
+    return replace(outcome, findings=findings, extras={**outcome.extras, "homeostasis": table})

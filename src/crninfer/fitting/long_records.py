@@ -14,11 +14,12 @@ from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import FAILED
 from crninfer.fitting.optimisers.shrinkage import LogPrior
-from crninfer.fitting.optimisers.starts import weak_start
+from crninfer.fitting.optimisers.starts import weak_estimate
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.segments import Path, Segments
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.residuals.steps import with_steps
 from crninfer.fitting.residuals.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
@@ -33,7 +34,7 @@ _SLOWEST = 1e-4  # of its natural size, from where a constant that started at ze
 MAX_SEGMENTED = 1e9  # values × constants; past it the weak form stands alone
 
 
-def segments_of(problem: Problem, noise: Noise, workers: Workers) -> Segments:
+def segments_of(problem: Problem, noise: Noise, workers: Workers, step: float = 0.0) -> Segments:
     """Segments under the noise that the data's roughness suggests."""
     scale = problem.data.scale
     sd = np.maximum(np.fmin(problem.samples.roughness, _ROUGHEST * scale), RESOLUTION * scale)
@@ -43,7 +44,7 @@ def segments_of(problem: Problem, noise: Noise, workers: Workers) -> Segments:
     if noise.model == "shared":
         sd = np.full(len(sd), np.sqrt(np.mean(sd**2)))
     shooting = Shooting(problem, noise, rtol=float(np.clip(level / 100, 1e-7, 1e-4)), max_steps=2_000)
-    return Segments(shooting, workers, np.where(noise.known, 1.0, sd / noise.floor))
+    return Segments(shooting, workers, np.where(noise.known, 1.0, sd / noise.floor), step)
 
 
 def _final_gap(segments: Segments) -> float:
@@ -118,7 +119,7 @@ def conclude_weak(
     equivalents: dict[int, tuple[str, ...]] | None = None,
 ) -> Outcome:
     """A weak-form fit as it stands, integrated over short segments to see that it follows the data."""
-    problem, segments = weak.problem, segments_of(weak.problem, noise, workers)
+    problem, segments = weak.problem, segments_of(weak.problem, noise, workers, weak.step)
     path = segments.at(fit, segments.first_nodes(fit, looks_noisy(problem.data)))
     outcome = describe(
         segments, path, weak_curvature(weak, fit), "The constants come from the weak form.", equivalents
@@ -144,15 +145,27 @@ def weak_curvature(weak: WeakForm, fit: Fit) -> Curvature:
     return Curvature(fit.point, weak.information(fit), weak.n_values)
 
 
+def _shared_out(weak: WeakForm, fit: Fit, prior: LogPrior) -> Fit:
+    """Even clean data fix only the sum or the difference of twins. The prior picks among those equal fits."""
+    twins = np.flatnonzero(weak.basis.overlapping(fit.rows) & (prior.precision > 0))
+    if not 0 < len(twins) <= MAX_DENSE:
+        return fit
+    k, information = fit.k.copy(), weak.sparse_information(fit.rows[twins]).toarray()
+    k[twins] = prior.part(twins).shrink(k[twins], information, tolerance=1e-6)
+    return replace(fit, k=k)
+
+
 def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     """The weak form, which is exact enough for clean data, and then multiple shooting for noisy data."""
     problem = weak.problem
-    weak, fit = weak_start(weak, np.flatnonzero(~problem.fixed))
+    weak, fit = weak_estimate(weak, np.flatnonzero(~problem.fixed))
     affordable = len(fit.rows) <= MAX_DENSE and len(fit.rows) * problem.data.n_values <= MAX_SEGMENTED
     clean = np.median(problem.samples.roughness / problem.data.scale) < 1e-4 and weak.dispersion < 3
+    prior = LogPrior.learnt(problem, fit)
     if clean or not affordable:
-        return conclude_weak(weak, noise, fit, workers)
-    prior, segments = LogPrior.learnt(problem, fit), segments_of(problem, noise, workers)
-    floor = _SLOWEST * problem.natural_k[fit.rows]
-    start = replace(fit, k=prior.shrink(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
-    return conclude_segments(segments, shoot(segments, start, prior, patience=5), prior)
+        outcome = conclude_weak(weak, noise, _shared_out(weak, fit, prior), workers)
+    else:
+        segments, floor = segments_of(problem, noise, workers, weak.step), _SLOWEST * problem.natural_k[fit.rows]
+        start = replace(fit, k=prior.shrink(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
+        outcome = conclude_segments(segments, shoot(segments, start, prior, patience=5), prior)
+    return with_steps(outcome, weak.step)

@@ -8,17 +8,20 @@ from typing import Any, Literal
 
 import numpy as np
 
+from crninfer.data.roughness import looks_noisy
 from crninfer.errors import InputError, roughly
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.verdict import judge_curves
-from crninfer.fitting.homeostasis import summarise
+from crninfer.fitting.homeostasis import homeostasis_findings, summarise, with_homeostasis
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.models import Report
-from crninfer.fitting.optimisers.starts import generator
+from crninfer.fitting.optimisers.shrinkage import LogPrior
+from crninfer.fitting.optimisers.starts import generator, weak_estimate
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.residual import Fit
+from crninfer.fitting.residuals.steps import with_steps
 from crninfer.fitting.residuals.weak import WeakForm
-from crninfer.fitting.stoichiometry import learnable
+from crninfer.fitting.stoichiometry import learnable, with_coefficients
 from crninfer.network.model import Network
 from crninfer.network.names import quote
 from crninfer.network.reaction import Reaction
@@ -26,11 +29,13 @@ from crninfer.neural.graph_dynamics import Dynamics
 from crninfer.neural.graph_loss import Frames, Loss
 from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision
 from crninfer.neural.graph_replay import Replay, replay
+from crninfer.neural.graph_smoothing import smoothed
 from crninfer.neural.graph_stoichiometry import rounded
-from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
+from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train, holding
 from crninfer.neural.graph_wiring import Inputs, Outputs
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
+from crninfer.results.record import Finding
 
 Aggregation = Literal["product", "sum"]
 _MAX_UNKNOWNS = 8_000  # coefficients and embeddings; the curvature is dense
@@ -45,6 +50,13 @@ def _unshaped(network: Network, aggregation: Aggregation) -> Network:
         for r in network.reactions
     )
     return replace(network, reactions=tuple(plain))
+
+
+def _euler_step(problem: Problem) -> float:
+    """As mass action shows it, which is where training starts."""
+    problem = replace(problem, network=with_homeostasis(problem.network, ()))
+    weak = WeakForm.of(problem)
+    return weak_estimate(weak, np.flatnonzero(~problem.fixed))[0].step if weak else 0.0
 
 
 def _frames(problem: Problem) -> Frames:
@@ -69,17 +81,23 @@ def _frames(problem: Problem) -> Frames:
         raise InputError(
             f"{source}: no reaction has a substrate that is present, so there is no rate law to learn."
         )
+    if step := _euler_step(problem):
+        weak = WeakForm.of(problem, step) or weak
+    if looks_noisy(problem.data):
+        weak = replace(weak, x=smoothed(weak.x, weak.windows, weak.sd))
     typical = float(np.abs(weak.x).mean())
     return Frames(weak, inputs, Scales(float(weak.x.max()), typical, typical / problem.span))
 
 
-def _homeostasis_table(dynamics: Dynamics, x: np.ndarray) -> list[dict[str, Any]]:
+def _homeostasis_table(dynamics: Dynamics, x: np.ndarray, slope_errors: np.ndarray) -> list[dict[str, Any]]:
     """Each species' λ and baseline, from the line that is closest to MLP_node along the data."""
     x = x[:: 1 + len(x) // 2000]
     flux, centred = dynamics.homeostasis(x), x - x.mean(axis=0)
     lambdas = np.maximum(-(flux * centred).sum(axis=0) / np.maximum((centred**2).sum(axis=0), 1e-300), 0.0)
     baselines = x.mean(axis=0) + flux.mean(axis=0) / np.where(lambdas > 0, lambdas, np.nan)
-    return summarise(dynamics.network.species, lambdas, baselines)
+    scales = dynamics.learned.scales
+    determined = lambdas > 1.96 * slope_errors * scales.rate / scales.typical
+    return summarise(dynamics.network.species, lambdas, baselines, determined)
 
 
 def _misfit(state: Training, replayed: Replay) -> str | None:
@@ -92,6 +110,18 @@ def _misfit(state: Training, replayed: Replay) -> str | None:
     if not replayed.follows(_MISFIT):
         return "The graph network's rollouts miss by more than the noise. The samples may be too far apart"
     return None
+
+
+def _findings(state: Training, replayed: Replay, noise: Noise) -> tuple[Finding, ...]:
+    if replayed.failed:
+        message = (
+            f"The graph network's rollout blows up or stalls in run {', '.join(replayed.failed[:5])}. Its constants "
+            "and functions were fitted to the rates and are reported, but it cannot be trusted to predict, and "
+            "`sse` is not that of a rollout."
+        )
+        return (Finding("rollout", message, serious=True, run=replayed.failed[0]),)
+    reason = _misfit(state, replayed)
+    return judge_curves(noise, replayed.predicted, 0, reason).findings if reason else ()
 
 
 def _notes(state: Training, replayed: Replay) -> list[str]:
@@ -120,12 +150,24 @@ def _learned_law(reaction: Reaction) -> str:
     )
 
 
-def _conclude(problem: Problem, noise: Noise, state: Training) -> Outcome:
+def _shrunk(problem: Problem, state: Training, information: np.ndarray, workers: Workers) -> Training:
+    """Under the prior of a large mass-action fit, which keeps twins and barely seen constants off zero."""
+    k, rows = state.point.coefficients.copy(), np.flatnonzero(~problem.fixed)
+    prior = LogPrior.learnt(problem, Fit(rows, k[rows], np.empty(0)))
+    if not prior.precision.any():
+        return state
+    k[rows] = prior.shrink(k[rows], information, tolerance=1e-6)
+    return holding(state, k, workers)
+
+
+def _conclude(problem: Problem, noise: Noise, free: Training, workers: Workers) -> Outcome:
+    rows, weak = np.flatnonzero(~problem.fixed), free.loss.frames.weak
+    state = _shrunk(problem, free, information := free.information(rows), workers)
     k = state.point.coefficients
-    dynamics = Dynamics(problem.network.with_k(k), state.point.network)
-    replayed, rows = replay(dynamics, problem), np.flatnonzero(~problem.fixed)
+    dynamics = Dynamics(problem.network.with_k(k), state.point.network, weak.step)
+    replayed = replay(dynamics, problem)
     fit = Fit(rows, k[rows], replayed.initial[problem.initial.free])
-    report, curvature = Report(problem, fit), Curvature(fit.point, state.information(rows), noise.n_values)
+    report, curvature = Report(problem, fit), Curvature(fit.point, information, noise.n_values)
     model = report.model(noise, replayed.predicted, report.wald(curvature), with_spread=False)
     estimates = tuple(
         replace(e, rate_law=_learned_law(e.reaction), mass_action=False) for e in model.estimates
@@ -134,17 +176,18 @@ def _conclude(problem: Problem, noise: Noise, state: Training) -> Outcome:
     extras: dict[str, Any] = {
         "neural": dynamics.learned.to_dict() | {"homeostasis": used, "loss": list(state.history)}
     }
+    findings = _findings(state, replayed, noise)
     if used:
-        extras["homeostasis"] = _homeostasis_table(dynamics, state.loss.frames.weak.x)
-    return Outcome(
+        extras["homeostasis"] = _homeostasis_table(dynamics, weak.x, free.slope_errors())
+        findings += homeostasis_findings(extras["homeostasis"])
+    outcome = Outcome(
         (replace(model, estimates=estimates, segments=None if replayed.whole else replayed.segments),),
         noise.summary(replayed.predicted),
-        judge_curves(noise, replayed.predicted, 0, reason).findings
-        if (reason := _misfit(state, replayed))
-        else (),
+        findings,
         tuple(_notes(state, replayed)),
         extras=extras,
     )
+    return with_steps(outcome, weak.step)
 
 
 def fit_graph(
@@ -170,14 +213,8 @@ def fit_graph(
         start = GraphNetwork.random(len(network.species), frames.scales, generator(seed))
         state = train(Loss.of(frames, outputs), start, homeostasis, workers)
         if not learn_stoichiometry:
-            return _conclude(problem, noise, state)
-        network, table = rounded(network, outputs, state.point.coefficients)
+            return _conclude(problem, noise, state, workers)
+        network, table = rounded(network, state)
         state = settle(state.under(replace(state.loss, outputs=Outputs.of(network, guess))), workers)
-        outcome = _conclude(replace(problem, network=network), noise, state)
-    unsure = sum(abs(row["coefficient"] - row["rounded"]) > 0.25 for row in table)
-    kept = len(network) - len({row["reaction"] for row in table})
-    note = (
-        f"{len(table):,} coefficients were learnt and rounded; {unsure:,} of them were over 0.25 from a "
-        f"whole number. {kept:,} reactions keep those that they were given."
-    )
-    return replace(outcome, notes=(note, *outcome.notes), extras={**outcome.extras, "stoichiometry": table})
+        outcome = _conclude(replace(problem, network=network), noise, state, workers)
+    return with_coefficients(outcome, network, table)

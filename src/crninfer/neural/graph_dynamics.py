@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.integrate import solve_ivp
 
 from crninfer.errors import ComputationError, InputError
+from crninfer.fitting.residuals.steps import in_segments, march
 from crninfer.network.model import Network
 from crninfer.neural.graph_model import GraphNetwork, double_precision
 from crninfer.neural.graph_wiring import Inputs, Outputs
@@ -34,6 +35,7 @@ class Dynamics:
 
     network: Network  # S, k and the orders
     learned: GraphNetwork
+    step: float = 0.0  # of the Euler steps that its data were made with, if any
 
     @classmethod
     def of(cls, record: Record) -> "Dynamics":
@@ -41,7 +43,7 @@ class Dynamics:
         if "neural" not in record.extras:
             raise InputError("This result holds no graph network; fit with --kinetics neural.")
         try:
-            dynamics = cls(record.network, GraphNetwork.from_dict(record.extras["neural"]))
+            dynamics = cls(record.network, GraphNetwork.from_dict(record.extras["neural"]), record.extras.get("euler_step", 0.0))
             dynamics.rates(record.best.initial)
         except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
             raise InputError(
@@ -98,7 +100,10 @@ class Dynamics:
             raise ComputationError(f"The graph network's rollout failed: {solution.message}")
         return solution.y.T[back]
 
+    def retrace(self, initial: np.ndarray, elapsed: np.ndarray) -> np.ndarray:
+        """As `roll`, but in the way that the data were made."""
+        return march(self.rates, initial, self.step, elapsed) if self.step else self.roll(initial, elapsed)
+
     def roll_segments(self, starts: np.ndarray, states: np.ndarray, times: np.ndarray) -> np.ndarray:
         """[time, species] at rising `times`, starting afresh from `states` [segment, species] at `starts`."""
-        parts = zip(states, np.split(times, np.searchsorted(times, starts[1:])), starts)
-        return np.concatenate([self.roll(x0, part, start) for x0, part, start in parts if len(part)])
+        return in_segments(self.retrace, starts, states, times)

@@ -15,12 +15,13 @@ from scipy.special import chdtri
 from crninfer.errors import ComputationError
 from crninfer.fitting.optimisers.damping import damp_until_gain
 from crninfer.neural.graph_loss import RIDGE, Loss, Point
-from crninfer.neural.graph_model import WIDTH, GraphNetwork
+from crninfer.neural.graph_model import EMBEDDING, WIDTH, GraphNetwork
 from crninfer.parallel import Workers
 
 SUB_HIDDEN, SUB_LAST, NODE_HIDDEN, NODE_LAST, EMBEDDINGS = range(5)
+COMMON = 5  # the mean of the embeddings, which has a precision of its own; theirs is for how they differ
 SUBSTRATE = (SUB_HIDDEN, SUB_LAST)
-AFFINE = (*SUBSTRATE, EMBEDDINGS)
+AFFINE = (*SUBSTRATE, EMBEDDINGS, COMMON)
 EVERYTHING = (*AFFINE, NODE_HIDDEN, NODE_LAST)
 _FINEST = 0.1  # the least dispersion: far under the data's roughness, a misfit is the quadrature's own error
 _DAMPING = 1e-4  # of the mean curvature: the most that a descent starts with, since the priors tame its steps
@@ -32,6 +33,7 @@ _ROUNDS = 5  # descents in one stage, which bounds the cost where the priors kee
 _MOST_REWEIGHED = (
     100.0  # the factor on a precision in one update, which overshoots while the weights are unsettled
 )
+_VAGUE = 1e-6  # of a precision: as good as no prior
 _NEEDLESS = 1e-3  # the chance that MLP_node is kept for what is only noise
 _SETTLED = 2.0  # a smaller gain in the objective, which is in units of χ², ends a descent
 
@@ -65,7 +67,7 @@ class Training:
 
     @classmethod
     def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> "Training":
-        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, flatten(network), np.ones(5))
+        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, flatten(network), np.ones(6))
 
     def under(self, loss: Loss, network: GraphNetwork | None = None) -> "Training":
         guess = self.point.coefficients if loss.outputs is self.loss.outputs else loss.outputs.guess
@@ -89,9 +91,23 @@ class Training:
     def _linear(self) -> tuple[np.ndarray, np.ndarray]:
         return self.loss.linearise(self.point)
 
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        """[coordinate, weight] Orthonormal rows, along which all embeddings move together."""
+        count = len(self.point.network.embedding)
+        rows = np.zeros((EMBEDDING, len(self._group)))
+        rows[:, self._group == EMBEDDINGS] = np.tile(np.eye(EMBEDDING), count) / count**0.5
+        return rows
+
+    @cached_property
+    def _prior(self) -> np.ndarray:
+        """[weight, weight] Its precision."""
+        extra = self.precision[COMMON] - self.precision[EMBEDDINGS]
+        return np.diag(self.precision[self._group]) + extra * self._mean.T @ self._mean
+
     def objective(self, point: Point, dispersion: float) -> float:
         away = flatten(point.network) - self.centre
-        return point.deviance / dispersion + self.precision[self._group] @ away**2
+        return point.deviance / dispersion + away @ self._prior @ away
 
     def gain(self, point: Point) -> float:
         return self.objective(self.point, self.dispersion) - self.objective(point, self.dispersion)
@@ -102,9 +118,8 @@ class Training:
         chosen, n = np.append(coefficients, len(self.point.coefficients) + moving), len(coefficients)
         gradient = self._linear[0][chosen] / self.dispersion
         hessian = self._linear[1][np.ix_(chosen, chosen)] / self.dispersion
-        precision = self.precision[self._group[moving]]
-        gradient[n:] += precision * (flatten(self.point.network) - self.centre)[moving]
-        hessian[np.diag_indices(len(chosen))] += np.append(np.zeros(n), precision)
+        gradient[n:] += self._prior[moving] @ (flatten(self.point.network) - self.centre)
+        hessian[n:, n:] += self._prior[np.ix_(moving, moving)]
         return moving, gradient, hessian
 
     @cached_property
@@ -125,8 +140,16 @@ class Training:
     def determined(self) -> np.ndarray:
         """[group] How many of its weights the data determine, rather than the prior."""
         moving, _, hessian = self._reduced
-        variance = _solve(hessian, np.eye(len(moving))).diagonal()
-        return np.bincount(self._group[moving], 1 - self.precision[self._group[moving]] * variance, 5)
+        share = np.eye(len(moving)) - _solve(hessian, self._prior[np.ix_(moving, moving)])
+        mean = self._mean[:, moving]
+        return _by_group(self._group[moving], share.diagonal(), np.trace(mean @ share @ mean.T))
+
+    def slope_errors(self) -> np.ndarray:
+        """[species] The standard error of each embedding's slope from the data alone, with no other species' help."""
+        vague = np.where(np.arange(6) >= EMBEDDINGS, _VAGUE * self.precision, self.precision)
+        moving, _, hessian = replace(self, precision=vague)._reduced
+        variance = _solve(hessian, np.eye(len(moving))).diagonal()[self._group[moving] == EMBEDDINGS]
+        return np.sqrt(variance[1::EMBEDDING])
 
     def _attempt(self, damping: float) -> tuple[tuple[Point, float], float]:
         """Where a step leads and what it promised, and then what it gains. One not worth trying stays put."""
@@ -155,18 +178,22 @@ class Training:
         return replace(self, point=trial, damping=max(damping, _LEAST_DAMPING), history=history)
 
     def reweighed(self) -> "Training":
-        """MacKay's update of each precision. Many embeddings are drawn towards their mean."""
-        network, precision, centre = self.point.network, self.precision.copy(), self.centre.copy()
-        count = len(network.embedding)
-        # Three imagined embeddings at zero keep the mean of a few from following them.
-        centre[self._group == EMBEDDINGS] = np.tile(network.embedding.sum(axis=0) / (count + 3), count)
-        squares = np.bincount(self._group, (flatten(network) - centre) ** 2)
-        for group in {SUB_LAST, NODE_LAST, EMBEDDINGS}.intersection(self.learned):
+        """MacKay's update of each precision."""
+        away, precision = flatten(self.point.network) - self.centre, self.precision.copy()
+        squares = _by_group(self._group, away**2, np.sum((self._mean @ away) ** 2))
+        for group in {SUB_LAST, NODE_LAST, EMBEDDINGS, COMMON}.intersection(self.learned):
             wanted = max(self.determined[group], 1e-3) / max(squares[group], 1e-30)
             precision[group] = np.clip(
                 wanted, precision[group] / _MOST_REWEIGHED, precision[group] * _MOST_REWEIGHED
             )
-        return replace(self, precision=precision, centre=centre)
+        return replace(self, precision=precision)
+
+
+def _by_group(group: np.ndarray, values: np.ndarray, common: float) -> np.ndarray:
+    """[group] Sums over the weights, with the part that is `common` to the embeddings set apart."""
+    sums = np.bincount(group, values, 6)
+    sums[EMBEDDINGS:] += -common, common
+    return sums
 
 
 def _finite(point: Point) -> Point:
@@ -216,9 +243,8 @@ def _with_unit_embeddings(state: Training) -> Training:
     size = max(float(np.sqrt(np.mean(network.embedding**2))), 1e-6)
     scales = replace(network.scales, rate=network.scales.rate * size)
     scaled = GraphNetwork(network.sub, network.node, network.embedding / size, scales)
-    centre = np.where(_groups(network) == EMBEDDINGS, state.centre / size, state.centre)
-    precision = state.precision * np.where(np.arange(5) == EMBEDDINGS, size**2, 1.0)
-    return replace(state, point=state.point._replace(network=scaled), centre=centre, precision=precision)
+    precision = state.precision * np.where(np.arange(6) >= EMBEDDINGS, size**2, 1.0)
+    return replace(state, point=state.point._replace(network=scaled), precision=precision)
 
 
 def _without_homeostasis(state: Training) -> Training:
@@ -226,6 +252,12 @@ def _without_homeostasis(state: Training) -> Training:
     weights = flatten(network) * ~np.isin(_groups(network), (NODE_LAST, EMBEDDINGS))
     bare = state.under(state.loss, with_weights(network, weights))
     return replace(bare, learned=SUBSTRATE)
+
+
+def holding(state: Training, values: np.ndarray, workers: Workers) -> Training:
+    """The weights that go best with these coefficients."""
+    held = replace(state.loss.outputs, lower=values, upper=values, guess=values)
+    return descend(state.under(replace(state.loss, outputs=held)), workers)
 
 
 def train(loss: Loss, network: GraphNetwork, homeostasis: bool, workers: Workers) -> Training:

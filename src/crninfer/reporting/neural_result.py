@@ -51,7 +51,7 @@ def roll(
     elif model.segments is not None:
         values = dynamics.roll_segments(*model.segments[run], times)
     else:
-        values = dynamics.roll(model.initial[run], times, record.start_times[run])
+        values = dynamics.retrace(model.initial[run], times - record.start_times[run])
     return Trajectory(values @ model.observation.T if measured else values)
 
 

@@ -13,6 +13,7 @@ from crninfer.problem.problem import Problem
 
 _FAMILY = 30  # a smaller family has no prior
 _NARROWEST = 1.0  # sd of ln k
+_STEPS = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,16 @@ class LogPrior:
     def slope(self, k: np.ndarray) -> np.ndarray:
         return self.precision * (np.log(k) - self.centre)
 
-    def shrink(self, k: np.ndarray, information: np.ndarray) -> np.ndarray:
+    def part(self, members: np.ndarray) -> "LogPrior":
+        return LogPrior(self.centre[members], self.precision[members])
+
+    def shrink(self, k: np.ndarray, information: np.ndarray, tolerance: float = 0.02) -> np.ndarray:
         """The most probable constants, given estimates k with this information."""
         best = np.where(self.precision > 0, np.exp(self.centre), k)
-        for _ in range(25):
+        for _ in range(_STEPS):
             hessian = information * best * best[:, None] + np.diag(self.precision + 0.1)
             step = np.linalg.solve(hessian, best * (information @ (k - best)) - self.slope(best))
             best = best * np.exp(np.clip(step, -1.0, 1.0))
-            if np.abs(step).max() < 0.02:
+            if np.abs(step).max() < tolerance:
                 break
         return best

@@ -7,8 +7,12 @@ import numpy as np
 
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
-from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.residuals.steps import even_step
+from crninfer.fitting.residuals.weak import MISFIT, WeakForm
 from crninfer.problem.problem import Problem
+
+_EXACT = 0.01  # a misfit, in units of the data's roughness, that leaves nothing for Euler steps to explain
+_CLEARLY = 100.0  # in deviance: on noisy metabolic networks, the right rule leads by thousands
 
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
@@ -58,6 +62,20 @@ def weak_start(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:
     """The weak form's estimate, refitted once with the noise that its rates pass on."""
     weak = weak.guided(rough := _rough(weak, rows))
     return weak, weak.refine(rough, Options())
+
+
+def weak_estimate(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:
+    """As `weak_start`, but by Euler steps if the data were clearly made so."""
+    weak, fit = weak_start(weak, rows)
+    misfit, step = fit.deviance * weak.dispersion / weak.n_values, even_step(weak.problem)
+    if misfit < _EXACT or not step or not (other := WeakForm.of(weak.problem, step)):
+        return weak, fit
+    stepped, found = weak_start(replace(other, sd=weak.sd, signed=weak.signed), rows)
+    rival = found.deviance * stepped.dispersion / stepped.n_values
+    # A wrong network may lean either way, so the steps must also explain the data, or most of the misfit.
+    explains = rival < max(MISFIT, misfit / 10)
+    clear = (misfit - rival) * stepped.n_values > _CLEARLY * rival
+    return (stepped, found) if explains and clear else (weak, fit)
 
 
 def informed_starts(problem: Problem, rows: np.ndarray) -> list[Fit]:

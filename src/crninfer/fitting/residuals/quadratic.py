@@ -12,7 +12,7 @@ import numpy as np
 from crninfer.compiled.jit import kernel, loop
 from crninfer.compiled.linalg import box_qp
 from crninfer.fitting.optimisers.penalties import Penalty, penalise
-from crninfer.network.table import Table
+from crninfer.network.table import Table, gather
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,13 @@ class Basis:
         return cls(
             distinct // n_terms, distinct % n_terms, table.change_start, entry.astype(np.uint32), table.change
         )
+
+    def overlapping(self, rows: np.ndarray) -> np.ndarray:
+        """[row] Whether it shares an entry of M with another of `rows`, as a duplicate or a reverse does."""
+        entries = gather(self.start, rows)[1]
+        shared = np.bincount(self.entry[entries])[self.entry[entries]] > 1
+        owner = np.repeat(np.arange(len(rows)), np.diff(self.start)[rows])
+        return np.bincount(owner, shared, len(rows)) > 0
 
 
 class Quadratic(NamedTuple):

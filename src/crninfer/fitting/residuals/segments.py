@@ -11,12 +11,15 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from crninfer.compiled.lanes import LANES
+from crninfer.errors import ComputationError
 from crninfer.fitting.likelihood.evaluate import NORMALISER, Weights, weigh
 from crninfer.fitting.optimisers.damping import damp_until_gain
 from crninfer.fitting.optimisers.levenberg import CONVERGED, FAILED, STOPPED
 from crninfer.fitting.optimisers.shrinkage import LogPrior
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
+from crninfer.fitting.residuals.steps import Stepper
 from crninfer.ode.control import DONE
 from crninfer.parallel import Workers
 from crninfer.problem.binding import Binding, Schedule, schedule_of
@@ -34,6 +37,8 @@ _TRIES = 6  # of a step, over which the damping grows 30,000-fold
 # what the data barely see from running away.
 _FIRST_DAMPING, _LEAST_DAMPING = 1.0, 0.03
 _SMALL_GAIN = 0.2  # in deviance, for each constant: a fifth of what fitting it to mere noise would gain
+
+Traced = tuple[np.ndarray, np.ndarray]  # a segment's values and their slopes, as `trace` gives them
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +87,7 @@ class Segments:
     shooting: Shooting
     workers: Workers
     multiplier: np.ndarray  # [column] of the noise's sd, which is held while the gaps close
+    step: float = 0.0  # of the Euler steps that it takes, or 0 to solve the rate equations
 
     @cached_property
     def parts(self) -> list[Segment]:
@@ -134,19 +140,39 @@ class Segments:
         theta = self.shooting.problem.parameters
         return np.append(fit.k, np.where(theta.positive, fit.theta, theta.size)[: theta.n_shared])
 
-    def _piece(self, s: int, fit: Fit, node: np.ndarray, derive: bool) -> Piece:
-        shooting, part, n, m = self.shooting, self.parts[s], len(node), len(fit.rows)
-        whole, binding = shooting.problem.binding, part.binding
+    def _solved(self, part: Segment, fit: Fit, node: np.ndarray, derive: bool) -> Traced | None:
+        shooting, whole, binding = self.shooting, self.shooting.problem.binding, part.binding
         if len(fit.theta) > whole.own_start[0]:  # a run's own parameters are held
             source = whole.source[part.run]
             binding = binding._replace(known=np.where(source >= 0, fit.theta[source], binding.known))
         theta = np.append(fit.theta[: whole.own_start[0]], node[part.free])
-        table, control, count = shooting.problem.table, shooting.likelihood.control, (m + len(theta)) * derive
+        table, control, m = shooting.problem.table, shooting.likelihood.control, len(fit.rows)
         status, traced, rows = trace(
             table, binding, part.timetable, control, *shooting.acting(fit), m if derive else -1, theta
         )
-        if status != DONE:
-            return Piece(np.inf, traced[:-n], traced[-n:], *[np.empty(0)] * 3)
+        return (traced, rows) if status == DONE else None
+
+    def _stepped(self, part: Segment, fit: Fit, node: np.ndarray, derive: bool) -> Traced | None:
+        problem, timetable = self.shooting.problem, part.timetable
+        k = np.where(problem.fixed, problem.table.k, fit.dense(len(problem.network)))
+        frame = np.round(timetable.times / self.step).astype(int)[timetable.row]
+        measured = problem.observation.matrix({}).argmax(axis=1)
+        species = np.append(np.arange(len(node)), measured)[timetable.signal]
+        stepper, count = Stepper(problem.network, k, self.step), (len(fit.rows) + len(part.free)) * derive
+        try:
+            x = stepper.roll(node, self.step * np.arange(frame.max() + 1))
+        except ComputationError:
+            return None
+        rows = np.zeros((len(frame), (count // LANES + 1) * LANES))
+        if derive:
+            rows[:, :count] = stepper.slopes(x, fit.rows, part.free)[frame, species]
+        return x[frame, species], rows
+
+    def _piece(self, s: int, fit: Fit, node: np.ndarray, derive: bool) -> Piece:
+        part, n = self.parts[s], len(node)
+        if not (followed := (self._stepped if self.step else self._solved)(part, fit, node, derive)):
+            return Piece(np.inf, np.zeros(len(part.timetable.row) - n), node, *[np.empty(0)] * 3)
+        (traced, rows), count = followed, (len(self.sizes(fit)) + len(part.free)) * derive
         found = weigh(
             self._weights[s], np.array([0, len(traced) - n]), np.full(2, count), traced[:-n], rows[:-n]
         )

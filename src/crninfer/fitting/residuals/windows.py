@@ -21,9 +21,11 @@ class Windows(NamedTuple):
     integral: np.ndarray  # [window, frame − first] weights that give Σ w·∫f
 
 
-def _interval_rules(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _interval_rules(times: np.ndarray, stepped: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each interval, the first frame and the weights of an interpolatory quadrature around it."""
     gaps = np.diff(times)
+    if stepped:  # an Euler step takes the rate at its start
+        return np.arange(len(gaps)), np.column_stack([gaps, 0 * gaps])
     even = len(times) >= 20 and (np.maximum(gaps[1:] / gaps[:-1], gaps[:-1] / gaps[1:]) < 2.1).all()
     points = 2 if not even else 4 if len(times) < 200 else 6
     first = np.clip(np.arange(len(gaps)) + 1 - points // 2, 0, len(times) - points)
@@ -51,7 +53,7 @@ def _fill(
         at += 1
 
 
-def make_windows(runs: Sequence[np.ndarray]) -> Windows:
+def make_windows(runs: Sequence[np.ndarray], stepped: bool = False) -> Windows:
     """Windows over runs that each have at least two distinct times."""
     halves = [min(max(len(times) // 9, 1), _WIDEST) for times in runs]
     strides = [max(1, (half + 2) // 3) for half in halves]
@@ -62,7 +64,7 @@ def make_windows(runs: Sequence[np.ndarray]) -> Windows:
     )
     at = offset = 0
     for times, half, stride, count in zip(runs, halves, strides, counts):
-        _fill(windows, at, offset, half, stride, *_interval_rules(times))
+        _fill(windows, at, offset, half, stride, *_interval_rules(times, stepped))
         at, offset = at + count, offset + len(times)
     return windows
 

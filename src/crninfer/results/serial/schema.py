@@ -165,6 +165,7 @@ class SavedHomeostasis(Struct):
     rate: float = field(name="lambda")
     baseline: float | None
     type: int
+    status: str = "estimated"
 
 
 class SavedGraphNetwork(Struct):
@@ -180,6 +181,7 @@ class SavedExtras(Struct):
 
     homeostasis: list[SavedHomeostasis] | None = None
     neural: SavedGraphNetwork = None  # type: ignore[assignment]  # it may be absent, but not null
+    euler_step: Annotated[float, Meta(gt=0)] = None  # type: ignore[assignment]  # likewise
     petab: dict[str, list[str]] | None = None
     beta: float | None = None
     beta_low: float | None = None
