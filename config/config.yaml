@@ -99,6 +99,14 @@ metabolism:
   rank_seeds: [0, 1, 2, 3, 4]
   # Fewer than the presets' 100 metabolites, since a noisy fit at that size takes about 20 CPU-seconds.
   grid: {noise: [0, 0.01, 0.05], seeds: [0, 1], runs: [1, 10], metabolites: 32, frames: 2880}
+  # At full size, since a smaller network has more of its reactions in pairs. headlines.yaml adds the noisy fits.
+  source:
+    seeds: [0]
+    metabolites: 100
+    fits:
+      - {method: mass-action, integrator: euler, noise: 0}
+      - {method: mass-action, integrator: accurate, noise: 0}
+      - {method: neural, integrator: euler, noise: 0}
   decoys: {noise: [0.01], seeds: [0], runs: [1, 10], metabolites: 100, frames: 2880}
   penalties: [l1, log-l1, approx-l0, horseshoe]
   starts: 1

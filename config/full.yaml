@@ -67,6 +67,21 @@ rate_laws: {noise: [0.01, 0.02, 0.05], cases: 50}
 
 metabolism:
   grid: {noise: [0, 0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
+  source:
+    seeds: [0, 1, 2, 3, 4]
+    fits:
+      - {method: mass-action, integrator: euler, noise: 0}
+      - {method: mass-action, integrator: euler, noise: 0.01}
+      - {method: mass-action, integrator: euler, noise: 0.05}
+      - {method: mass-action, integrator: accurate, noise: 0}
+      - {method: mass-action, integrator: accurate, noise: 0.01}
+      - {method: mass-action, integrator: accurate, noise: 0.05}
+      - {method: neural, integrator: euler, noise: 0}
+      - {method: neural, integrator: euler, noise: 0.01}
+      - {method: neural, integrator: euler, noise: 0.05}
+      - {method: neural, integrator: accurate, noise: 0}
+      - {method: neural, integrator: accurate, noise: 0.01}
+      - {method: neural, integrator: accurate, noise: 0.05}
   decoys: {noise: [0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
   starts: 3
 

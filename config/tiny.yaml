@@ -40,6 +40,7 @@ metabolism:
   presets: [rank-50]
   rank_seeds: [0]
   grid: {noise: [0, 0.01], seeds: [0], runs: [6], metabolites: 32, frames: 900}
+  source: {metabolites: 32, fits: [{method: mass-action, integrator: euler, noise: 0}]}
   decoys: {noise: [0.01], seeds: [0], runs: [6], metabolites: 32, frames: 900}
   penalties: [log-l1]
   cutoffs: [ratio]

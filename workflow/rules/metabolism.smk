@@ -5,7 +5,7 @@ from crninfer.studies.grids import Batch, Method
 METABOLISM = config["metabolism"]
 METABOLIC_TABLES = {
     name: f"{RESULTS}/tables/metabolism_{name}.parquet"
-    for name in ("grid", "constants", "ranks", "decoys")
+    for name in ("grid", "constants", "ranks", "decoys", "source")
 }
 BATCHES["metabolism"] = Batch(
     [
@@ -118,6 +118,29 @@ rule metabolism_recover:
         "../../scripts/metabolism_recover.py"
 
 
+rule metabolism_source:
+    """Fit one network in its source's form, with duplicate and reverse reactions."""
+    input:
+        kernels=KERNELS,
+    output:
+        source=f"{RESULTS}/metabolism/source/seed{{seed}}.parquet",
+    log:
+        f"{RESULTS}/logs/metabolism_source/seed{{seed}}.log",
+    wildcard_constraints:
+        seed=r"\d+",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(60),
+    params:
+        fits=METABOLISM["source"]["fits"],
+        metabolites=METABOLISM["source"]["metabolites"],
+    script:
+        "../../scripts/metabolism_source.py"
+
+
 rule metabolism_cells:
     """The batch that goes through fit_cells, cut_estimates and evaluate_cells."""
     input:
@@ -147,10 +170,13 @@ rule aggregate_metabolism:
             )
             for name, path in rules.metabolism_recover.output.items()
         },
+        source=expand(
+            rules.metabolism_source.output.source, seed=METABOLISM["source"]["seeds"]
+        ),
         cells=expand(rules.evaluate_cells.output.cells, batch="metabolism"),
         estimates=expand(rules.evaluate_cells.output.estimates, batch="metabolism"),
     output:
-        **{name: METABOLIC_TABLES[name] for name in ("grid", "constants", "decoys")},
+        **{name: METABOLIC_TABLES[name] for name in ("grid", "constants", "decoys", "source")},
     log:
         f"{RESULTS}/logs/aggregate_metabolism.log",
     conda:

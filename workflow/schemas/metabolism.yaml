@@ -2,7 +2,7 @@ $schema: https://json-schema.org/draft/2020-12/schema
 description: Simulated metabolic networks, their activity rank and their recovery.
 type: object
 additionalProperties: false
-required: [shown, presets, rank_seeds, grid, decoys, penalties, starts, cutoffs]
+required: [shown, presets, rank_seeds, grid, source, decoys, penalties, starts, cutoffs]
 properties:
   shown:
     description: The presets that are generated at their published size and drawn.
@@ -18,6 +18,24 @@ properties:
   grid:
     description: Cells that are fitted on the true graph, with the stoichiometry given and then learnt.
     $ref: "#/$defs/cells"
+  source:
+    description: Networks of rank-50 with duplicate and reverse reactions, as the source draws them, fitted from one run.
+    type: object
+    additionalProperties: false
+    required: [seeds, metabolites, fits]
+    properties:
+      seeds: {$ref: "#/$defs/seeds"}
+      metabolites: {$ref: "#/$defs/cells/properties/metabolites"}
+      fits:
+        $ref: "#/$defs/list"
+        items:
+          type: object
+          additionalProperties: false
+          required: [method, integrator, noise]
+          properties:
+            method: {description: "`neural` needs the extra of that name.", enum: [mass-action, neural]}
+            integrator: {description: That makes the data. The source's is `euler`., enum: [euler, accurate]}
+            noise: {type: number, minimum: 0, maximum: 0.5}
   decoys:
     description: Cells that are fitted by each penalty, on the true reactions and as many decoys.
     $ref: "#/$defs/cells"

@@ -47,7 +47,9 @@ def _types(features: np.ndarray) -> np.ndarray:
     return best
 
 
-def summarise(species: Sequence[str], lambdas: np.ndarray, baselines: np.ndarray, determined: Iterable[bool]) -> list[dict[str, Any]]:
+def summarise(
+    species: Sequence[str], lambdas: np.ndarray, baselines: np.ndarray, determined: Iterable[bool]
+) -> list[dict[str, Any]]:
     """A row a species. Types are numbered from 0 by rising λ; a baseline is null where λ is zero."""
     lambdas, baselines = np.asarray(lambdas, float), np.asarray(baselines, float)
     values = np.nan_to_num(np.column_stack([lambdas, baselines]), posinf=0.0)

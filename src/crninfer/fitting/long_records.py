@@ -165,7 +165,10 @@ def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     if clean or not affordable:
         outcome = conclude_weak(weak, noise, _shared_out(weak, fit, prior), workers)
     else:
-        segments, floor = segments_of(problem, noise, workers, weak.step), _SLOWEST * problem.natural_k[fit.rows]
+        segments, floor = (
+            segments_of(problem, noise, workers, weak.step),
+            _SLOWEST * problem.natural_k[fit.rows],
+        )
         start = replace(fit, k=prior.shrink(np.maximum(fit.k, floor), weak.information(fit) / _DOUBT))
         outcome = conclude_segments(segments, shoot(segments, start, prior, patience=5), prior)
     return with_steps(outcome, weak.step)

@@ -16,6 +16,7 @@ from crninfer.data.roughness import looks_noisy
 from crninfer.errors import InputError
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.mechanism import fit_mechanism
+from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.optimisers.starts import generator, weak_estimate
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals.weak import WeakForm, integrate_terms
@@ -81,8 +82,9 @@ def flux_errors(information: np.ndarray, spurious: np.ndarray, sizes: np.ndarray
     The weak form takes that noise for signal. So where a substrate is lost in noise, it finds a flux of zero, and
     seems sure. `spurious` is the information that noise alone gives.
     """
-    covariance = np.linalg.inv(information + np.diag(1e-12 * information.diagonal() + 1e-100))
-    return np.sqrt(np.abs(covariance.diagonal()) + (covariance @ spurious) ** 2 @ sizes**2)
+    ridge = np.diag(1e-12 * information.diagonal() + 1e-100)  # the solver's, which biases in the same way
+    covariance = np.linalg.inv(information + ridge)
+    return np.sqrt(np.abs(covariance.diagonal()) + (covariance @ (spurious + ridge)) ** 2 @ sizes**2)
 
 
 def _coefficients(reaction: Reaction, fluxes: Fluxes) -> dict[str, tuple[float, float]]:
@@ -136,7 +138,9 @@ def with_coefficients(outcome: Outcome, network: Network, table: list[dict[str, 
         f"{len(table):,} coefficients were learnt and rounded; {unsure:,} were over 0.25 from a whole number."
     ]
     if left := sum(len(r.species) > 1 for r in network.reactions) - len({row["reaction"] for row in table}):
-        notes.append(f"{left:,} reactions keep their coefficients: they share a rate law, or consume nothing.")
+        notes.append(
+            f"{left:,} reactions keep their coefficients: they share a rate law, or consume nothing."
+        )
     findings = outcome.findings
     if rows := sorted({row["reaction"] for row in table if row["status"] == "undetermined"}):
         named = "; ".join(network.reactions[j].equation for j in rows[:3]) + "; and others" * (len(rows) > 3)
@@ -180,11 +184,20 @@ def _fluxes(problem: Problem) -> dict[int, Fluxes]:
         for shift in np.multiply.outer([1, -1], jitter(weak))
     )
     noise, errors = replace(weak, integrals=(above - below) / 2), np.empty(len(edges))
-    sizes, owners = usual_sizes(fit.k, [like[term] for term, _ in edges]), np.array([name for _, name in edges])
+    sizes, owners = (
+        usual_sizes(fit.k, [like[term] for term, _ in edges]),
+        np.array([name for _, name in edges]),
+    )
     information, spurious = (each.sparse_information(fit.rows) for each in (weak, noise))
     for rows in (np.flatnonzero(owners == name) for name in set(owners)):  # each has an equation to itself
         blocks = (each[rows][:, rows].toarray() for each in (information, spurious))
         errors[rows] = flux_errors(next(blocks), next(blocks), sizes[rows])
+    if crude := WeakForm.of(
+        weak.problem, weak.step, "trapezoid"
+    ):  # it differs where the samples are too sparse
+        errors = np.hypot(
+            errors, replace(crude, guide=weak.guide, signed=True).refine(fit, Options()).k - fit.k
+        )
     flux = dict(zip(edges, zip(fit.k.tolist(), errors.tolist())))
     chosen = (j for j in learnable(problem.network) if len(reactions[j].species) > 1)
     return {j: {name: flux[reactions[j].term, name] for name in reactions[j].species} for j in chosen}

@@ -31,7 +31,7 @@ from crninfer.neural.graph_model import GraphNetwork, Scales, double_precision
 from crninfer.neural.graph_replay import Replay, replay
 from crninfer.neural.graph_smoothing import smoothed
 from crninfer.neural.graph_stoichiometry import rounded
-from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train, holding
+from crninfer.neural.graph_training import EMBEDDINGS, Training, settle, train
 from crninfer.neural.graph_wiring import Inputs, Outputs
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
@@ -150,24 +150,22 @@ def _learned_law(reaction: Reaction) -> str:
     )
 
 
-def _shrunk(problem: Problem, state: Training, information: np.ndarray, workers: Workers) -> Training:
+def _constants(problem: Problem, state: Training, rows: np.ndarray) -> np.ndarray:
     """Under the prior of a large mass-action fit, which keeps twins and barely seen constants off zero."""
-    k, rows = state.point.coefficients.copy(), np.flatnonzero(~problem.fixed)
+    k = state.point.coefficients.copy()
     prior = LogPrior.learnt(problem, Fit(rows, k[rows], np.empty(0)))
-    if not prior.precision.any():
-        return state
-    k[rows] = prior.shrink(k[rows], information, tolerance=1e-6)
-    return holding(state, k, workers)
+    if prior.precision.any():
+        k[rows] = prior.shrink(k[rows], state.curvature(rows), tolerance=1e-6)
+    return k
 
 
-def _conclude(problem: Problem, noise: Noise, free: Training, workers: Workers) -> Outcome:
-    rows, weak = np.flatnonzero(~problem.fixed), free.loss.frames.weak
-    state = _shrunk(problem, free, information := free.information(rows), workers)
-    k = state.point.coefficients
+def _conclude(problem: Problem, noise: Noise, state: Training) -> Outcome:
+    rows, weak = np.flatnonzero(~problem.fixed), state.loss.frames.weak
+    k = _constants(problem, state, rows)
     dynamics = Dynamics(problem.network.with_k(k), state.point.network, weak.step)
     replayed = replay(dynamics, problem)
     fit = Fit(rows, k[rows], replayed.initial[problem.initial.free])
-    report, curvature = Report(problem, fit), Curvature(fit.point, information, noise.n_values)
+    report, curvature = Report(problem, fit), Curvature(fit.point, state.information(rows), noise.n_values)
     model = report.model(noise, replayed.predicted, report.wald(curvature), with_spread=False)
     estimates = tuple(
         replace(e, rate_law=_learned_law(e.reaction), mass_action=False) for e in model.estimates
@@ -178,7 +176,7 @@ def _conclude(problem: Problem, noise: Noise, free: Training, workers: Workers) 
     }
     findings = _findings(state, replayed, noise)
     if used:
-        extras["homeostasis"] = _homeostasis_table(dynamics, weak.x, free.slope_errors())
+        extras["homeostasis"] = _homeostasis_table(dynamics, weak.x, state.slope_errors())
         findings += homeostasis_findings(extras["homeostasis"])
     outcome = Outcome(
         (replace(model, estimates=estimates, segments=None if replayed.whole else replayed.segments),),
@@ -213,8 +211,8 @@ def fit_graph(
         start = GraphNetwork.random(len(network.species), frames.scales, generator(seed))
         state = train(Loss.of(frames, outputs), start, homeostasis, workers)
         if not learn_stoichiometry:
-            return _conclude(problem, noise, state, workers)
+            return _conclude(problem, noise, state)
         network, table = rounded(network, state)
         state = settle(state.under(replace(state.loss, outputs=Outputs.of(network, guess))), workers)
-        outcome = _conclude(replace(problem, network=network), noise, state, workers)
+        outcome = _conclude(replace(problem, network=network), noise, state)
     return with_coefficients(outcome, network, table)

@@ -43,7 +43,11 @@ class Dynamics:
         if "neural" not in record.extras:
             raise InputError("This result holds no graph network; fit with --kinetics neural.")
         try:
-            dynamics = cls(record.network, GraphNetwork.from_dict(record.extras["neural"]), record.extras.get("euler_step", 0.0))
+            dynamics = cls(
+                record.network,
+                GraphNetwork.from_dict(record.extras["neural"]),
+                record.extras.get("euler_step", 0.0),
+            )
             dynamics.rates(record.best.initial)
         except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
             raise InputError(

@@ -23,7 +23,7 @@ def _errors(network: Network, state: Training) -> np.ndarray:
     spurious, errors, free = np.zeros((count, count)), np.zeros(count), np.flatnonzero(out.lower < out.upper)
     for i, (high, low) in enumerate(zip(above, below)):
         unknown, noise = out.unknown[out.species == i], (high - low)[:, :-1] / 2
-        spurious[np.ix_(unknown, unknown)] += noise.T @ noise / state.dispersion
+        spurious[np.ix_(unknown, unknown)] += noise.T @ noise / state.temperature
     owners = dict(zip(out.unknown, out.reaction))
     sizes = stoichiometry.usual_sizes(point.coefficients[free], [network.reactions[owners[u]] for u in free])
     errors[free] = stoichiometry.flux_errors(state.information(free), spurious[np.ix_(free, free)], sizes)

@@ -1,10 +1,11 @@
 """Train the graph network by Levenberg-Marquardt, under Gaussian priors whose widths the data choose.
 
-The objective is deviance / dispersion + Σ precision · (weight − centre)². Between descents, the dispersion
+The objective is deviance / (doubt · dispersion) + Σ precision · (weight − centre)². Between descents, the dispersion
 and the precisions of the last layers and embeddings take MacKay's evidence updates, so a network bends
 only as far as the data support.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -33,7 +34,10 @@ _ROUNDS = 5  # descents in one stage, which bounds the cost where the priors kee
 _MOST_REWEIGHED = (
     100.0  # the factor on a precision in one update, which overshoots while the weights are unsettled
 )
-_VAGUE = 1e-6  # of a precision: as good as no prior
+_THINNEST = 1e3  # the most that one direction of the embeddings is held more tightly than the other
+# The weak form takes the species' equations as independent, and the measured curves as true. At its word, the priors
+# would widen to admit its errors.
+_DOUBT = 3.0
 _NEEDLESS = 1e-3  # the chance that MLP_node is kept for what is only noise
 _SETTLED = 2.0  # a smaller gain in the objective, which is in units of χ², ends a descent
 
@@ -62,12 +66,14 @@ class Training:
     learned: tuple[int, ...]
     centre: np.ndarray  # [weight]
     precision: np.ndarray  # [group]
+    shape: np.ndarray  # [coordinate, coordinate] multiplies the precision of how the embeddings differ
     damping: float = _DAMPING
     history: tuple[float, ...] = ()  # the deviance for each equation, after each step
 
     @classmethod
     def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> "Training":
-        return cls(loss, _finite(loss.at(network, loss.outputs.guess)), learned, flatten(network), np.ones(6))
+        point = _finite(loss.at(network, loss.outputs.guess))
+        return cls(loss, point, learned, flatten(network), np.ones(6), np.eye(EMBEDDING))
 
     def under(self, loss: Loss, network: GraphNetwork | None = None) -> "Training":
         guess = self.point.coefficients if loss.outputs is self.loss.outputs else loss.outputs.guess
@@ -82,6 +88,10 @@ class Training:
         """The variance of the whitened residuals, in units of the data's roughness."""
         freedom = max(self.n_values - len(self.point.coefficients), self.n_values / 2)
         return max(self.point.deviance / freedom, _FINEST)
+
+    @property
+    def temperature(self) -> float:
+        return _DOUBT * self.dispersion
 
     @cached_property
     def _group(self) -> np.ndarray:
@@ -102,22 +112,24 @@ class Training:
     @cached_property
     def _prior(self) -> np.ndarray:
         """[weight, weight] Its precision."""
-        extra = self.precision[COMMON] - self.precision[EMBEDDINGS]
-        return np.diag(self.precision[self._group]) + extra * self._mean.T @ self._mean
+        prior, first = np.diag(self.precision[self._group]), np.searchsorted(self._group, EMBEDDINGS)
+        apart, count = self.precision[EMBEDDINGS] * self.shape, len(self.point.network.embedding)
+        prior[first:, first:] = np.kron(np.eye(count), apart)
+        return prior + self._mean.T @ (self.precision[COMMON] * np.eye(EMBEDDING) - apart) @ self._mean
 
-    def objective(self, point: Point, dispersion: float) -> float:
+    def objective(self, point: Point) -> float:
         away = flatten(point.network) - self.centre
-        return point.deviance / dispersion + away @ self._prior @ away
+        return point.deviance / self.temperature + away @ self._prior @ away
 
     def gain(self, point: Point) -> float:
-        return self.objective(self.point, self.dispersion) - self.objective(point, self.dispersion)
+        return self.objective(self.point) - self.objective(point)
 
     def _posterior(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The objective's half gradient and half Hessian over some coefficients and the learned weights."""
         moving = np.flatnonzero(np.isin(self._group, self.learned))
         chosen, n = np.append(coefficients, len(self.point.coefficients) + moving), len(coefficients)
-        gradient = self._linear[0][chosen] / self.dispersion
-        hessian = self._linear[1][np.ix_(chosen, chosen)] / self.dispersion
+        gradient = self._linear[0][chosen] / self.temperature
+        hessian = self._linear[1][np.ix_(chosen, chosen)] / self.temperature
         gradient[n:] += self._prior[moving] @ (flatten(self.point.network) - self.centre)
         hessian[n:, n:] += self._prior[np.ix_(moving, moving)]
         return moving, gradient, hessian
@@ -131,25 +143,49 @@ class Training:
         follow = _solve(hessian[:n, :n], hessian[:n, n:])
         return moving, gradient[n:] - gradient[:n] @ follow, hessian[n:, n:] - hessian[n:, :n] @ follow
 
+    def curvature(self, coefficients: np.ndarray) -> np.ndarray:
+        """The information on some coefficients, with the weights held."""
+        return self._linear[1][np.ix_(coefficients, coefficients)] / self.temperature
+
     def information(self, coefficients: np.ndarray) -> np.ndarray:
         """The information on some coefficients, with the weights integrated out."""
         hessian, n = self._posterior(coefficients)[2], len(coefficients)
         return hessian[:n, :n] - hessian[:n, n:] @ _solve(hessian[n:, n:], hessian[n:, :n])
 
     @cached_property
+    def _share(self) -> np.ndarray:
+        """[learned weight, learned weight] The part of the posterior's precision that comes from the data."""
+        moving, _, hessian = self._reduced
+        return np.eye(len(moving)) - _solve(hessian, self._prior[np.ix_(moving, moving)])
+
+    @cached_property
     def determined(self) -> np.ndarray:
         """[group] How many of its weights the data determine, rather than the prior."""
-        moving, _, hessian = self._reduced
-        share = np.eye(len(moving)) - _solve(hessian, self._prior[np.ix_(moving, moving)])
-        mean = self._mean[:, moving]
-        return _by_group(self._group[moving], share.diagonal(), np.trace(mean @ share @ mean.T))
+        mean, group = self._mean[:, self._reduced[0]], self._group[self._reduced[0]]
+        return _by_group(group, self._share.diagonal(), np.trace(mean @ self._share @ mean.T))
+
+    def _reshaped(self) -> np.ndarray:
+        """MacKay's update for a matrix. Supply and decay go together, so what shows one tells of the other."""
+        embedding, mean = self.point.network.embedding, self._mean[:, self._reduced[0]]
+        blocks = self._share[-embedding.size :, -embedding.size :].reshape(embedding.shape * 2)
+        root = np.linalg.cholesky(self.precision[EMBEDDINGS] * self.shape)
+        # In coordinates where the present prior is the identity.
+        seen = root.T @ (np.einsum("iaib->ab", blocks) - mean @ self._share @ mean.T) @ np.linalg.inv(root.T)
+        apart = (embedding - embedding.mean(axis=0)) @ root
+        scale = _mapped(apart.T @ apart, lambda squares: np.maximum(squares, 1e-12) ** -0.5)
+        wanted = scale @ _mapped((seen + seen.T) / 2, lambda count: np.maximum(count, 1e-3)) @ scale
+        factor = _mapped(wanted, lambda each: each.clip(1 / _MOST_REWEIGHED, _MOST_REWEIGHED))
+        found = root @ factor @ root.T / self.precision[EMBEDDINGS]
+        return _mapped(found, lambda each: np.minimum(each, _THINNEST * each.min()))
 
     def slope_errors(self) -> np.ndarray:
         """[species] The standard error of each embedding's slope from the data alone, with no other species' help."""
-        vague = np.where(np.arange(6) >= EMBEDDINGS, _VAGUE * self.precision, self.precision)
-        moving, _, hessian = replace(self, precision=vague)._reduced
+        # A line for each species, since through MLP_node an embedding may stand for any slope.
+        lines = _zeroed(self, NODE_LAST)
+        vague = np.where(np.arange(6) >= EMBEDDINGS, 0.0, self.precision)
+        moving, _, hessian = replace(lines, precision=vague, learned=AFFINE)._reduced
         variance = _solve(hessian, np.eye(len(moving))).diagonal()[self._group[moving] == EMBEDDINGS]
-        return np.sqrt(variance[1::EMBEDDING])
+        return np.sqrt(variance[1::EMBEDDING] * self.dispersion / lines.dispersion)
 
     def _attempt(self, damping: float) -> tuple[tuple[Point, float], float]:
         """Where a step leads and what it promised, and then what it gains. One not worth trying stays put."""
@@ -181,12 +217,19 @@ class Training:
         """MacKay's update of each precision."""
         away, precision = flatten(self.point.network) - self.centre, self.precision.copy()
         squares = _by_group(self._group, away**2, np.sum((self._mean @ away) ** 2))
-        for group in {SUB_LAST, NODE_LAST, EMBEDDINGS, COMMON}.intersection(self.learned):
+        for group in {SUB_LAST, NODE_LAST, COMMON}.intersection(self.learned):
             wanted = max(self.determined[group], 1e-3) / max(squares[group], 1e-30)
             precision[group] = np.clip(
                 wanted, precision[group] / _MOST_REWEIGHED, precision[group] * _MOST_REWEIGHED
             )
-        return replace(self, precision=precision)
+        shape = self._reshaped() if EMBEDDINGS in self.learned else self.shape
+        return replace(self, precision=precision, shape=shape)
+
+
+def _mapped(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A symmetric matrix with a function applied to its eigenvalues."""
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * function(values) @ vectors.T
 
 
 def _by_group(group: np.ndarray, values: np.ndarray, common: float) -> np.ndarray:
@@ -247,27 +290,27 @@ def _with_unit_embeddings(state: Training) -> Training:
     return replace(state, point=state.point._replace(network=scaled), precision=precision)
 
 
-def _without_homeostasis(state: Training) -> Training:
+def _zeroed(state: Training, *groups: int) -> Training:
     network = state.point.network
-    weights = flatten(network) * ~np.isin(_groups(network), (NODE_LAST, EMBEDDINGS))
-    bare = state.under(state.loss, with_weights(network, weights))
-    return replace(bare, learned=SUBSTRATE)
+    return state.under(
+        state.loss, with_weights(network, flatten(network) * ~np.isin(_groups(network), groups))
+    )
 
 
-def holding(state: Training, values: np.ndarray, workers: Workers) -> Training:
-    """The weights that go best with these coefficients."""
-    held = replace(state.loss.outputs, lower=values, upper=values, guess=values)
-    return descend(state.under(replace(state.loss, outputs=held)), workers)
+def _is_better(rich: Training, poor: Training, spent: float) -> bool:
+    """Whether it gains more than noise would give to so many more weights."""
+    spent = max(spent, 1.0)
+    gain = (poor.point.deviance - rich.point.deviance) / rich.temperature
+    return gain > chdtri(spent, _NEEDLESS) + spent
 
 
 def train(loss: Loss, network: GraphNetwork, homeostasis: bool, workers: Workers) -> Training:
-    """Unless `homeostasis` insists on it, MLP_node is dropped where the data fit as well without."""
-    affine = settle(Training.start(loss, network, AFFINE), workers)
-    full = settle(replace(_with_unit_embeddings(affine), learned=EVERYTHING), workers)
+    """MLP_node curves only where the data ask for that. Unless `homeostasis` insists on it, it may be dropped."""
+    best = _with_unit_embeddings(settle(Training.start(loss, network, AFFINE), workers))
+    curved = descend(replace(best, learned=EVERYTHING), workers)
+    if _is_better(curved, best, curved.determined[[NODE_HIDDEN, NODE_LAST]].sum()):
+        best = settle(curved, workers)
     if homeostasis:
-        return full
-    bare = descend(_without_homeostasis(full), workers)
-    spent = max(full.determined[NODE_HIDDEN:].sum(), 1.0)
-    if (bare.point.deviance - full.point.deviance) / full.dispersion > chdtri(spent, _NEEDLESS) + spent:
-        return full
-    return settle(bare, workers)
+        return best
+    bare = descend(replace(_zeroed(best, NODE_LAST, EMBEDDINGS), learned=SUBSTRATE), workers)
+    return best if _is_better(best, bare, best.determined[NODE_HIDDEN:].sum()) else settle(bare, workers)

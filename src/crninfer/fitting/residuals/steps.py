@@ -88,7 +88,9 @@ class Stepper:
         """[species, term] S · k."""
         table, change = self.network.table, self.network.stoichiometry.tocoo()
         places = change.row, table.term[change.col]
-        return sparse.csr_array((change.data * self.k[change.col], places), (table.n_species, len(table.kind)))
+        return sparse.csr_array(
+            (change.data * self.k[change.col], places), (table.n_species, len(table.kind))
+        )
 
     def rates(self, x: np.ndarray) -> np.ndarray:
         return (self._by_term @ evaluate_terms(self.network.table, x, False)[0].T).T
@@ -110,6 +112,8 @@ class Stepper:
         for t in range(len(x) - 1):
             jacobian.data = by_factor.data * partial[t, by_factor.indices]
             np.add(found[t], jacobian @ found[t], out=found[t + 1])
-            found[t + 1, change.row, change.col] += self.step * change.data * phi[t, table.term[rows[change.col]]]
+            found[t + 1, change.row, change.col] += (
+                self.step * change.data * phi[t, table.term[rows[change.col]]]
+            )
             found[t + 1, (x[t + 1] == 0) & (x[t] > 0)] = 0.0
         return found

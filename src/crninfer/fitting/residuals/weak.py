@@ -14,7 +14,7 @@ from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.steps import clamped
-from crninfer.fitting.residuals.windows import Windows, apply_windows, make_windows, whiten
+from crninfer.fitting.residuals.windows import Rule, Windows, apply_windows, make_windows, whiten
 from crninfer.network.rates import Rates
 from crninfer.ode.rates import evaluate_terms
 from crninfer.problem.problem import Problem
@@ -34,7 +34,9 @@ def is_whole(times: np.ndarray, x: np.ndarray) -> bool:
     return len(times) > 1 and bool(np.isfinite(x).all())
 
 
-def _smooth_pieces(problem: Problem, stepped: bool) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+def _smooth_pieces(
+    problem: Problem, stepped: bool
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """The stretches between additions: each one's run, its times, its frames, and what feeds add to dx/dt there."""
     for r, (times, x) in enumerate(problem.traces):
         fed, cuts = 0 * x, clamped(x) if stepped else np.empty(0, int)
@@ -83,14 +85,14 @@ class WeakForm:
     signed: bool = False  # whether constants may be negative
 
     @classmethod
-    def of(cls, problem: Problem, step: float = 0.0) -> "WeakForm | None":
+    def of(cls, problem: Problem, step: float = 0.0, rule: Rule = "best") -> "WeakForm | None":
         """None unless some run measures every species, and the model has no events."""
         pieces = [] if problem.breaks else [*_smooth_pieces(problem, step > 0)]
         if not pieces:
             return None
         owners, times, frames, feeds = zip(*pieces)
         x = np.concatenate(frames)
-        windows = make_windows(times, step > 0)
+        windows = make_windows(times, "euler" if step else rule)
         inputs, multipliers = np.empty((len(x), 0)), np.ones((len(x), 1))
         if not problem.network.plain:
             runs = np.repeat(owners, [*map(len, times)])
@@ -103,7 +105,9 @@ class WeakForm:
         if problem.data.dosed:
             change -= apply_windows(windows.first, windows.end, windows.integral, np.concatenate(feeds))
         integrals = integrate_terms(windows, problem.rates, np.hstack([x, inputs]), multipliers)
-        return cls(problem, windows, x, inputs, multipliers, change, integrals, Basis.of(problem.table), sd, step)
+        return cls(
+            problem, windows, x, inputs, multipliers, change, integrals, Basis.of(problem.table), sd, step
+        )
 
     @classmethod
     def alone(cls, problem: Problem, noise: Noise) -> "WeakForm | None":

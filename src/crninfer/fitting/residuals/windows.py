@@ -5,12 +5,13 @@ the ends of a run need no special case. The weights are bumps (1 − u²)⁴.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from crninfer.compiled.jit import kernel
 
+Rule = Literal["best", "trapezoid", "euler"]  # of quadrature
 _WIDEST = 30  # half-width, in samples
 
 
@@ -21,13 +22,13 @@ class Windows(NamedTuple):
     integral: np.ndarray  # [window, frame − first] weights that give Σ w·∫f
 
 
-def _interval_rules(times: np.ndarray, stepped: bool) -> tuple[np.ndarray, np.ndarray]:
+def _interval_rules(times: np.ndarray, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
     """For each interval, the first frame and the weights of an interpolatory quadrature around it."""
     gaps = np.diff(times)
-    if stepped:  # an Euler step takes the rate at its start
+    if rule == "euler":  # an Euler step takes the rate at its start
         return np.arange(len(gaps)), np.column_stack([gaps, 0 * gaps])
     even = len(times) >= 20 and (np.maximum(gaps[1:] / gaps[:-1], gaps[:-1] / gaps[1:]) < 2.1).all()
-    points = 2 if not even else 4 if len(times) < 200 else 6
+    points = 2 if rule == "trapezoid" or not even else 4 if len(times) < 200 else 6
     first = np.clip(np.arange(len(gaps)) + 1 - points // 2, 0, len(times) - points)
     nodes = (times[first[:, None] + np.arange(points)] - times[:-1, None]) / gaps[:, None]
     moments = 1 / np.arange(1.0, points + 1)[:, None]
@@ -53,7 +54,7 @@ def _fill(
         at += 1
 
 
-def make_windows(runs: Sequence[np.ndarray], stepped: bool = False) -> Windows:
+def make_windows(runs: Sequence[np.ndarray], rule: Rule = "best") -> Windows:
     """Windows over runs that each have at least two distinct times."""
     halves = [min(max(len(times) // 9, 1), _WIDEST) for times in runs]
     strides = [max(1, (half + 2) // 3) for half in halves]
@@ -64,7 +65,7 @@ def make_windows(runs: Sequence[np.ndarray], stepped: bool = False) -> Windows:
     )
     at = offset = 0
     for times, half, stride, count in zip(runs, halves, strides, counts):
-        _fill(windows, at, offset, half, stride, *_interval_rules(times, stepped))
+        _fill(windows, at, offset, half, stride, *_interval_rules(times, rule))
         at, offset = at + count, offset + len(times)
     return windows
 

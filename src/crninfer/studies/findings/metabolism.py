@@ -4,8 +4,19 @@ from crninfer.studies.findings.parts import Read, extremes, listed
 
 
 def metabolism_grid(read: Read) -> str:
-    medians = read("metabolism_grid").groupby(["noise", "runs"])["r2_stoichiometry"].median()
-    return f"The median R² of the learnt net changes is {extremes(medians, '.3f', 'noise {:g} (runs: {})')}."
+    cells, label = read("metabolism_grid").groupby(["noise", "runs"]), "noise {:g} (runs: {})"
+    return (
+        f"The median R² of the learnt net changes is {extremes(cells['r2_stoichiometry'].median(), '.3f', label)}. "
+        f"The share of products that the data determine is {extremes(cells['determined_products'].mean(), label=label)}."
+    )
+
+
+def metabolism_source(read: Read) -> str:
+    least = read("metabolism_source").groupby(["method", "integrator", "noise"]).min(numeric_only=True)
+    ours, theirs = (
+        extremes(least[name], ".3f", "{} ({}, noise {:g})") for name in ("r2_constants", "r2_source")
+    )
+    return f"The least R² is {ours}. By the source's measure it is {theirs}."
 
 
 def metabolism_constants(read: Read) -> str:

@@ -14,9 +14,11 @@ def _rms(table: pd.DataFrame, true: str, by: str) -> str:
 
 
 def neural_scores(read: Read) -> str:
-    return (
-        f"The median R² of the homeostasis is {_median(read, 'r2_homeostasis', 'noise', '{} at noise {:g}')}."
+    r2, share = (
+        _median(read, name, "noise", "{} at noise {:g}")
+        for name in ("r2_homeostasis", "determined_homeostasis")
     )
+    return f"The median R² of the homeostasis is {r2}. The median share of species whose λ is determined is {share}."
 
 
 def neural_constants(read: Read) -> str:

@@ -84,7 +84,8 @@ def both_methods(cell: GraphCell, fit: Callable[..., Record]) -> dict[str, pd.Da
                 made.data, neural.graph_of(made), kinetics=method, homeostasis=True, seed=cell.seed, workers=1
             )
         except ComputationError as error:
-            scores = {"r2_k": np.nan, "r2_homeostasis": np.nan, "adequate": False, "failure": str(error)}
+            scores: dict = dict.fromkeys(("r2_k", "r2_homeostasis", "determined_homeostasis"), np.nan)
+            scores |= {"adequate": False, "failure": str(error)}
             tables = {}
             seconds = time.process_time() - began
         else:

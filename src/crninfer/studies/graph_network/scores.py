@@ -89,10 +89,12 @@ def scores(made: Metabolism, record: Record) -> dict[str, Any]:
     """R² against the identity line, of log10 k and of the homeostasis function along the data."""
     c = visited(made)
     settles = made.lambdas.any()
+    determined = sum(row["status"] == "estimated" for row in record.extras.get("homeostasis", ()))
     return {
         "r2_k": r_squared(np.log10(true_constants(made)), np.log10(fitted_constants(made, record))),
         "r2_homeostasis": r_squared(true_homeostasis(made, c), fitted_homeostasis(record, c))
         if settles
         else None,
+        "determined_homeostasis": determined / len(made.species),
         "adequate": record.adequate,
     }

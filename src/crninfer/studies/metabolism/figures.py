@@ -9,8 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from crninfer.reporting.plots import style
 from crninfer.studies.figure_parts import look, panels, shared_legend
+from crninfer.studies.metabolism.source import SOURCE_BEST
 
 _R2 = {"r2_constants": "R² of log10 k", "r2_stoichiometry": "R² of the stoichiometry"}
+_MEASURES = ("r2_constants", "Our measure", "o", -0.12), ("r2_source", "The source's measure", "s", 0.12)
 _WORST, _BEST = 1.0, 1e-5  # the ends of an axis of 1 − R²
 
 
@@ -95,4 +97,21 @@ def decoys(table: pd.DataFrame) -> Figure:
     return figure
 
 
-FIGURES = {"constants": constants, "grid": grid, "ranks": ranks, "decoys": decoys}
+def source(table: pd.DataFrame) -> Figure:
+    """Both measures for every seed, with a row for each kind of fit."""
+    cases = table.groupby(["method", "integrator", "noise"], sort=False)
+    steps = {"euler": "Euler steps", "accurate": "accurate"}
+    labels = [f"{method}, {steps[integrator]}, {_noise(noise)}" for (method, integrator, noise), _ in cases]
+    with panels(1, 1, 0.6 + 0.35 * len(labels)) as (figure, (axes,)):
+        axes.axvline(SOURCE_BEST, color=style.MUTED, linewidth=0.8, label="The source's best")
+        for score, label, marker, offset in _MEASURES:
+            axes.plot(table[score], cases.ngroup() + offset, marker, alpha=0.8, label=label)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(xlabel="R² of log10 k", ylim=(len(labels) - 0.5, -0.5))
+        axes.set_xlim(right=1)
+        axes.grid(axis="x")
+        shared_legend(figure, 3)
+    return figure
+
+
+FIGURES = {"constants": constants, "grid": grid, "ranks": ranks, "decoys": decoys, "source": source}

@@ -21,7 +21,14 @@ from crninfer.problem.pose import Measurements
 from crninfer.studies.metabolic import PRESETS, PUBLISHED_RANKS, Metabolism, generate
 from crninfer.studies.metabolism.scores import constants_r2, graph_of, stoichiometry_scores
 
-_SCORES = ("r2_constants", "r2_stoichiometry", "exact_products", "cpu_seconds")
+_SCORES = (
+    "r2_constants",
+    "r2_stoichiometry",
+    "exact_products",
+    "determined_products",
+    "wrongly_determined",
+    "cpu_seconds",
+)
 
 
 @dataclass(frozen=True)
@@ -35,12 +42,14 @@ class Cell:
     metabolites: int
     frames: int
 
-    def generate(self) -> Metabolism:
+    def generate(self, **form: Any) -> Metabolism:
         """Whole cycles, with as many reactions a metabolite as the preset has."""
         preset = PRESETS[self.preset]
         cycles = round(preset.n_reactions / 3 * self.metabolites / preset.n_metabolites)
         size: dict[str, Any] = {"n_metabolites": self.metabolites, "n_reactions": 3 * cycles}
-        return generate(self.preset, self.noise, self.runs, self.frames // self.runs, self.seed, **size)
+        return generate(
+            self.preset, self.noise, self.runs, self.frames // self.runs, self.seed, **size, **form
+        )
 
 
 def cells_of(presets: Sequence[str], axes: Mapping[str, Any]) -> Iterator[Cell]:
