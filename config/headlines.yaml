@@ -19,7 +19,6 @@ metabolism:
     fits:
       - {method: mass-action, integrator: euler, noise: 0}
       - {method: mass-action, integrator: euler, noise: 0.01}
-      - {method: mass-action, integrator: euler, noise: 0.05}
       - {method: mass-action, integrator: accurate, noise: 0}
       - {method: mass-action, integrator: accurate, noise: 0.01}
       - {method: neural, integrator: euler, noise: 0}

@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 
 import crninfer
-from crninfer.fitting import long_records
+from crninfer.fitting import long_records, stoichiometry
+from crninfer.fitting.homeostasis import with_homeostasis
+from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals import weak
 from crninfer.network.libraries.candidates import autocatalytic
 from crninfer.network.model import Network
+from crninfer.problem.pose import Measurements
 from crninfer.studies.metabolic import generate, r_squared
+from crninfer.studies.metabolism.scores import graph_of, stoichiometry_scores
 
 SMALL = {"n_metabolites": 33, "n_reactions": 66}
 
@@ -32,6 +36,8 @@ def test_clean_data_give_constants_homeostasis_and_types(sparse, monkeypatch):
     np.testing.assert_allclose([row["lambda"] for row in rows], truth.lambdas, rtol=0.02)
     np.testing.assert_allclose([row["baseline"] for row in rows], truth.baselines, rtol=0.02)
     assert [row["type"] for row in rows] == truth.types.tolist()
+    assert {row["status"] for row in rows} == {"estimated"} and not result.findings
+    assert result.network.table.k[4] == pytest.approx(result.network.table.k[66], rel=1e-3)
 
 
 def test_multiple_shooting_recovers_constants_from_one_noisy_run():
@@ -39,6 +45,8 @@ def test_multiple_shooting_recovers_constants_from_one_noisy_run():
     result = crninfer.fit(truth.data, truth.bare, homeostasis=True)
     assert result.adequate and result.best.segments is not None
     assert score(truth, result) > 0.99
+    assert "undetermined" in {row["status"] for row in result.extras["homeostasis"]}
+    assert [finding.kind for finding in result.findings] == ["undetermined"]
     assert np.mean([e.low < k < e.high for e, k in zip(result.best.estimates, truth.k)]) > 0.85
 
 
@@ -50,6 +58,33 @@ def test_stoichiometry_is_learnt_from_the_graph_alone():
     )
     assert [r.change for r in result.network.reactions[:66]] == [r.change for r in truth.bare.reactions]
     assert score(truth, result) > 0.99
+
+
+def test_coefficients_that_one_noisy_run_cannot_show_are_called_undetermined():
+    truth = generate("rank-20", noise=0.05, seed=15, **SMALL)
+    graph = with_homeostasis(graph_of(truth.reactions), ())
+    network, table = stoichiometry.rounded(
+        graph, stoichiometry._fluxes(Measurements.of(truth.data).pose(graph))
+    )
+    scores = stoichiometry_scores(truth.reactions, network.reactions, table)
+    assert 0.2 < scores["determined_products"] < 0.9 and scores["wrongly_determined"] == 0
+    assert scores["r2_stoichiometry"] > 0.95
+    (finding,) = stoichiometry.with_coefficients(Outcome((), None), network, table).findings
+    assert finding.kind == "undetermined"
+
+
+def test_a_determined_coefficient_is_not_drawn_towards_its_peers():
+    network = crninfer.read_network([f"A{i} -> B{i}" for i in range(13)])
+    made = [(2.0, 0.01)] * 11 + [(3.0, 0.1), (0.0, 50.0)]
+    fluxes = {i: {f"A{i}": (-1.0, 0.01), f"B{i}": flux} for i, flux in enumerate(made)}
+    rows = stoichiometry.rounded(network, fluxes)[1][1::2]
+    assert [(row["rounded"], row["status"]) for row in rows[-2:]] == [(3, "estimated"), (2, "undetermined")]
+
+
+def test_a_weak_start_that_reaches_the_noise_needs_no_other():
+    truth = generate("rank-50", noise=0.01, runs=3, frames=60, seed=16, n_metabolites=10, n_reactions=21)
+    result = crninfer.fit(truth.data, truth.bare, homeostasis=True)
+    assert len(result.starts) == 1 and result.adequate and score(truth, result) > 0.95
 
 
 def test_the_network_is_found_with_no_graph():

@@ -117,6 +117,31 @@ def test_constants_homeostasis_types_and_stoichiometry_of_a_metabolism():
     assert table.type.tolist() == made.types.tolist()
 
 
+def test_it_takes_euler_steps_where_the_data_did(tmp_path):
+    made = generate("rank-50", seed=1, integrator="euler", **SMALL)
+    fit(made.data, made.bare, homeostasis=True).save(tmp_path)
+    result = crninfer.load(tmp_path)
+    assert result.adequate and [finding.kind for finding in result.findings] == ["steps"]
+    np.testing.assert_allclose(result.network.table.k, made.k, rtol=1e-3)
+    np.testing.assert_allclose(result.predict(made.times)[list(made.species)], made.clean[0], atol=0.02)
+
+
+def test_noisy_homeostasis_is_pooled_and_called_undetermined():
+    made = generate("rank-50", noise=0.03, seed=2, **SMALL | {"runs": 6})
+    result = fit(made.data, made.bare, homeostasis=True)
+    assert neural.scores(made, result)["r2_homeostasis"] > 0.5
+    assert result.adequate and "undetermined" in [finding.kind for finding in result.findings]
+
+
+def test_a_rollout_that_fails_is_a_finding(monkeypatch, tmp_path):
+    monkeypatch.setattr("crninfer.neural.graph_dynamics._MAX_EVALUATIONS", 0)
+    result = fit(measured(["A -> B; 0.5", "B -> C; 0.2"]))
+    result.save(tmp_path)
+    assert not result.adequate and result.findings[0].kind == "rollout"
+    np.testing.assert_allclose(crninfer.load(tmp_path).network.table.k, [0.5, 0.2], rtol=0.01)
+    assert "blows up or stalls" in (tmp_path / "report.html").read_text()
+
+
 def test_a_wrong_graph_is_called_inadequate():
     assert not fit(measured(SATURATING, noise=0.01), ["A -> C", "C -> B"]).adequate
 

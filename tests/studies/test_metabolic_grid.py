@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import linregress
 
+import crninfer
 from crninfer.errors import ComputationError
 from crninfer.network.read import read_network
 from crninfer.reporting.plots import style
@@ -16,10 +18,12 @@ from crninfer.studies.metabolism.decoys import score_decoys, with_decoys, write_
 from crninfer.studies.metabolism.figures import FIGURES
 from crninfer.studies.metabolism.files import save
 from crninfer.studies.metabolism.grid import Cell, cells_of, measure_ranks, recover_cells
-from crninfer.studies.metabolism.scores import constants_r2, stoichiometry_scores
+from crninfer.studies.metabolism.scores import constants_r2, source_r2, stoichiometry_scores
+from crninfer.studies.metabolism.source import recover_source
 from crninfer.studies.methods import fit_cells
 
 AXES = {"noise": [0, 0.01], "seeds": [3], "runs": [6], "metabolites": 32, "frames": 900}
+SOURCE = [{"method": "mass-action", "integrator": name, "noise": 0} for name in ("euler", "accurate")]
 CELL = Cell("rank-50", 0.01, 3, 6, 32, 900)
 
 
@@ -36,6 +40,7 @@ def tables(tmp_path_factory):
     return recover_cells(cells_of(["rank-50"], AXES)) | {
         "decoys": score_decoys(scored["cells"], scored["estimates"]),
         "ranks": measure_ranks(["rank-20"], [3]),
+        "source": recover_source(SOURCE, 4, 100, crninfer.fit),
     }
 
 
@@ -67,8 +72,24 @@ def test_scores_punish_a_wrong_scale_and_a_coefficient_that_was_not_learnt():
     assert constants_r2(np.array([0.01, 1.0]), np.array([0.0, 1.0])) == pytest.approx(-1)
     truth = read_network(["A + B -> 2 B", "B + C -> 2 C"])
     fitted = read_network(["A + B -> 2 B", "B + C -> C"]).reactions
-    scores = stoichiometry_scores(truth, fitted, [{"reaction": 0, "species": "B", "coefficient": 1.2}])
-    assert scores == pytest.approx({"r2_stoichiometry": 1 - 1.04 / 4, "exact_products": 0.5})
+    scores = stoichiometry_scores(
+        truth, fitted, [{"reaction": 0, "species": "B", "coefficient": 1.2, "status": "estimated"}]
+    )
+    shares = {"exact_products": 0.5, "determined_products": 0.5, "wrongly_determined": 0.0}
+    assert scores == pytest.approx({"r2_stoichiometry": 1 - 1.04 / 4} | shares)
+
+
+def test_the_sources_measure_forgives_a_wrong_scale():
+    true, fitted = np.array([0.01, 0.03, 0.1, 0.05]), np.array([0.2, 0.25, 0.9, 0.6])
+    assert source_r2(true, fitted) == pytest.approx(linregress(np.log10(true), np.log10(fitted)).rvalue ** 2)
+    assert source_r2(true, fitted) > 0.9 > 0 > constants_r2(true, fitted)
+
+
+def test_the_sources_form_is_recovered_at_full_size_whichever_integrator_made_it(tables):
+    rows = tables["source"]
+    assert list(rows["euler_step"]) == pytest.approx([0.1, 0.0]) and rows["adequate"].all()
+    assert (rows["twins"] > 0).all() and (rows["r2_without_twins"] > 0.9999).all()
+    assert (rows[["r2_constants", "r2_source"]] > 0.95).all(axis=None)
 
 
 def test_decoys_double_the_reactions_and_give_nothing_away():

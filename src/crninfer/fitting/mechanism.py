@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.assessment.adequacy import relative_misfit
+from crninfer.fitting.assessment.adequacy import ranges, relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.findings import outlier_findings
 from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
@@ -21,7 +21,7 @@ from crninfer.fitting.optimisers.starts import generator, informed_starts, rando
 from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
-from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.residuals.weak import WeakForm, is_whole
 from crninfer.fitting.settling import settle, with_doubts, with_flaws
 from crninfer.parallel import Workers
 from crninfer.problem.flaws import NO_FLAWS
@@ -214,6 +214,15 @@ def is_poor(shooting: Shooting, fit: Fit) -> bool:
     )
 
 
+def _reaches_noise(shooting: Shooting, fit: Fit) -> bool:
+    """Whether it follows every densely measured species to its noise. Curves like that leave no rival optimum."""
+    problem = shooting.problem
+    rough = problem.samples.roughness / ranges(problem.data)
+    if not (_misfit_of(shooting, fit) < np.fmax(1.2 * rough, 1e-3)).all():
+        return False
+    return all(is_whole(*each) for each in problem.traces) and bool(WeakForm.alone(problem, shooting.noise))
+
+
 def fit_mechanism(
     problem: Problem, noise: Noise, n_starts: int | None, seed: int, workers: Workers
 ) -> Outcome:
@@ -232,6 +241,8 @@ def fit_mechanism(
     starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
     first = descend(shooting, starts[0])
+    if not n_starts and count > MAX_PROFILED_CONSTANTS and _reaches_noise(shooting, first):
+        wanted = 1
     fits = [
         first,
         *workers.map(lambda start: descend(shooting, start, known=first), starts[1:wanted], "Fitting"),

@@ -8,11 +8,12 @@ import numpy as np
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.steps import even_step
-from crninfer.fitting.residuals.weak import MISFIT, WeakForm
+from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.problem.problem import Problem
 
 _EXACT = 0.01  # a misfit, in units of the data's roughness, that leaves nothing for Euler steps to explain
 _CLEARLY = 100.0  # in deviance: on noisy metabolic networks, the right rule leads by thousands
+_LEAST_GAIN = 0.05  # as a share of the deviance, since in a long record a slight misfit can be worth more
 
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
@@ -72,9 +73,9 @@ def weak_estimate(weak: WeakForm, rows: np.ndarray) -> tuple[WeakForm, Fit]:
         return weak, fit
     stepped, found = weak_start(replace(other, sd=weak.sd, signed=weak.signed), rows)
     rival = found.deviance * stepped.dispersion / stepped.n_values
-    # A wrong network may lean either way, so the steps must also explain the data, or most of the misfit.
-    explains = rival < max(MISFIT, misfit / 10)
-    clear = (misfit - rival) * stepped.n_values > _CLEARLY * rival
+    # A wrong network may lean either way, so the steps must also explain nearly all that noise does not.
+    explains = rival < 1 + misfit / 10
+    clear = misfit > rival * (1 + max(_CLEARLY / stepped.n_values, _LEAST_GAIN))
     return (stepped, found) if explains and clear else (weak, fit)
 
 

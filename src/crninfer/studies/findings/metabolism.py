@@ -5,9 +5,10 @@ from crninfer.studies.findings.parts import Read, extremes, listed
 
 def metabolism_grid(read: Read) -> str:
     cells, label = read("metabolism_grid").groupby(["noise", "runs"]), "noise {:g} (runs: {})"
+    r2, share = cells["r2_stoichiometry"].median(), cells["determined_products"].mean()
     return (
-        f"The median R² of the learnt net changes is {extremes(cells['r2_stoichiometry'].median(), '.3f', label)}. "
-        f"The share of products that the data determine is {extremes(cells['determined_products'].mean(), label=label)}."
+        f"The median R² of the learnt net changes is {extremes(r2, '.3f', label)}. "
+        f"The share of products that the data determine is {extremes(share, label=label)}."
     )
 
 

@@ -1,6 +1,6 @@
 """Fixed Euler steps clamped at zero: the scheme behind the published metabolic data sets.
 
-Its output does not solve the rate equations, so it suits comparisons of activity and not recovery.
+Its output does not solve the rate equations, so a fit must take the same steps to recover the constants.
 """
 
 import numpy as np
