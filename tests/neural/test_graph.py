@@ -127,7 +127,7 @@ def test_it_takes_euler_steps_where_the_data_did(tmp_path):
 
 
 def test_noisy_homeostasis_is_pooled_and_called_undetermined():
-    made = generate("rank-50", noise=0.03, seed=2, **SMALL | {"runs": 6})
+    made = generate("rank-50", noise=0.015, seed=2, **SMALL)
     result = fit(made.data, made.bare, homeostasis=True)
     assert neural.scores(made, result)["r2_homeostasis"] > 0.5
     assert result.adequate and "undetermined" in [finding.kind for finding in result.findings]

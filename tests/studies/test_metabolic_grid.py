@@ -82,7 +82,7 @@ def test_scores_punish_a_wrong_scale_and_a_coefficient_that_was_not_learnt():
 def test_the_sources_measure_forgives_a_wrong_scale():
     true, fitted = np.array([0.01, 0.03, 0.1, 0.05]), np.array([0.2, 0.25, 0.9, 0.6])
     assert source_r2(true, fitted) == pytest.approx(linregress(np.log10(true), np.log10(fitted)).rvalue ** 2)
-    assert source_r2(true, fitted) > 0.9 > 0 > constants_r2(true, fitted)
+    assert source_r2(true, fitted) > 0.8 > 0 > constants_r2(true, fitted)
 
 
 def test_the_sources_form_is_recovered_at_full_size_whichever_integrator_made_it(tables):

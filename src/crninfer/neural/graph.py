@@ -83,10 +83,10 @@ def _frames(problem: Problem) -> Frames:
         )
     if step := _euler_step(problem):
         weak = WeakForm.of(problem, step) or weak
-    if looks_noisy(problem.data):
+    if noisy := looks_noisy(problem.data):
         weak = replace(weak, x=smoothed(weak.x, weak.windows, weak.sd))
     typical = float(np.abs(weak.x).mean())
-    return Frames(weak, inputs, Scales(float(weak.x.max()), typical, typical / problem.span))
+    return Frames(weak, inputs, Scales(float(weak.x.max()), typical, typical / problem.span), noisy)
 
 
 def _homeostasis_table(dynamics: Dynamics, x: np.ndarray, slope_errors: np.ndarray) -> list[dict[str, Any]]:

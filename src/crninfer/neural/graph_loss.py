@@ -55,6 +55,7 @@ class Frames:
     weak: WeakForm
     inputs: Inputs
     scales: Scales
+    noisy: bool = False
 
     @cached_property
     def x(self) -> np.ndarray:

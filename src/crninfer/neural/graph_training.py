@@ -35,7 +35,7 @@ _MOST_REWEIGHED = (
     100.0  # the factor on a precision in one update, which overshoots while the weights are unsettled
 )
 _THINNEST = 1e3  # the most that one direction of the embeddings is held more tightly than the other
-# The weak form takes the species' equations as independent, and the measured curves as true. At its word, the priors
+# The weak form takes the species' equations as independent, and the measured curves as true. Under noise, the priors
 # would widen to admit its errors.
 _DOUBT = 3.0
 _NEEDLESS = 1e-3  # the chance that MLP_node is kept for what is only noise
@@ -91,7 +91,7 @@ class Training:
 
     @property
     def temperature(self) -> float:
-        return _DOUBT * self.dispersion
+        return (_DOUBT if self.loss.frames.noisy else 1.0) * self.dispersion
 
     @cached_property
     def _group(self) -> np.ndarray:

@@ -17,7 +17,9 @@ from crninfer.petab.starts import DEFAULT_STARTS, Starts, read_ends
 from crninfer.problem.pose import Measurements
 from crninfer.results.record import SAME_OPTIMUM, Finding, Model, Record
 
-_MOST_ROUNDS = 3  # an optimum that 3% of starts reach is then missed once in ten thousand calls, not once in twenty
+_MOST_ROUNDS = (
+    3  # an optimum that 3% of starts reach is then missed once in ten thousand calls, not once in twenty
+)
 
 
 def _fitted_table(petab: PetabProblem, model: Model) -> dict[str, list]:

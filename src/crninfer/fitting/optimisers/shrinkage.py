@@ -51,7 +51,9 @@ class LogPrior:
         """The most probable constants, given estimates k with this information."""
         best = np.where(self.precision > 0, np.exp(self.centre), k)
         for _ in range(_STEPS):
-            hessian = information * best * best[:, None] + np.diag(self.precision + 0.1)
+            # Where the data hold a constant below its centre, the valley bends, and a plain step would overshoot.
+            bend = np.maximum(-self.slope(best), 0.0)
+            hessian = information * best * best[:, None] + np.diag(self.precision + bend + 0.1)
             step = np.linalg.solve(hessian, best * (information @ (k - best)) - self.slope(best))
             best = best * np.exp(np.clip(step, -1.0, 1.0))
             if np.abs(step).max() < tolerance:
