@@ -176,7 +176,10 @@ rule aggregate_metabolism:
         cells=expand(rules.evaluate_cells.output.cells, batch="metabolism"),
         estimates=expand(rules.evaluate_cells.output.estimates, batch="metabolism"),
     output:
-        **{name: METABOLIC_TABLES[name] for name in ("grid", "constants", "decoys", "source")},
+        **{
+            name: METABOLIC_TABLES[name]
+            for name in ("grid", "constants", "decoys", "source")
+        },
     log:
         f"{RESULTS}/logs/aggregate_metabolism.log",
     conda:

@@ -111,12 +111,12 @@ def rounded(network: Network, fluxes: Mapping[int, Fluxes]) -> tuple[Network, li
     """
     reactions, table = list(network.reactions), []
     found = {j: _coefficients(reactions[j], each) for j, each in sorted(fluxes.items())}
-    peers = defaultdict(list)
+    peers = defaultdict[tuple[float, float], list[float]](list)
     for j, coefficients in found.items():
         for name, (value, error) in coefficients.items():
             peers[_written(reactions[j], name)] += [value] * (_Z * error < 0.5)
     for j, coefficients in found.items():
-        rows = []
+        rows: list[dict[str, Any]] = []
         for name, (value, error) in coefficients.items():
             if not (sure := _Z * error < 0.5):
                 left, right = written = _written(reactions[j], name)

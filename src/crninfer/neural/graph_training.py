@@ -235,7 +235,7 @@ def _mapped(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) ->
 def _by_group(group: np.ndarray, values: np.ndarray, common: float) -> np.ndarray:
     """[group] Sums over the weights, with the part that is `common` to the embeddings set apart."""
     sums = np.bincount(group, values, 6)
-    sums[EMBEDDINGS:] += -common, common
+    sums[[EMBEDDINGS, COMMON]] = sums[EMBEDDINGS] - common, common
     return sums
 
 
