@@ -81,7 +81,7 @@ def test_a_determined_coefficient_is_not_drawn_towards_its_peers():
     assert [(row["rounded"], row["status"]) for row in rows[-2:]] == [(3, "estimated"), (2, "undetermined")]
 
 
-def test_a_weak_start_that_reaches_the_noise_needs_no_other():
+def test_many_constants_with_dense_curves_need_only_the_weak_start():
     truth = generate("rank-50", noise=0.01, runs=3, frames=60, seed=16, n_metabolites=10, n_reactions=21)
     result = crninfer.fit(truth.data, truth.bare, homeostasis=True)
     assert len(result.starts) == 1 and result.adequate and score(truth, result) > 0.95

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from crninfer.errors import ComputationError, InputError
-from crninfer.fitting.assessment.adequacy import ranges, relative_misfit
+from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.findings import outlier_findings
 from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
@@ -214,13 +214,9 @@ def is_poor(shooting: Shooting, fit: Fit) -> bool:
     )
 
 
-def _reaches_noise(shooting: Shooting, fit: Fit) -> bool:
-    """Whether it follows every densely measured species to its noise. Curves like that leave no rival optimum."""
-    problem = shooting.problem
-    rough = problem.samples.roughness / ranges(problem.data)
-    if not (_misfit_of(shooting, fit) < np.fmax(1.2 * rough, 1e-3)).all():
-        return False
-    return all(is_whole(*each) for each in problem.traces) and bool(WeakForm.alone(problem, shooting.noise))
+def _is_traced(problem: Problem, noise: Noise) -> bool:
+    """Whether every curve is measured densely. The weak form then has one optimum, near the likelihood's."""
+    return all(is_whole(*each) for each in problem.traces) and WeakForm.alone(problem, noise) is not None
 
 
 def fit_mechanism(
@@ -241,8 +237,13 @@ def fit_mechanism(
     starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
     first = descend(shooting, starts[0])
-    if not n_starts and count > MAX_PROFILED_CONSTANTS and _reaches_noise(shooting, first):
-        wanted = 1
+    if (
+        not n_starts
+        and count > MAX_PROFILED_CONSTANTS
+        and first.status != FAILED
+        and _is_traced(problem, noise)
+    ):
+        wanted = 1  # if that is poor, multiple shooting follows
     fits = [
         first,
         *workers.map(lambda start: descend(shooting, start, known=first), starts[1:wanted], "Fitting"),
