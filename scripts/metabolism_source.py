@@ -1,4 +1,4 @@
-from crninfer.api import fit
+from crninfer.api.fit import fit
 from crninfer.studies.jobs import logged, write_table
 from crninfer.studies.metabolism.source import recover_source
 
