@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crninfer.fitting.residuals.steps import Stepper, in_segments
 from crninfer.reporting import neural_result
 from crninfer.reporting.plots.panels import Panel
 from crninfer.results import predict
@@ -31,6 +30,8 @@ def _roll_steps(
     """A measured run goes by the Euler steps that it was fitted to."""
     if setting is not None or model.segments is None:
         return predict.roll(record, model, times, run, setting, uncertain, measured)
+    from crninfer.fitting.residuals.steps import Stepper, in_segments
+
     stepper = Stepper(model.network, model.network.table.k, record.extras["euler_step"])
     values = in_segments(stepper.roll, *model.segments[run], times)
     return predict.Trajectory(values @ model.observation.T if measured else values)
