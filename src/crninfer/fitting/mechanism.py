@@ -21,7 +21,7 @@ from crninfer.fitting.optimisers.starts import generator, informed_starts, rando
 from crninfer.fitting.outcome import Outcome, start_record
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
-from crninfer.fitting.residuals.weak import WeakForm
+from crninfer.fitting.residuals.weak import WeakForm, is_whole
 from crninfer.fitting.settling import settle, with_doubts, with_flaws
 from crninfer.parallel import Workers
 from crninfer.problem.flaws import NO_FLAWS
@@ -214,6 +214,11 @@ def is_poor(shooting: Shooting, fit: Fit) -> bool:
     )
 
 
+def _is_traced(problem: Problem, noise: Noise) -> bool:
+    """Whether every curve is measured densely. The weak form then has one optimum, near the likelihood's."""
+    return all(is_whole(*each) for each in problem.traces) and WeakForm.alone(problem, noise) is not None
+
+
 def fit_mechanism(
     problem: Problem, noise: Noise, n_starts: int | None, seed: int, workers: Workers
 ) -> Outcome:
@@ -232,6 +237,13 @@ def fit_mechanism(
     starts, wanted = informed_starts(problem, rows), n_starts or DEFAULT_STARTS
     starts += [random_start(problem, rows, generator(seed, i)) for i in range(len(starts), wanted)]
     first = descend(shooting, starts[0])
+    if (
+        not n_starts
+        and count > MAX_PROFILED_CONSTANTS
+        and first.status != FAILED
+        and _is_traced(problem, noise)
+    ):
+        wanted = 1  # if that is poor, multiple shooting follows
     fits = [
         first,
         *workers.map(lambda start: descend(shooting, start, known=first), starts[1:wanted], "Fitting"),
