@@ -8,13 +8,13 @@ import numpy as np
 
 from crninfer.errors import require_extra
 
-BITS = 512
+BINS = 512
 
 
 class Molecule(NamedTuple):
     smiles: str  # canonical
     atoms: int
-    fingerprint: bytes  # Morgan, radius 2, packed
+    fingerprint: bytes  # Morgan, radius 2: how often each fragment occurs, up to 255
 
 
 @cache
@@ -22,7 +22,7 @@ def _fingerprinter() -> Callable[[Any], np.ndarray]:
     require_extra("planning", "rdkit")
     from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 
-    return GetMorganGenerator(radius=2, fpSize=BITS, includeChirality=True).GetFingerprintAsNumPy
+    return GetMorganGenerator(radius=2, fpSize=BINS, includeChirality=True).GetCountFingerprintAsNumPy
 
 
 @lru_cache(maxsize=200_000)
@@ -37,5 +37,5 @@ def parse_smiles(text: str) -> Molecule | None:
         molecule = Chem.MolFromSmiles(text)
     if molecule is None:
         return None
-    bits = np.packbits(fingerprint(molecule)).tobytes()
-    return Molecule(Chem.MolToSmiles(molecule), molecule.GetNumAtoms(), bits)
+    counts = np.minimum(fingerprint(molecule), 255).astype(np.uint8).tobytes()
+    return Molecule(Chem.MolToSmiles(molecule), molecule.GetNumAtoms(), counts)

@@ -8,7 +8,7 @@ import numpy as np
 from crninfer.planning.cells import NamedTable, listing, merge_levels, number
 from crninfer.planning.prices import Rows
 from crninfer.planning.yields.factors import Factor
-from crninfer.planning.yields.molecules import BITS, parse_smiles
+from crninfer.planning.yields.molecules import BINS, parse_smiles
 from crninfer.planning.yields.planner import Experiments
 from crninfer.planning.yields.remarks import noted_failures, remarks, untried
 from crninfer.planning.yields.target import read_target
@@ -113,6 +113,5 @@ def _molecules(sheet: NamedTable, name: str, codes: Rows, labels: list[str]) -> 
         molecules.append(molecule)
     merged, _ = merge_levels(codes, [molecule.smiles for molecule in molecules])
     first = codes[np.unique(merged, return_index=True)[1]]
-    packed = np.frombuffer(b"".join(molecules[level].fingerprint for level in first), np.uint8)
-    bits = np.unpackbits(packed).reshape(-1, BITS)
-    return Factor(name, "molecule", merged, [labels[level] for level in first], bits)
+    counts = np.frombuffer(b"".join(molecules[level].fingerprint for level in first), np.uint8)
+    return Factor(name, "molecule", merged, [labels[level] for level in first], counts.reshape(-1, BINS))

@@ -1,6 +1,6 @@
 """Penalised likelihood over a library: minimise deviance/2 + Σ pen(k) from many starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -16,12 +16,16 @@ from crninfer.fitting.residuals.residual import Fit, Residual
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import WeakForm
 from crninfer.parallel import Workers
+from crninfer.selection.search.moves import Rules, walk_downhill
 
 MAX_BFGS = 1_000  # candidates, since BFGS holds a dense matrix
 MAX_WEAK = 2_000  # candidates on the weak form, where hundreds of them are active at once
 _WORKING_SET = 40  # candidates that a Gauss-Newton start integrates at first
 _GUIDE = 10  # reactions a species, at most, in the fit that whitens a weak form
 _WEAK_WORKING_SET = 1_200
+_ABSENT = 1e-6  # of its unit; a smaller constant leaves the fit
+_EXCHANGES, _TRADES = 6, 60  # the most linearisations of a start, and the most trades on each
+_GAIN = 0.01  # a loss that is lower by less is the same optimum
 _STAGES = (
     (0.3, 100.0),
     (0.1, 30.0),
@@ -90,7 +94,7 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
     return slowed_until_stable(shooting.problem, optimise, start)
 
 
-def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
+def anneal(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
     """Anneal in stages from a strong, rounded, randomly weighted penalty to the true one.
 
     Constants that reach zero leave, and the library's slopes bring others in.
@@ -119,21 +123,52 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
         if fit.status == FAILED or not shift:
             break
         k = fit.dense(len(unit))
-        k[k < 1e-6 * unit] = 0.0
+        k[k < _ABSENT * unit] = 0.0
         most = min(2 * len(fit.rows), int(np.count_nonzero(k)) + working) + _WORKING_SET
         wanted = sparse_minimum(residual.linearise(fit), k, price, unit, penalty, 1, most)
         fit = Fit.of(np.where(k > 0, k, 1e-2 * wanted), fit.theta)
     return replace(fit, iterations=iterations)
 
 
-OPTIMISERS: dict[str, Callable[[Objective, Fit, np.random.Generator], Fit]] = {
-    "gauss-newton": gauss_newton,
-    "bfgs": bfgs,
-}
+def _exchanged(objective: Objective, fit: Fit) -> Iterator[Fit]:
+    """Fits that trade whole reactions on the linearised model: from this network, then from none.
+
+    A concave penalty charges about the same for any reaction that is present, so the trades take that as fixed.
+    """
+    residual, unit, penalty = objective.residual, objective.unit, objective.penalty
+    fit = fit.select((fit.k > _ABSENT * unit[fit.rows]) | (fit.rows < objective.n_kept))
+    typical = float(np.median(fit.k / unit[fit.rows])) if len(fit.rows) else 1.0
+    charge = 2 * (penalise(penalty, typical)[0] - penalise(penalty, 0.0)[0])  # in deviance
+    rules = Rules(objective.n_kept, np.zeros(len(unit) + 2), charge * objective.price)
+    model, options = residual.linearise(fit), Options(objective.log_scale, 100, 1e-7, penalty=penalty)
+    for start in (fit, fit.select(fit.rows < objective.n_kept)):
+        k = start.dense(len(unit))
+        walk_downhill(model, k, rules, _TRADES)
+        yield residual.refine(Fit.of(k, fit.theta), options, unit, objective.price)
+
+
+def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
+    """Anneal, then exchange reactions for as long as that lowers the loss.
+
+    Annealing can end with one reaction's work shared among several, and no small step leads out of that.
+    The weak form's networks have hundreds of reactions, which is too many to exchange.
+    """
+    fit = anneal(objective, start, rng)
+    for _ in range(_EXCHANGES if isinstance(objective.residual, Shooting) and fit.status != FAILED else 0):
+        bar = objective.value(fit) - _GAIN
+        better = next((other for other in _exchanged(objective, fit) if objective.value(other) < bar), None)
+        if better is None:
+            break
+        fit = replace(better, iterations=fit.iterations + better.iterations)
+    return fit
+
+
+Optimiser = Callable[[Objective, Fit, np.random.Generator], Fit]
+OPTIMISERS: dict[str, Optimiser] = {"gauss-newton": gauss_newton, "bfgs": bfgs}
 
 
 def penalised_fits(
-    objective: Objective, optimiser: str, n_starts: int, seed: int, workers: Workers
+    objective: Objective, optimiser: Optimiser, n_starts: int, seed: int, workers: Workers
 ) -> list[Fit]:
     """A fit for every start, failed or not. Starts are uniform on (0, 1) in k / unit, as published."""
     problem = objective.given.problem
@@ -150,6 +185,6 @@ def penalised_fits(
             k = np.where(
                 np.isnan(given), k, np.clip(given, 1e-6 * objective.unit, 0.9 * LARGEST * objective.unit)
             )
-        return OPTIMISERS[optimiser](objective, Fit(rows, k[rows], problem.parameters.guess), rng)
+        return optimiser(objective, Fit(rows, k[rows], problem.parameters.guess), rng)
 
     return workers.map(run, range(n_starts), "Penalised fits")

@@ -47,7 +47,7 @@ class Recipe:
 
     def run(self, objective: Objective, seed: int, workers: Workers) -> tuple[list[Fit], tuple[Start, ...]]:
         """Every start's fit, and its record, which holds a constant for each candidate."""
-        fits = penalised_fits(objective, self.optimiser, self.starts, seed, workers)
+        fits = penalised_fits(objective, OPTIMISERS[self.optimiser], self.starts, seed, workers)
         count = len(objective.unit)
         return fits, tuple(
             start_record(i, fit, fit.dense(count), objective.value(fit)) for i, fit in enumerate(fits)
