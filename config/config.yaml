@@ -69,6 +69,13 @@ recovery:
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
 
+# config/findings.yaml has the published 25 cells and 15 starts.
+optimisers:
+  penalties: [log-l1]
+  starts: 5
+  case-study: {k1: [0.3, 1], k18: [1], noise: [0.01], replicate: [1]}
+  random: {species: [4, 5], runs: [3], noise: [0.02], replicate: [1, 2]}
+
 suites:
   cases: {study: 25, recipe: 0, small: 15, medium: 6, large: 0}
   cases_per_job: 50

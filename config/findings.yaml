@@ -1,6 +1,6 @@
 # The grid behind docs/findings.md: snakemake --cores all --configfile config/findings.yaml
 results: results/findings
-studies: [recovery]
+studies: [recovery, optimisers]
 
 recovery:
   cells_per_job: 100
@@ -66,3 +66,8 @@ recovery:
           starts: [15]
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
+
+optimisers:
+  starts: 15
+  case-study: {k1: [0.1, 0.3, 1, 3, 10], k18: [0.1, 0.3, 1, 3, 10]}
+  random: {species: [3, 4, 5, 6], replicate: [1, 2, 3, 4, 5, 6]}

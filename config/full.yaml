@@ -58,6 +58,12 @@ recovery:
         - {family: sindy, units: [raw], strength: [1]}
         - {family: search}
 
+optimisers:
+  penalties: [l1, log-l1, approx-l0, horseshoe]
+  starts: 15
+  case-study: {k1: [0.1, 0.3, 1, 3, 10], k18: [0.1, 0.3, 1, 3, 10], replicate: [1, 2, 3, 4]}
+  random: {species: [3, 4, 5, 6], replicate: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]}
+
 suites:
   cases: {study: 500, recipe: 500, small: 500, medium: 200, large: 100}
 

@@ -1,5 +1,5 @@
 # The least that still exercises every rule. .ci/workflow checks its numbers.
-studies: [recovery, datasets, suites, laboratory, rate_laws]
+studies: [recovery, optimisers, datasets, suites, laboratory, rate_laws]
 
 datasets:
   table: config/tiny.tsv
@@ -26,6 +26,8 @@ recovery:
       methods:
         - *published
         - {family: search}
+
+optimisers: {starts: 2, case-study: {k1: [1]}, random: {species: [4], replicate: [1]}}
 
 suites:
   cases: {study: 4, recipe: 0, small: 0, medium: 0, large: 0}

@@ -61,7 +61,7 @@ def cell_seed(cell: Parameters) -> int:
     return int(digest(cell_name(cell))[:8], 16)
 
 
-def _combinations(grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+def combinations(grid: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     axes = {key: values if isinstance(values, list) else [values] for key, values in sorted(grid.items())}
     return (dict(zip(axes, values)) for values in itertools.product(*axes.values()))
 
@@ -77,8 +77,8 @@ class GridPlan:
         self.cells: dict[str, Parameters] = {}
         self.methods: dict[str, set[Method]] = {}
         for grid in section["grids"]:
-            methods = {Method(**values) for entry in grid["methods"] for values in _combinations(entry)}
-            for cell in _combinations(grid["cells"]):
+            methods = {Method(**values) for entry in grid["methods"] for values in combinations(entry)}
+            for cell in combinations(grid["cells"]):
                 self.cells[cell_name(cell)] = cell
                 self.methods.setdefault(cell_name(cell), set()).update(methods)
         self._path = Path(ledger)

@@ -21,7 +21,8 @@ from crninfer.fitting.optimisers.levenberg import (
 )
 from crninfer.fitting.optimisers.penalties import penalise
 
-_BARRIER_WEIGHTS = (20.0, 2.0, 0.02, 2e-5)
+BARRIER_WEIGHTS = (20.0, 2.0, 0.02, 2e-5)
+_WORTH_A_RESTART = 1e-3  # the least gain in ln L since the last one
 
 
 @loop
@@ -46,8 +47,13 @@ def barrier_bfgs(
     n_wrt: int,
     unknowns: Unknowns,
     options: Options,
+    restart: bool,
 ) -> tuple[np.ndarray, float, int, int]:
-    """As `levenberg_marquardt`; `options.iterations` applies to each weight of the barrier."""
+    """As `levenberg_marquardt`; `options.iterations` applies to each weight of the barrier.
+
+    With `restart`, which is not as published, a descent that stalls begins again with each constant measured
+    against its distance from the lower bound.
+    """
     m, unit = len(unknowns.start), unknowns.limits[UNIT]
     u, lower, upper, best, values = np.empty(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     direction, gradient, fresh, work = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
@@ -59,10 +65,11 @@ def barrier_bfgs(
         if options.log_scale and i < n_wrt:
             u[i], lower[i], upper[i] = np.log(u[i]), np.log(lower[i]), np.log(upper[i])
     deviance, status, steps = np.inf, FAILED, 0
-    for weight in _BARRIER_WEIGHTS:
-        inverse = np.zeros((m, m))
+    stage, left, stalled_at = 0, options.iterations, np.inf
+    while stage < len(BARRIER_WEIGHTS):
+        weight, inverse = BARRIER_WEIGHTS[stage], np.zeros((m, m))
         objective, length, descent, taken, status = np.inf, 0.0, 0.0, 0, STOPPED
-        while taken <= options.iterations:
+        while taken <= left:
             value = 0.0
             for i in range(m):
                 at = u[i] + length * direction[i]
@@ -93,7 +100,8 @@ def barrier_bfgs(
                     slope -= weight * (1 / (u[i] - lower[i]) - 1 / (upper[i] - u[i]))
                 fresh[i], gradient[i] = slope - gradient[i], slope
                 if taken == 0:
-                    inverse[i, i] = 1.0 if i < n_wrt else 1 / (1 + work[i] * unit[i] ** 2)
+                    size = min(1.0, u[i] - lower[i]) if stalled_at < np.inf else 1.0
+                    inverse[i, i] = size**2 if i < n_wrt else 1 / (1 + work[i] * unit[i] ** 2)
             if taken:
                 _update(inverse, direction, fresh, work)
             gain, objective, deviance = objective - value, value, found.deviance
@@ -111,4 +119,8 @@ def barrier_bfgs(
             if not descent < 0 or max(gain, -descent) < options.tolerance:
                 status = CONVERGED
                 break
+        if restart and taken < left and objective < stalled_at - _WORTH_A_RESTART:
+            left, stalled_at = left - taken, objective
+        else:
+            stage, left, stalled_at = stage + 1, options.iterations, np.inf
     return best, deviance, status, steps

@@ -55,7 +55,10 @@ class Factor:
     @cached_property
     def _tables(self) -> dict[str, Floats]:
         every = np.arange(len(self.labels))
-        return {"products": self.level_products(every, every), "distances": self.level_distances(every, every)}
+        return {
+            "products": self.level_products(every, every),
+            "distances": self.level_distances(every, every),
+        }
 
     def columns(self, rows: Rows) -> NDArray:
         """[row, feature] for learners that want a plain matrix."""

@@ -19,6 +19,7 @@ from crninfer.parallel import Workers
 from crninfer.selection.search.moves import Rules, walk_downhill
 
 MAX_BFGS = 1_000  # candidates, since BFGS holds a dense matrix
+BFGS_STEPS = 300  # for each weight of the barrier
 MAX_WEAK = 2_000  # candidates on the weak form, where hundreds of them are active at once
 _WORKING_SET = 40  # candidates that a Gauss-Newton start integrates at first
 _GUIDE = 10  # reactions a species, at most, in the fit that whitens a weak form
@@ -73,13 +74,13 @@ class Objective:
         return fit.deviance / 2 + rest + sum(penalise(self.penalty, k)[0] for k in active)
 
 
-def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
+def bfgs(objective: Objective, start: Fit, rng: np.random.Generator, restart: bool = False) -> Fit:
     shooting, m = objective.residual, len(start.rows)
     if not isinstance(shooting, Shooting) or m > MAX_BFGS:
         raise InputError(
             f"BFGS needs at most {MAX_BFGS:,} candidates and the shooting residual; use gauss-newton."
         )
-    options = Options(objective.log_scale, 300, 1e-8, penalty=objective.penalty)
+    options = Options(objective.log_scale, BFGS_STEPS, 1e-8, penalty=objective.penalty)
 
     def optimise(fit: Fit) -> Fit:
         unknowns = shooting.unknowns(fit)
@@ -87,7 +88,7 @@ def bfgs(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:
         unknowns.limits[LOWER, :m], unknowns.limits[UPPER, :m] = SMALLEST * unit, LARGEST * unit
         unknowns.limits[PRICE, :m] = objective.price[fit.rows]
         point, deviance, status, steps = barrier_bfgs(
-            shooting.likelihood, *shooting.acting(fit), m, unknowns, options
+            shooting.likelihood, *shooting.acting(fit), m, unknowns, options, restart
         )
         return Fit(fit.rows, point[:m], point[m:], deviance, status, steps)
 
@@ -144,7 +145,8 @@ def _exchanged(objective: Objective, fit: Fit) -> Iterator[Fit]:
     for start in (fit, fit.select(fit.rows < objective.n_kept)):
         k = start.dense(len(unit))
         walk_downhill(model, k, rules, _TRADES)
-        yield residual.refine(Fit.of(k, fit.theta), options, unit, objective.price)
+        if not np.array_equal(np.flatnonzero(k > 0), fit.rows):
+            yield residual.refine(Fit.of(k, fit.theta), options, unit, objective.price)
 
 
 def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> Fit:

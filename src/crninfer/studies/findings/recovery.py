@@ -96,3 +96,15 @@ def accuracy_against_time(read: Read) -> str:
         f"The most accurate is {best.name}, with {best['exact']:.0%} in {best['cpu_seconds']:.2g} s. "
         f"The median seconds are {extremes(methods['cpu_seconds'], '.2g')}."
     )
+
+
+def optimisers(read: Read) -> str:
+    sentences = []
+    for (problem, scale), rows in read("optimisers_cells").groupby(["problem", "scale"], sort=False):
+        ends = rows.groupby("optimiser", sort=False)
+        where = "the case study" if problem == "case-study" else "random networks"
+        sentences.append(
+            f"On {where} and the {scale} scale, the median loss less the truth's is "
+            f"{listed(ends['loss_offset'].median(), '.1f')}; exact recovery is {listed(ends['exact'].mean())}."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""Whether the published recipe fails through its loss, its scale or its optimiser."""
