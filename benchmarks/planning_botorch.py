@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from crninfer.parallel import team
 from crninfer.planning.prices import Basket
 from crninfer.planning.yields.acquisition import gibbon, sample_maxima
 from crninfer.planning.yields.belief import Pending
+from crninfer.planning.yields.factors import Factor
 from crninfer.planning.yields.gp import fit_process
 from crninfer.planning.yields.kernels import Tanimoto
 from crninfer.planning.yields.planner import Planner
@@ -30,10 +32,21 @@ def merge_columns(features: np.ndarray) -> np.ndarray:
     return columns * np.sqrt(counts)
 
 
+def as_bits(factor: Factor) -> Factor:
+    """A molecule's fingerprint as the source has it, with no counts."""
+    return replace(factor, features=np.sign(factor.features)) if factor.kind == "molecule" else factor
+
+
+def plain_columns(factor: Factor) -> np.ndarray:
+    """[row, feature] with our inner products, in which a whole molecule is one of its own fragments."""
+    whole = np.eye(len(factor.labels))[:, : len(factor.labels) * (factor.kind == "molecule")]
+    return np.hstack([factor.features, whole])[factor.codes]
+
+
 def compare(problem: YieldProblem, measured: int, peer_python: str) -> None:
     rng = np.random.default_rng(measured)
     known, rows = np.split(rng.permutation(len(problem.ligands)), [measured])
-    experiments, factors = problem.truth.showing(known), problem.truth.factors
+    experiments, factors = problem.truth.showing(known), list(map(as_bits, problem.truth.factors))
     centre, scale = experiments.units
     y = (experiments.values[known] - centre) / scale
     process = fit_process(Tanimoto(factors), known, y)
@@ -45,7 +58,7 @@ def compare(problem: YieldProblem, measured: int, peer_python: str) -> None:
         "gibbon": gibbon(belief, maxima)(Pending(belief))[2:],
         "pending": gibbon(belief, maxima)(Pending(belief).add(0).add(1))[2:],
     }
-    plain = np.hstack([factor.features[factor.codes] for factor in factors], dtype=float)
+    plain = np.hstack(list(map(plain_columns, factors)))
     settings = {"amplitude": process.amplitude, "noise": process.noise, "maxima": maxima}
     with tempfile.TemporaryDirectory() as folder:
         case, answer = Path(folder, "case.npz"), Path(folder, "answer.npz")

@@ -11,12 +11,14 @@ import pandas as pd
 from crninfer.parallel import team
 from crninfer.planning.yields.planner import Planner
 from crninfer.studies.planning.campaigns import YieldProblem, replay, summarise
+from crninfer.studies.planning.cost_models import repriced
 from crninfer.studies.planning.yield_tables import arylation_table, simulated_table
 
 PLANNERS = {
     "value (default)": Planner(),
     "price-scaled, Tanimoto": Planner("price-scaled", kernel="tanimoto"),
     "price-scaled, product": Planner("price-scaled"),
+    "price-subtracted, EI": Planner("price-subtracted", acquisition="ei"),
     "cheapest-first": Planner("cheapest-first"),
 }
 
@@ -27,15 +29,10 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000, help="the policy was developed on 0 to 29")
     parser.add_argument("--campaigns", type=int, default=30)
     options = parser.parse_args()
-    table, prices = arylation_table(options.arylation)
-
-    def shuffled(seed: int) -> YieldProblem:
-        amounts = np.random.default_rng([seed, 1]).permutation(list(prices.values()))
-        return YieldProblem.of(table, dict(zip(prices, amounts)))
-
+    arylation = YieldProblem.of(*arylation_table(options.arylation))
     makers = {
-        "Direct arylation": lambda seed: YieldProblem.of(table, prices),
-        "Prices shuffled anew for each seed": shuffled,
+        "Direct arylation": lambda seed: arylation,
+        "Prices shuffled anew for each seed": lambda seed: repriced(arylation, "shuffled", seed),
         "A new simulated table for each seed": lambda seed: YieldProblem.of(*simulated_table(seed)),
     }
     for title, make in makers.items():
@@ -47,10 +44,7 @@ def main() -> None:
                 for start in "AB"
                 for seed, problem in problems.items()
             )
-        spent = histories.groupby(["start", "policy", "seed"])["spent"].last()
-        error = spent.groupby(["start", "policy"]).sem().rename("standard error of spent")
-        summary = summarise(histories).join(error, on=["start", "policy"])
-        print(title, summary.round(1).to_string(index=False), "", sep="\n", flush=True)
+        print(title, summarise(histories).round(1).to_string(index=False), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

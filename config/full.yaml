@@ -87,6 +87,11 @@ sir:
   seeds: [1, 2, 3, 4, 5]
   steps: 14000
 
-planning: {campaigns: 30}
+planning:
+  campaigns: 30
+  cost_models:
+    - {costs: shuffled, starts: [A, B], budget: 50}
+    - {costs: fixed, starts: [low-yield, far], budget: 2}
+    - {costs: similarity, starts: [A, B], budget: 0.25}
 
 design: {species: 4, problems: 300}

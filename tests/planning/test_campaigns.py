@@ -3,10 +3,13 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
 
+import numpy as np
 import pytest
 
 from crninfer import InputError
 from crninfer.studies.planning.campaigns import STARTS, YieldProblem, campaigns, summarise
+from crninfer.studies.planning.cost_models import compare_costs, repriced
+from crninfer.studies.planning.homologues import homologues
 from crninfer.studies.planning.yield_tables import (
     ARYLATION_SHA256,
     arylation_table,
@@ -27,6 +30,28 @@ def test_a_budget_carries_over_from_every_start():
     histories = campaigns(YieldProblem.of(*simulated_table(0)), ["scan"], STARTS, [0], batches=4, budget=20)
     assert (histories["spent"] <= 20 * histories["batch"]).all()
     assert histories["spent"].diff().max() > 20
+
+
+def test_each_kind_of_cost_is_charged_as_described():
+    problem = YieldProblem.of(*simulated_table(0, molecules=True))
+    shuffled, fixed, similar = (
+        repriced(problem, name, 0).costs for name in ("shuffled", "fixed", "similarity")
+    )
+    assert sorted(shuffled.prices) == sorted(problem.costs.prices) != list(shuffled.prices)
+    assert set(fixed.marginal) == {0, 1} and fixed.marginal[problem.truth.values.argmax()] == 1
+    np.testing.assert_array_equal(fixed.after(np.arange(500)).marginal, fixed.marginal)
+    left = similar.after(0).prices
+    assert left[0] == 0 and left[1:].min() > 0 and left[1:3].mean() < left[3:].mean()  # they share R₂P
+
+    models = [{"costs": "fixed", "starts": ["far"], "budget": budget} for budget in (0, 1)]
+    spent = compare_costs(problem, models, ["greedy"], [0], batches=2, size=5)["spent"]
+    assert spent[0] == 0 < spent[1] <= 2
+
+
+def test_a_longer_chain_costs_more_and_is_less_sure():
+    longer = homologues().query("carbons > 6")
+    assert (longer["bit_distance"] == 0).all()
+    assert (np.diff(longer[["spend", "uncertainty"]], axis=0) > 0).all()
 
 
 def test_a_download_is_kept_only_with_the_right_hash(tmp_path, monkeypatch):

@@ -92,3 +92,14 @@ def test_command_writes_the_batch_and_a_report(full, prices, tmp_path, monkeypat
     assert f"Total: {rows.attrs['total']:g}" in result.output
     assert table.index[pd.read_csv("next.csv")["row"] - 1].equals(rows.index)
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "known, other",
+    [("CCCCCCO", "CCCCCCCCCCCCO"), ("CCCCCCC(O)CCCCCCCCC", "CCCCCCCC(O)CCCCCCCC")],
+    ids=["hexanol and dodecanol", "isomers with the same fragments"],
+)
+def test_no_other_molecule_is_free_or_taken_for_measured(known, other):
+    table = pd.DataFrame({"SMILES": [known, other, "c1ccccc1"], "Yield": [90, None, None]})
+    rows = suggest(table, made="SMILES")
+    assert 0 < rows.loc[1, "spend"] < rows.loc[2, "spend"]

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from rdkit import Chem
+from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from scipy import stats
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
@@ -67,3 +69,15 @@ def test_acquisitions_match_their_definitions(table):
 def test_held_out_rows_are_predicted_with_honest_bars(surrogate, full):
     found = scores(held_out(experiments_of(full), Planner(surrogate=surrogate)))
     assert found["r2"] > 0.7 and found["coverage"] > 0.8
+
+
+@pytest.mark.parametrize("few", [0, 256])
+def test_shared_fragments_match_rdkit(few, monkeypatch):
+    monkeypatch.setattr("crninfer.planning.yields.factors._FEW_LEVELS", few)
+    smiles = ["CCCCCCO", "CCCCCCCCCCCCO", "c1ccc(Pc2ccccc2)cc1", "CC(C)(C)P(c1ccccc1)C(C)(C)C"]
+    (factor,) = experiments_of(pd.DataFrame({"SMILES": smiles, "Yield": 1.0})).factors
+    generator = GetMorganGenerator(radius=2, fpSize=512, includeChirality=True)
+    counts = [generator.GetCountFingerprint(Chem.MolFromSmiles(text)) for text in smiles]
+    shared = [[(a & b).GetTotalVal() for b in counts] for a in counts]
+    rows = np.arange(4)
+    np.testing.assert_array_equal(factor.compare(rows, rows, "products"), shared + np.eye(4))

@@ -40,6 +40,12 @@ def check_recovery(cells: pd.DataFrame, starts: pd.DataFrame, estimates: pd.Data
     assert refused["status"] == "failed" and "BFGS" in refused["failure"] and not refused["exact"]
 
 
+def check_optimisers(cells: pd.DataFrame) -> None:
+    above = cells.set_index(["problem", "scale", "optimiser"])["loss_offset"].sort_index()
+    assert len(above) == 9 and (above["case-study", "linear"][["bfgs", "scipy-bfgs"]] > 100).all()
+    assert above["random", "log", "gauss-newton"] <= above["random", "log", "annealing"]
+
+
 def check_example(found: pd.DataFrame) -> None:
     truth = read_network(Path(__file__).parents[2] / "examples" / "dimerisation.txt").reactions
     constants = found.set_index("reaction")["k"]
@@ -70,13 +76,18 @@ def check_page(results: str, tables: dict[str, pd.DataFrame]) -> None:
 def main(results: str, *others: str) -> None:
     tables = tables_of(results)
     check_recovery(tables["cells"], tables["starts"], tables["estimates"])
+    check_optimisers(tables["optimisers_cells"])
     datasets = dict(iter(tables["datasets"].groupby("dataset")))
     check_example(datasets["example"])
     np.testing.assert_allclose(datasets["receptor"].set_index("reaction")["k"]["Rp -> R"], 0.15, rtol=0.2)
     assert set(datasets["compared"]["model"]) == {"reversible"}
     check_example(datasets["compared"])
     check_defaults(*(tables[f"{study}_cases"] for study in DEFAULTS))
-    assert {path.stem for path in Path(results, "figures").glob("*.png")} == {*FIGURE_TABLES, *DEFAULTS}
+    assert {path.stem for path in Path(results, "figures").glob("*.png")} == {
+        *FIGURE_TABLES,
+        *DEFAULTS,
+        "optimisers",
+    }
     check_page(results, tables)
     for other in map(tables_of, others):
         assert other.keys() == tables.keys()

@@ -72,8 +72,13 @@ def fitted(table):
 def planning_outputs(folder, table):
     """The planning study's files for one table of yields."""
     names = {
-        "tables": ["campaigns.parquet", "summary.parquet", "held_out.parquet"],
-        "figures": ["campaigns.png", "regression.png"],
+        "tables": [
+            "campaigns.parquet",
+            "summary.parquet",
+            "costs.parquet",
+            "held_out.parquet",
+        ],
+        "figures": ["campaigns.png", "costs.png", "regression.png"],
     }
     return [f"{RESULTS}/{folder}/planning_{table}_{name}" for name in names[folder]]
 

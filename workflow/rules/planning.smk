@@ -5,6 +5,7 @@ ARYLATION = PLANNING.get("arylation", f"{RESULTS}/downloads/direct_arylation.csv
 
 
 TABLES += planning_outputs("tables", "simulated")
+TABLES.append(f"{RESULTS}/tables/planning_homologues.parquet")
 FIGURES += planning_outputs("figures", "simulated")
 
 
@@ -32,7 +33,7 @@ rule planning_download:
 
 
 rule planning_campaigns:
-    """Replay every policy from every start, and cross-validate every surrogate."""
+    """Replay every policy from every start and under every cost, and cross-validate every surrogate."""
     input:
         unpack(
             lambda wildcards: (
@@ -44,6 +45,7 @@ rule planning_campaigns:
     output:
         histories=f"{RESULTS}/tables/planning_{{yields}}_campaigns.parquet",
         summary=f"{RESULTS}/tables/planning_{{yields}}_summary.parquet",
+        costs=f"{RESULTS}/tables/planning_{{yields}}_costs.parquet",
         held_out=f"{RESULTS}/tables/planning_{{yields}}_held_out.parquet",
     log:
         f"{RESULTS}/logs/planning_campaigns/{{yields}}.log",
@@ -64,11 +66,17 @@ rule planning_campaigns:
 rule planning_figures:
     input:
         histories=rules.planning_campaigns.output.histories,
+        costs=rules.planning_campaigns.output.costs,
         held_out=rules.planning_campaigns.output.held_out,
     output:
         campaigns=report(
             f"{RESULTS}/figures/planning_{{yields}}_campaigns.png",
             caption="../report/planning_campaigns.rst",
+            category="Choosing experiments",
+        ),
+        costs=report(
+            f"{RESULTS}/figures/planning_{{yields}}_costs.png",
+            caption="../report/planning_costs.rst",
             category="Choosing experiments",
         ),
         regression=report(
@@ -88,3 +96,19 @@ rule planning_figures:
         runtime=growing(10),
     script:
         "../../scripts/planning_figures.py"
+
+
+rule planning_homologues:
+    """Price and predict alcohols that differ only in the length of their chain."""
+    output:
+        table=f"{RESULTS}/tables/planning_homologues.parquet",
+    log:
+        f"{RESULTS}/logs/planning_homologues.log",
+    conda:
+        "../../envs/crninfer.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    script:
+        "../../scripts/planning_homologues.py"

@@ -8,15 +8,31 @@ properties:
     minItems: 1
     uniqueItems: true
     items:
-      enum: [value, random, cost-blind, price-scaled, price-subtracted, scan, greedy, cheapest-first]
-    default: [value, random, cost-blind, price-scaled, price-subtracted, scan, greedy, cheapest-first]
+      enum: &policies
+        [value, random, cost-blind, price-scaled, price-subtracted, price-subtracted-ei, scan, greedy, cheapest-first]
+    default: *policies
   starts:
     type: array
     minItems: 1
     uniqueItems: true
     items:
-      enum: [A, B, worst-ligand, low-yield, far, empty]
-    default: [A, B, worst-ligand, low-yield, far, empty]
+      enum: &starts [A, B, worst-ligand, low-yield, far, empty]
+    default: *starts
+  cost_models:
+    description: Further replays of every policy, under other costs than the price list.
+    type: array
+    minItems: 1
+    items:
+      type: object
+      additionalProperties: false
+      required: [costs, starts, budget]
+      properties:
+        costs: {enum: [shuffled, fixed, similarity]}
+        starts: {type: array, minItems: 1, uniqueItems: true, items: {enum: *starts}}
+        budget: {type: number, minimum: 0, description: Money a batch for scan and greedy.}
+    default:
+      - {costs: fixed, starts: [low-yield], budget: 2}
+      - {costs: similarity, starts: [A], budget: 0.25}
   campaigns: {type: integer, minimum: 1, default: 3, description: Campaigns for each policy and start.}
   batches: {type: integer, minimum: 1, default: 20, description: The most batches in a campaign.}
   batch_size: {type: integer, minimum: 1, default: 5}

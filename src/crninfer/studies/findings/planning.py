@@ -12,6 +12,19 @@ def planning_campaigns(read: Read) -> str:
     )
 
 
+def planning_costs(read: Read) -> str:
+    sentences = []
+    for costs, rows in read("planning_{yields}_costs").groupby("costs", sort=False):
+        policies = rows.groupby("policy", sort=False)
+        reached = policies["reached"].sum() / policies["campaigns"].sum()
+        spent = policies["spent"].mean()[reached == reached.max()]
+        sentences.append(
+            f"With {costs} costs, the surest policies reach the goal in {reached.max():.0%} of campaigns, "
+            f"and spend {extremes(spent, ',.1f')}."
+        )
+    return " ".join(sentences)
+
+
 def planning_regression(read: Read) -> str:
     table = read("planning_{yields}_held_out")
     errors = ((table["predicted"] - table["measured"]) ** 2).groupby(table["model"]).mean() ** 0.5

@@ -13,6 +13,7 @@ from crninfer.planning.cells import NamedTable
 from crninfer.planning.prices import Basket, Costs, Rows
 from crninfer.planning.yields.kernels import KERNELS
 from crninfer.planning.yields.planner import Experiments, Planner
+from crninfer.planning.yields.policies import POLICIES
 from crninfer.planning.yields.pricing import price_table
 from crninfer.planning.yields.table import read_experiments
 from crninfer.planning.yields.trees import ENSEMBLES
@@ -20,6 +21,10 @@ from crninfer.planning.yields.validation import held_out
 
 GOAL = 0.99
 """A campaign succeeds on reaching this share of the table's best yield."""
+
+PLANNERS = {name: Planner(name) for name in POLICIES} | {
+    "price-subtracted-ei": Planner("price-subtracted", acquisition="ei")
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +121,7 @@ def campaigns(
     with team(1):
         for policy, start, seed in product(policies, starts, seeds):
             limit = budget if policy in ("scan", "greedy") else None
-            history = replay(problem, Planner(policy), start, seed, batches, size, limit)
+            history = replay(problem, PLANNERS[policy], start, seed, batches, size, limit)
             histories.append(history.assign(policy=policy, start=start, seed=seed))
     return pd.concat(histories, ignore_index=True)
 
@@ -128,6 +133,7 @@ def summarise(histories: pd.DataFrame) -> pd.DataFrame:
         campaigns=("reached", "size"),
         reached=("reached", "sum"),
         spent=("spent", "mean"),
+        spent_error=("spent", "sem"),
         experiments=("experiments", "mean"),
         best=("best", "mean"),
     )

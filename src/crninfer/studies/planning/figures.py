@@ -54,3 +54,18 @@ def campaign_figure(histories: pd.DataFrame) -> "Figure":
             axes.set_ylabel("Best yield (%)")
         made.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside right center")
     return made
+
+
+def costs_figure(summary: pd.DataFrame) -> "Figure":
+    """Each policy's mean spending, and the campaigns that reached the goal; a panel a kind of cost."""
+    kinds = list(summary.groupby(["costs", "budget"], sort=False))
+    with figure(1, len(kinds), (3.6 * len(kinds) + 1.4, 3.8), squeeze=False, sharey=True) as (made, panels):
+        for axes, ((costs, budget), part) in zip(panels.flat, kinds):
+            policies = part.groupby("policy", sort=False)
+            counts, spent = policies[["reached", "campaigns"]].sum(), policies["spent"].mean()
+            bars = axes.barh(spent.index, spent, color=colour(0))
+            axes.bar_label(bars, [f" {reached} of {total}" for reached, total in counts.to_numpy()])
+            axes.margins(x=0.3)
+            axes.set(title=f"{costs}, budget {budget:g}", xlabel="Money spent")
+        panels[0, 0].invert_yaxis()
+    return made
