@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,3 +105,10 @@ def test_no_other_molecule_is_free_or_taken_for_measured(known, other):
     table = pd.DataFrame({"SMILES": [known, other, "c1ccccc1"], "Yield": [90, None, None]})
     rows = suggest(table, made="SMILES")
     assert 0 < rows.loc[1, "spend"] < rows.loc[2, "spend"]
+
+
+def test_a_dear_compound_waits_for_the_results_of_a_cheaper_one():
+    table = pd.DataFrame(product("WXYZ", range(20, 120, 10)), columns=["Ligand", "Temp"])
+    table["Yield"] = np.where(table["Ligand"] == "W", 2.0, np.nan)
+    rows = suggest(table, prices={"W": 5, "X": 40, "Y": 50, "Z": 60}, batch=3)
+    assert rows.attrs["purchases"] == {"X": 40}

@@ -16,8 +16,13 @@ _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 def expected_improvement(pending: Pending) -> Floats:
     """E[max(value − best, 0)]. Pending rows are believed to hit their means, which spreads a batch out."""
+    return expected_excess(pending, pending.best)
+
+
+def expected_excess(pending: Pending, level: float) -> Floats:
+    """E[max(value − level, 0)]."""
     sd = np.sqrt(pending.variance)
-    z = (pending.belief.mean - pending.best) / sd
+    z = (pending.belief.mean - level) / sd
     return sd * np.maximum(z * ndtr(z) + np.exp(-z * z / 2 - _LOG_ROOT_TWO_PI), 0)
 
 

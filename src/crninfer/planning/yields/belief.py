@@ -18,6 +18,7 @@ class Belief:
     noise: float  # the variance that a measurement adds
     covariance: Callable[[Rows, Rows], Floats]
     best: float  # the value to beat
+    ceiling: float = np.inf  # the best value that the target can take
 
 
 @dataclass(frozen=True, eq=False)

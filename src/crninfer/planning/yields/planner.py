@@ -88,8 +88,11 @@ class Planner:
         centre, scale = experiments.units
         values = (experiments.values[known] - centre) / scale
         if self.surrogate in ENSEMBLES and len(known) > 1:
-            return ensemble_belief(self.surrogate, experiments.factors, known, values, rows, rng)
-        return process_belief(KERNELS[self.kernel](experiments.factors), known, values, rows, rng)
+            belief = ensemble_belief(self.surrogate, experiments.factors, known, values, rows, rng)
+        else:
+            belief = process_belief(KERNELS[self.kernel](experiments.factors), known, values, rows, rng)
+        ends = [(end - centre) / scale for end in experiments.span or ()]
+        return replace(belief, ceiling=max(ends, default=np.inf))
 
     def choose(
         self, experiments: Experiments, open_rows: Rows, empty: Basket, rng: np.random.Generator

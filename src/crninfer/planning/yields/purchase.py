@@ -5,42 +5,58 @@ from collections.abc import Iterator
 import numpy as np
 
 from crninfer.planning.prices import Basket, Costs, Floats, Rows
-from crninfer.planning.yields.acquisition import expected_improvement
+from crninfer.planning.yields.acquisition import expected_excess
 from crninfer.planning.yields.belief import Pending
 from crninfer.planning.yields.choice import Choice, best_of
 
-EFFORT = 0.07
+EFFORT = 0.14
 """The bench work of an experiment, as a share of a typical price. Lower is thriftier and slower."""
 
+_HASTE = (
+    10.0  # how much dearer a batch's further purchases count, since the first one's results may spare them
+)
+_HEADROOM = 0.1  # in standard units; there is always this much to gain, even at the ceiling
 _OFFERS = 8
 _ROWS_AN_OFFER = 24
 _DRAWS = 256
 
 
 def value_of_purchase(choice: Choice) -> Basket:
-    """Take each row from the offer with the largest gain / (price + effort).
+    """Buy if some offer has a larger gain / (price + effort) than what is owned.
 
     An offer is a set of items to buy, and its gain is the expected improvement of the best of the rows
-    that it unlocks. Buying nothing offers the improvement of one row. Only ratios of prices enter, so
-    the currency does not matter.
+    that it unlocks. Buying nothing offers the improvement of one row. Between purchases the expense counts
+    twice over, as gain / expense²: the price of an untried compound is known, and its gain is mostly a guess.
+    Only ratios of prices enter, so the currency does not matter.
     """
     draws = choice.rng.standard_normal((_ROWS_AN_OFFER, _DRAWS))
     effort = EFFORT * _typical_price(choice.empty.costs)
 
     def pick(batch: Basket, pending: Pending) -> int:
-        improvement = expected_improvement(pending)
-        expense = batch.costs.marginal + effort
+        (low, high), outlay = _room(pending), batch.costs.outlay
+        improvement = expected_excess(pending, low) - (expected_excess(pending, high) if high < np.inf else 0)
+        expense = batch.costs.fixed + effort + outlay * (_HASTE if any(batch.purchases) else 1.0)
 
         def rate(rows: Rows) -> float:
-            unlocked = _joint_gain(pending, rows, draws) if batch.costs.outlay[rows[0]] else 0.0
-            return max(unlocked, improvement[rows[0]]) / expense[rows[0]]
+            best = _best_values(pending, rows, draws).clip(low, high).mean() if outlay[rows[0]] else low
+            return max(best - low, improvement[rows[0]]) / expense[rows[0]]
 
-        row = int(max(_offers(batch, improvement / expense), key=rate)[0])
+        rates = {int(rows[0]): rate(rows) for rows in _offers(batch, improvement / expense)}
+        row = max(rates, key=lambda row: rates[row])
+        if outlay[row]:
+            row = max((row for row in rates if outlay[row]), key=lambda row: rates[row] / expense[row])
         if choice.acquisition_name == "ei":
             return row
         return best_of(choice.acquisition(pending), _alike(batch, row) & (expense <= expense[row]))
 
     return choice.fill(pick)
+
+
+def _room(pending: Pending) -> tuple[float, float]:
+    """The values between which a gain counts. A yield that is predicted at over 100% is worth no more than that."""
+    belief = pending.belief
+    low = max(min(pending.best, belief.ceiling - _HEADROOM), belief.best)
+    return low, max(belief.ceiling, low + _HEADROOM)
 
 
 def _typical_price(costs: Costs) -> float:
@@ -66,7 +82,7 @@ def _offers(batch: Basket, promise: Floats) -> Iterator[Rows]:
             yield rows[np.argsort(-promise[rows], kind="stable")[:_ROWS_AN_OFFER]]
 
 
-def _joint_gain(pending: Pending, rows: Rows, draws: Floats) -> float:
+def _best_values(pending: Pending, rows: Rows, draws: Floats) -> Floats:
+    """[draw] The best value among these rows."""
     factor = np.linalg.cholesky(pending.covariance(rows) + 1e-8 * np.eye(len(rows)))
-    samples = pending.belief.mean[rows, None] + factor @ draws[: len(rows)]
-    return float(np.maximum(samples.max(axis=0) - pending.best, 0).mean())
+    return (pending.belief.mean[rows, None] + factor @ draws[: len(rows)]).max(axis=0)
