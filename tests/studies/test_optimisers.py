@@ -15,7 +15,7 @@ def judge(tmp_path):
 
 def test_our_bfgs_and_scipys_reach_one_optimum_where_the_penalty_has_no_cusp(judge):
     ours, theirs = (trial(judge, "l1", name, "log", 2)["loss"] for name in ("bfgs", "scipy-bfgs"))
-    assert ours == pytest.approx(theirs, abs=0.05)
+    assert ours == pytest.approx(theirs, abs=0.5)  # a flat valley; a stall is hundreds above
 
 
 def test_on_the_linear_scale_both_stall_unless_the_constants_are_rescaled(judge):

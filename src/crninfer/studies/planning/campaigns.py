@@ -134,6 +134,7 @@ def summarise(histories: pd.DataFrame) -> pd.DataFrame:
         reached=("reached", "sum"),
         spent=("spent", "mean"),
         spent_error=("spent", "sem"),
+        median_spent=("spent", "median"),
         experiments=("experiments", "mean"),
         best=("best", "mean"),
     )
