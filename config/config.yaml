@@ -72,9 +72,9 @@ recovery:
 # config/findings.yaml has the published 25 cells and 15 starts.
 optimisers:
   penalties: [log-l1]
-  starts: 5
+  starts: 4
   case-study: {k1: [0.3, 1], k18: [1], noise: [0.01], replicate: [1]}
-  random: {species: [4, 5], runs: [3], noise: [0.02], replicate: [1, 2]}
+  random: {species: [4, 5], runs: [3], noise: [0.02], replicate: [1]}
 
 suites:
   cases: {study: 25, recipe: 0, small: 15, medium: 6, large: 0}
@@ -121,6 +121,6 @@ neural:
 
 sir: {beta: [0.2, 0.5], noise: [0, 0.05], seeds: [1], steps: 10000}
 
-planning: {campaigns: 3}
+planning: {campaigns: 2}
 
 design: {species: 3, noise: 0.02, samples: 20, problems: 30, seed: 1}
