@@ -27,7 +27,7 @@ recovery:
         - *published
         - {family: search}
 
-optimisers: {starts: 2, case-study: {k1: [1]}, random: {species: [4], replicate: [1]}}
+optimisers: {starts: 1, case-study: {k1: [1]}, random: {species: [4], replicate: [1]}}
 
 suites:
   cases: {study: 4, recipe: 0, small: 0, medium: 0, large: 0}
