@@ -5,7 +5,7 @@ BIN := .venv/bin
 LOCAL := $(if $(WORKBOOKS),--config "published={folder: '$(WORKBOOKS)'}")
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: all figures published headlines test lint bench bench-petab venv
+.PHONY: all figures published headlines test lint check-install bench bench-petab venv
 
 all: venv
 	$(BIN)/snakemake --cores $(CORES) --rerun-incomplete
@@ -30,6 +30,10 @@ lint: venv
 	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+# Other platforms, the lowest versions, and a wheel; CHECKS picks among `platforms lowest package`.
+check-install:
+	PYTHON=$(PYTHON) envs/check $(CHECKS)
 
 bench: .venv-peers/installed
 	.venv-peers/bin/python benchmarks/run.py $(ONLY)

@@ -14,6 +14,11 @@ include: "workflow/rules/kernels.smk"
 include: "workflow/rules/cells.smk"
 
 
+for study, extra in PASSED_OVER.items():
+    logger.warning(
+        f"Passing over the study {study}: the {extra} extra is not installed."
+    )
+
 for study in STUDIES:
 
     include: f"workflow/rules/{study}.smk"

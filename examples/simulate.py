@@ -84,8 +84,11 @@ def heck() -> pd.DataFrame:
 
 def phosphatase() -> pd.DataFrame:
     model = ["S -> P; rate = speed * 10 * E * S / (50 * (1 + I / 20) + S)"]
-    pairs = {f"{row}{i}": (s, p) for row, p in zip("ABC", (0, 25, 100)) for i, s in enumerate(SUBSTRATE, 1)}
-    runs = {well: {"S": s, "I": p, "E": 0.005} for well, (s, p) in pairs.items()}
+    runs = {
+        f"{row}{column}": {"S": substrate, "I": inhibitor, "E": 0.005}
+        for row, inhibitor in zip("ABC", (0, 25, 100))
+        for column, substrate in enumerate((20, 50, 150, 400), start=1)
+    }
     table = measure(model, runs, range(0, 601, 60), ["P"])
     return pd.DataFrame(
         {
@@ -97,9 +100,6 @@ def phosphatase() -> pd.DataFrame:
             "A405": (0.018 * table["P"] + 0.045).round(3),
         }
     )
-
-
-SUBSTRATE = (20, 50, 150, 400)
 
 
 def stability() -> pd.DataFrame:
@@ -133,6 +133,12 @@ def hydrogenation() -> pd.DataFrame:
     return peaks(measure(model, runs, times, ["alkyne", "alkene", "alkane"]), "mM", "min", 1)
 
 
+def soil() -> pd.DataFrame:
+    model = ["parent -> 0; rate = speed * parent / (10 + time)"]
+    runs = {"flask 1": {"parent": 100}, "flask 2": {"parent": 100}}
+    return peaks(measure(model, runs, [0, 1, 3, 7, 14, 28, 56, 90, 120], ["parent"]), "%", "days", 1)
+
+
 def files() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "acylation.csv", acylation()
     yield "heck.csv", (whole := heck())
@@ -141,6 +147,7 @@ def files() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "temperatures/stability.csv", stability()
     yield "dosing/fed_batch.csv", fed_batch()
     yield "compare/hydrogenation.csv", hydrogenation()
+    yield "compare/soil.csv", soil()
 
 
 if __name__ == "__main__":

@@ -3,4 +3,6 @@ from crninfer.studies.jobs import logged
 
 with logged(snakemake.log[0]):
     figures = [Shown(**figure) for figure in snakemake.params.figures]
-    write_page(figures, snakemake.input.tables, snakemake.config, snakemake.output.page)
+    write_page(
+        figures, snakemake.input.tables, snakemake.config, snakemake.output.page, snakemake.params.passed_over
+    )

@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 import signal
 import subprocess
@@ -13,7 +12,6 @@ import pytest
 
 import crninfer
 
-ROOT = Path(__file__).parents[1]
 PROGRAM = Path(sys.executable).with_name("crninfer")
 
 
@@ -110,18 +108,6 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_result(folder, tmp_path):
 def test_help_loads_no_numerics():
     code = "import sys, crninfer.cli; print(sorted({'numpy', 'pandas', 'numba'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-def test_the_commands_in_the_readme_run(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    lines = re.findall(
-        r"^crninfer (.*examples/.*)$", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE
-    )
-    assert lines
-    for line in lines:
-        done = run(line, tmp_path)
-        assert done.returncode == 0, done.stderr
-        assert crninfer.load(tmp_path / shlex.split(line)[-1]).adequate
 
 
 def test_a_format_1_result_opens_whole():

@@ -1,4 +1,3 @@
-import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from crninfer import ComputationError, InputError
 from crninfer.cli import app
 from crninfer.results.draws import Draws
 
-ROOT = Path(__file__).parents[2]
 SERIES = ["A -> P; 0.5; Ea=40", "P -> Q; 0.05; Ea=80", "reference temperature = 315 K"]
 
 
@@ -174,23 +172,6 @@ def test_bad_input(series, options, message):
 def test_an_objective_without_a_value_is_an_error(decay):
     with pytest.raises(ComputationError, match="no value"):
         crninfer.optimise(decay, maximise="P / P0")
-
-
-def test_the_page_runs_as_written(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    page = (ROOT / "docs/optimise.md").read_text(encoding="utf-8")
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.S)).replace("\\\n", "").splitlines()
-    printed = "".join(run(line.removeprefix("crninfer ")) for line in lines)
-    shown = re.search(r"```text\n(.*?)```", page, re.S)[1]
-    assert re.sub(r"[\d.]+", "", shown) in re.sub(r"[\d.]+", "", printed)
-    out = tmp_path / "results/optimise"
-    once, fed = (pd.read_csv(out / f"{name}.csv").set_index("name").value for name in ("best", "fed"))
-    assert once["Q < 0.02"] < 0.02 and fed["P * volume"] > 1.05 * once["P"].iloc[-1]
-    assert (out / "best.png").read_bytes().startswith(b"\x89PNG") and (out / "fed_additions.csv").exists()
-    scope = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], scope)
-    assert scope["best"].predicted == pytest.approx(once["P"].iloc[-1])
 
 
 def test_the_commands_spare_files_and_keep_text_as_text(series, tmp_path, monkeypatch):

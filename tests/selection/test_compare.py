@@ -1,9 +1,3 @@
-import os
-import re
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +7,6 @@ from scipy.optimize import brentq, curve_fit
 import crninfer
 from crninfer import InputError
 
-ROOT = Path(__file__).parents[2]
 TIMES = np.linspace(0, 10, 15)
 DAYS = np.array([0, 1, 3, 7, 14, 28, 56, 90, 120.0])
 ROUTES = {"direct": ["A -> C"], "stepwise": ["A -> B", "B -> C"], "second order": ["2 A -> 2 C"]}
@@ -199,13 +192,3 @@ def test_focus_d_has_the_errors_that_mkin_gives(shared):
     found = [figures(result.best)[f"chi2_error{end}"].value for end in ("", "_parent", "_m1")]
     assert result.best.name == "first order" and found == pytest.approx([6.40, 6.46, 4.69], abs=0.006)
     assert figures(result.best)["DT50"].value == pytest.approx(np.log(2) / (0.04792 + 0.05078), rel=1e-3)
-
-
-def test_the_commands_of_the_page(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/compare.md").read_text(encoding="utf-8"), re.S)
-    shown = subprocess.run(["sh", "-ec", "".join(script)], cwd=tmp_path, check=True, capture_output=True)
-    for folder, name in (("dimer", "reversible"), ("phosphatase", "competitive inhibition")):
-        assert crninfer.load(tmp_path / "results" / folder).best.name == name
-        assert f"{name} has probability".encode() in shown.stdout

@@ -2,12 +2,21 @@
 
 import os
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import validate
 
 from crninfer.studies.sources import command_digest, script_digest
+
+# The extra that a study needs, and the modules that it brings.
+EXTRAS = {"neural": "neural", "sir": "neural", "planning": "planning"}
+MODULES = {
+    "neural": ["jax", "equinox", "optax"],
+    "planning": ["rdkit", "sklearn", "xgboost"],
+}
 
 
 def chosen_studies():
@@ -23,6 +32,17 @@ def chosen_studies():
     if missing := [name for name in wanted if name not in present]:
         raise WorkflowError(f"studies: {missing[0]!r} is not one of {present}.")
     return wanted
+
+
+def lacking(studies):
+    """The extra of each study that cannot run for want of it."""
+    if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+        return {}  # the rules then have an environment of their own
+    return {
+        study: EXTRAS[study]
+        for study in studies
+        if study in EXTRAS and not all(map(find_spec, MODULES[EXTRAS[study]]))
+    }
 
 
 def follow_code(each):
@@ -78,7 +98,9 @@ def planning_outputs(folder, table):
     return [f"{RESULTS}/{folder}/planning_{table}_{name}" for name in names[folder]]
 
 
-STUDIES = chosen_studies()
+CHOSEN = chosen_studies()
+PASSED_OVER = lacking(CHOSEN)
+STUDIES = [study for study in CHOSEN if study not in PASSED_OVER]
 RESULTS = config["results"].rstrip("/")
 KERNELS = f"{RESULTS}/kernels.txt"
 

@@ -22,5 +22,6 @@ rule page:
         runtime=growing(10),
     params:
         figures=lambda wildcards: list(map(reported, PAGES[wildcards.page][1])),
+        passed_over=PASSED_OVER,
     script:
         "../../scripts/page.py"

@@ -61,9 +61,16 @@ def _finding(figure: Shown, tables: Mapping[str, Path]) -> tuple[str, list[Path]
 
 
 def write_page(
-    figures: Sequence[Shown], tables: Iterable[PathLike], config: Mapping[str, Any], path: PathLike
+    figures: Sequence[Shown],
+    tables: Iterable[PathLike],
+    config: Mapping[str, Any],
+    path: PathLike,
+    passed_over: Mapping[str, str],
 ) -> None:
-    """The page links to its figures, so it belongs in the folder of results."""
+    """The page links to its figures, so it belongs in the folder of results.
+
+    `passed_over` gives the extra that each study which did not run lacks.
+    """
     by_name, studies = {Path(table).stem: Path(table) for table in tables}, dict[str, list[dict]]()
 
     def link(file: PathLike) -> str:
@@ -82,4 +89,5 @@ def write_page(
             }
         )
     pages = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    write_file(path, pages.get_template("page.html").render(studies=studies, version=VERSION))
+    page = pages.get_template("page.html")
+    write_file(path, page.render(studies=studies, passed_over=passed_over, version=VERSION))
