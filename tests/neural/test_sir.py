@@ -92,6 +92,8 @@ def test_cumulative_cases_and_a_fixed_gamma(exact):
     ],
 )
 def test_bad_input(exact, change, options, message):
+    if options.get("method") == "pinn":
+        pytest.importorskip("equinox")
     with pytest.raises(InputError, match=message):
         sir(change(exact), **{"population": 1000} | options)
 
