@@ -70,7 +70,11 @@ class Pipeline(Compiler):
         kind = _Untranslated if self.state.flags.forceinline else _Translated
         self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        result = super().compile_extra(function)
+        callees = result.library._linking_libraries  # numba 0.62 and earlier do not pass on what these need
+        needed = {each for callee in callees for each in getattr(callee, "_reload_init", ())}
+        result.library._reload_init = needed
+        return result._replace(reload_init=list(needed))
 
 
 class Compiled(CPUDispatcher):
