@@ -19,6 +19,7 @@ from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
 from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
+from crninfer.selection.imitation import imitation
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual
 
@@ -124,13 +125,11 @@ def infer(
         ] * (not free)
     problem = measured.pose(network, initial, start_time, reference_temperature)
     errors = Noise.of(problem.samples, noise, correlation, exact_initial)
-    if (
-        measured.typed
-    ):  # the values are in the units of what was charged, so calibration is no longer in doubt
-        errors = replace(errors, flaws=tuple(kind for kind in errors.flaws if kind == "speed"))
     with team(workers, progress) as threads:
         chosen = choose_residual(problem, errors, residual, screens=selection.recipe is None)
         outcome = selection.run(chosen, errors, library, scope, seed, threads)
+    if free:
+        outcome = replace(outcome, findings=(*imitation(outcome, problem, len(data.runs)), *outcome.findings))
     settings |= selection.settings | {"library_size": len(library.network)}
     outcome = with_types(outcome, library.network.species) if homeostasis else outcome
     outcome = replace(outcome, notes=(*outcome.notes, *notes))

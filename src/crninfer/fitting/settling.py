@@ -33,7 +33,12 @@ def _relearnt(shooting: Shooting, fit: Fit, by: float, flaws_known: bool) -> tup
     """
     noise, predicted = shooting.noise, shooting.predicted(fit)
     if noise.robust and ((dropped := find_outliers(noise, predicted)) != noise.dropped).any():
-        return shooting.with_noise(replace(noise, dropped=dropped)), fit, True
+        # Noise that grows with the signal shows most in its largest errors, and could not be learnt without them.
+        shaped = noise if noise.share else estimate_shape(noise, predicted)
+        explained = (
+            shaped.share > noise.share and not (find_outliers(shaped, predicted) & ~noise.dropped).any()
+        )
+        return shooting.with_noise(shaped if explained else replace(noise, dropped=dropped)), fit, True
     if noise.flaws and not flaws_known:
         sizes = (model := FlawModel(shooting)).sizes(fit)
         if flaws_differ(shooting.problem.flaws, sizes.flaws):

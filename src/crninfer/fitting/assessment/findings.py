@@ -14,6 +14,7 @@ from crninfer.problem.problem import Problem
 from crninfer.results.record import Finding
 
 _WORTH_SAYING = 0.005  # a smaller error is within what any balance or pipette promises
+_SLIGHT = 0.03  # calibrations within the usual error share a line, so that they crowd out no other finding
 # Past these, an error is no longer a laboratory's, and stands for something that the model lacks.
 _EXCESSIVE = {SPEED: 0.22, WEIGHED: 0.15, GAIN: 0.25, OFFSET: 0.15}
 
@@ -112,6 +113,12 @@ def _delays(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
 
 def _gains(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
     least = max(_WORTH_SAYING, abs(_largest(effects).value) / 3)  # one bad column pulls a little on the rest
+    slight = [each for each in effects if least < abs(each.value) < _SLIGHT]
+    if len(slight) > 1:
+        listed = ", ".join(f"{column} {_high_or_low(value)}" for column, _, value in slight)
+        size = float(np.expm1(_largest(slight).value))
+        yield Finding("calibration", f"Calibrations are slightly off: {listed}.", size=size)
+        effects = [each for each in effects if each not in slight]
     for column, _, value in effects:
         if abs(value) > least:
             message = f"{column} reads about {_high_or_low(value)}, as if its calibration were off."

@@ -89,11 +89,17 @@ def acting_conditions(record: Record) -> set[str]:
     return used & {*record.data.conditions}
 
 
+def _loadings(record: Record) -> set[str]:
+    """The conditions that were read as amounts, and so are in the species' unit."""
+    named = record.settings.get("condition") or []
+    return {*record.data.conditions} - {TEMPERATURE, "pH", *(named if isinstance(named, list) else [named])}
+
+
 def unit_of_name(record: Record, name: str) -> str | None:
     data = record.data
     return (
         data.unit
-        if name in record.species
+        if name in (*record.species, *_loadings(record))
         else {TIME: data.time_unit, TEMPERATURE: data.temperature_unit}.get(name)
     )
 
@@ -116,7 +122,12 @@ def _within_earlier(record: Record) -> dict[str, Range]:
     amounts = {name: (0.0, float(f"{x:.2g}")) for name, x in zip(record.species, earlier.most_seen(record))}
     free = acting_conditions(record) - {p.by for model in record.networks for p in model.network.parameters}
     seen = earlier.levels_seen(record)
-    return _as_first_run(record) | amounts | {n: (x.min(), x.max()) for n, x in seen.items() if n in free}
+    levels = {name: (x.min(), x.max()) for name, x in seen.items() if name in free}
+    if any(finding.kind == "unvaried" for finding in record.findings):
+        # No rival can depend on a loading that never varied, so no criterion would ask for the run that tests it.
+        untried = seen.keys() & _loadings(record) - acting_conditions(record)
+        levels |= {n: (2 * x[0], 2 * x[0]) for n in untried if np.ptp(x := seen[n]) <= 0.1 * x.min()}
+    return _as_first_run(record) | amounts | levels
 
 
 def _parse(ranges: RangesLike) -> dict[str, Range]:

@@ -27,7 +27,13 @@ from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
 from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
 from crninfer.selection.laws.search import LawSearch, Tried, ordinary
 from crninfer.selection.laws.space import MOST_STEPS, Move, Space
-from crninfer.selection.laws.stoichiometry import Direction, net_step, overall_steps, pairs_of_steps
+from crninfer.selection.laws.stoichiometry import (
+    Direction,
+    net_step,
+    overall_steps,
+    pairs_of_steps,
+    parallel_steps,
+)
 from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import TEMPERING, inclusions
 
@@ -69,6 +75,7 @@ def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope:
     hidden = next(
         name for i in range(1, len(scale) + 2) if (name := f"X{i}") not in (*scale, *problem.data.conditions)
     )
+    scale[hidden] = float(problem.with_species(hidden).scale[-1])
     extra = [step for step in extra if dict(step.products).keys().isdisjoint(idle)]
     steps = [*dict.fromkeys([*overall, *extra[:_MOST_EXTRA], *losses])]
     return Space(
@@ -111,6 +118,8 @@ def _seeds(search: Search, space: Space, direction: Direction, scope: Scope, tho
         for name, _ in step.reactants if scope.laws else ():
             step = step.with_order(name, FITTED)
         add([step])
+    if direction.single:
+        add(parallel_steps(direction, space.species))
     for pair in pairs_of_steps(search.residual.problem) if thorough and not direction.single else ():
         add(pair)
     ranked = [fit for _, fit in search.ranked()] if search.pool else []

@@ -37,7 +37,7 @@ class Space:
     species: tuple[str, ...]  # the measured ones
     catalysts: tuple[str, ...]  # conditions that were varied, and species that no reaction is seen to change
     intermediate: str  # the name that an unmeasured one would get
-    scale: Mapping[str, float]  # a typical amount of each
+    scale: Mapping[str, float]  # a typical amount of each, and of the intermediate
     span: float
     extra: Sequence[Step]  # reactions that may be added
     allowed: Callable[[Reaction], bool]
@@ -162,7 +162,7 @@ class Space:
                 yield self._of([step.with_order(name, 1.0) for step in mechanism]), {}
             if self.laws and all(len(step.reactants) == 1 for step in mechanism):
                 steps = [Step(*step.sides, saturating=step.reactants[0][0]) for step in mechanism]
-                yield self._of(steps), {(s.sides, "Km"): self.scale.get(s.saturating, 1.0) / 3 for s in steps}
+                yield self._of(steps), {(s.sides, "Km"): self.scale[s.saturating] / 3 for s in steps}
 
     def reaction_moves(self, mechanism: Mechanism) -> Iterator[Move]:
         """Drop, add or exchange a reaction, or lead one through an intermediate."""

@@ -83,6 +83,13 @@ def overall_steps(direction: Direction, species: Sequence[str]) -> Iterable[Step
     return dict.fromkeys(step_of(dict(zip(species, each.tolist()))) for each in variants if each.any())
 
 
+def parallel_steps(direction: Direction, species: Sequence[str]) -> list[Step]:
+    """One for each product. Rival reactions keep their products nearly in ratio, and so look like a single one."""
+    reactants = {name: -1.0 for name, x in zip(species, direction.change) if x < -_BYSTANDER}
+    products = [name for name, x in zip(species, direction.change) if x > _BYSTANDER]
+    return [step_of(reactants | {name: 1.0}) for name in products] if reactants and len(products) > 1 else []
+
+
 def pairs_of_steps(problem: Problem) -> list[tuple[Step, Step]]:
     """Where the species move in a plane, pairs of the simplest whole-numbered changes that lie in it, either way."""
     species, n = problem.network.species, len(problem.scale)
