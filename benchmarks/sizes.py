@@ -51,5 +51,5 @@ def _inferred(species: int, count: int, samples: int, cases: int, seed: int) -> 
 def species(seed: int) -> None:
     columns = "Species", "Runs", "Samples", "Exact", "Median CPU time", "Longest", "Peak memory so far"
     header("`infer` with no list of candidates", *columns)
-    for size in ((10, 1, 1_000, 3), (10, 1, 10_000, 3), (15, 12, 41, 5), (19, 5, 41, 5), (30, 12, 41, 10)):
+    for size in ((15, 12, 41, 5), (19, 5, 41, 5), (30, 12, 41, 5), (10, 1, 1_000, 1), (10, 1, 10_000, 1)):
         _inferred(*size, seed)

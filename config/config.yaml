@@ -84,7 +84,7 @@ suites:
 laboratory:
   flaws: [none, weighing, speed, delay, calibration, aliquot, baseline, outliers, all]
   sizes: [1]
-  cases: 8
+  cases: 6
   cases_per_job: 50
   seed: 1
 
@@ -105,7 +105,7 @@ metabolism:
   presets: [rank-20, rank-50, rank-70]
   rank_seeds: [0, 1, 2, 3, 4]
   # Fewer than the presets' 100 metabolites, since a noisy fit at that size takes about 20 CPU-seconds.
-  grid: {noise: [0, 0.01, 0.05], seeds: [0, 1], runs: [1, 10], metabolites: 32, frames: 2880}
+  grid: {noise: [0, 0.01, 0.05], seeds: [0], runs: [1, 10], metabolites: 32, frames: 2880}
   # At full size, since a smaller network has more of its reactions in pairs. headlines.yaml adds the noisy fits.
   source:
     seeds: [0]
@@ -115,12 +115,12 @@ metabolism:
       - {method: mass-action, integrator: accurate, noise: 0}
       - {method: neural, integrator: euler, noise: 0}
   decoys: {noise: [0.01], seeds: [0], runs: [1, 10], metabolites: 100, frames: 2880}
-  penalties: [l1, log-l1, approx-l0, horseshoe]
+  penalties: [l1, log-l1]
   starts: 1
   cutoffs: [ratio, threshold-0.001]
 
 neural:
-  presets: {mass-action: [rank-20, rank-50, rank-70], saturating: [rank-50]}
+  presets: {mass-action: [rank-50], saturating: [rank-50]}
   noise: [0, 0.05]
   seeds: [1]
   metabolites: 40
@@ -131,4 +131,4 @@ sir: {beta: [0.2, 0.5], noise: [0, 0.05], seeds: [1], steps: 10000}
 
 planning: {campaigns: 2}
 
-design: {species: 3, noise: 0.02, samples: 20, problems: 30, seed: 1}
+design: {species: 3, noise: 0.02, samples: 20, problems: 16, seed: 1}

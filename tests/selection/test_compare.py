@@ -131,6 +131,17 @@ def test_the_enzyme_family_maps_itself_onto_initial_rates(name, free, bound):
     assert [found[each].value for each in ("kcat", "Km", "Ki")] == pytest.approx([10, 50, 20], rel=0.15)
 
 
+@pytest.mark.parametrize(("column", "formula"), [("A405", "0.05 + 0.3 * P"), ("OD 340", "0.1 + 0.2 * S")])
+def test_an_absorbance_is_not_taken_for_a_concentration(measure, column, formula):
+    starts = [{"S": s, "P": 0} for s in (1, 3, 6)]
+    data = measure(["S -> P; rate = S / (2 + S)"], starts, np.linspace(0, 16, 21), sd=0.01)[0]
+    charged = data["experiment"].map(dict(zip(data["experiment"].unique(), (1, 3, 6))))
+    plate = data[["experiment", "time"]].assign(**{column: data.eval(formula), "substrate": charged})
+    result = crninfer.compare(plate, family="enzyme", workers=1)
+    assert f"{column} is taken as response" in messages(result)
+    assert [figures(result.best)[each].value for each in ("Vmax", "Km")] == pytest.approx([1, 2], rel=0.1)
+
+
 def test_without_enzyme_or_inhibitor_it_gives_vmax(measure):
     data = measure(["S -> P; rate = S / (2 + S)"], [{"S": s, "P": 0} for s in (1, 6)], TIMES)[0]
     result = crninfer.compare(data, family="enzyme", workers=1)

@@ -53,9 +53,9 @@ def compare(
     check_counts(seed, starts)
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
     data = with_additions(data, additions, initial)
-    lineup = Lineup(data, read_initial(initial, data), read_models(models))
+    lineup = Lineup(data, read_initial(initial, data), read_models(models), observe)
     if family is not None:
-        lineup = with_family(lineup, family, roles, observe)
+        lineup = with_family(lineup, family, roles)
     elif roles is not None:
         raise InputError("--roles says how a family maps onto the data, so it needs --family.")
     if len(networks := lineup.networks) < 2:
@@ -68,6 +68,6 @@ def compare(
         outcome, best = conclude_contest(contest), problems[contest.ranked()[0]]
         return Result(**vars(lineup.finished(record_of("compare", measured, best, outcome, seed, settings))))
 
-    measured = Measurements.of(lineup.data, observe, together(networks.values()), is_estimated(noise))
+    measured = Measurements.of(lineup.data, lineup.observe, together(networks.values()), is_estimated(noise))
     with team(workers, progress) as threads:
         return whole_or_cut(fitted, measured, threads, is_estimated(noise))

@@ -32,6 +32,7 @@ DEFAULT_STARTS = 24
 MAX_CONSTANTS = 10_000
 _LARGE = 2_000  # species × constants, past which many starts of single shooting cost too much
 MAX_PROFILED_CONSTANTS = 40  # past this, a profile's many refits would take minutes
+_PROFILE_STEPS = 3_000, 12_000, 48_000
 _RESTARTS = 8  # from better optima that the profiles turn up
 _ROUGH, _PRECISE = 1e-4, 1e-8  # the integrator's tolerances: for finding an optimum, and for what is reported
 _ARRIVED, _NEAR = 0.1, 0.01  # in deviance, and as a share of each unknown: then two starts have one optimum
@@ -90,7 +91,9 @@ def assess(
     """Its intervals. Whenever they turn up a better optimum, the fit goes on from there."""
     for _ in range(_RESTARTS):
         report = Report(shooting.problem, fit)
-        found = profile_intervals(_quick(shooting), report.targets, report.formulas, fit, workers, others)
+        found = profile_intervals(
+            _quick(shooting, fit), report.targets, report.formulas, fit, workers, others
+        )
         if isinstance(found, Intervals):
             return shooting, report, found
         if (better := _polish(shooting, found)).status == FAILED:  # it was better only by the solver's error
@@ -99,14 +102,23 @@ def assess(
         shooting, fit = with_doubts(*settle(shooting, better))
         others = [_carried(other, old, shooting.problem) for other in others]
     report = Report(shooting.problem, fit)
-    found = profile_intervals(_quick(shooting), report.targets, report.formulas, fit, workers, final=True)
+    found = profile_intervals(
+        _quick(shooting, fit), report.targets, report.formulas, fit, workers, final=True
+    )
     assert isinstance(found, Intervals)
     return shooting, report, found
 
 
-def _quick(shooting: Shooting) -> Shooting:
-    """Precise enough for profiles, whose ends are found to 2%."""
-    return replace(shooting, rtol=max(shooting.rtol, 1e-7))
+def _quick(shooting: Shooting, fit: Fit) -> Shooting:
+    """Precise enough for profiles, whose ends are found to 2%.
+
+    They stray to where a model oscillates or is very stiff, so they get only a few times the steps that the fit needs.
+    """
+    quick = replace(shooting, rtol=max(shooting.rtol, 1e-7))
+    for steps in _PROFILE_STEPS:
+        if np.isfinite(replace(quick, max_steps=steps // 4).measure(fit).deviance):
+            return replace(quick, max_steps=min(steps, quick.max_steps))
+    return quick
 
 
 def _carried(fit: Fit, old: Problem, new: Problem) -> Fit:

@@ -17,6 +17,7 @@ from crninfer.reporting.kinds import kind_of
 from crninfer.reporting.plots.fits import Comparison, time_grid
 from crninfer.reporting.wording import counted, percent
 from crninfer.results import predict, serial
+from crninfer.results.bands import band
 from crninfer.results.record import Model, Record
 from crninfer.results.sums import summing
 
@@ -111,7 +112,7 @@ class Result(Record):
         def columns(roll: predict.Roll, measured: bool) -> np.ndarray:
             parts = [roll(model, rising, index, setting, False, measured).values]
             if bands:
-                limits = predict.band(self, rising, index, setting, measured, roll)
+                limits = band(self, rising, index, setting, measured, roll)
                 parts += [limits.low, limits.high]
             return np.stack(parts, axis=2).reshape(len(rising), -1)[order]
 

@@ -123,7 +123,7 @@ class Balance:
             side({name: round(count * self.mass[name] / lightest, 6) for name, count in terms})
             for terms in (reaction.reactants, reaction.products)
         )
-        orders = tuple((name, reaction.orders.get(name, 0.0)) for name in dict(left) | reaction.orders)
+        orders = tuple((name, reaction.orders.get(name, 0.0)) for name in dict(left, **reaction.orders))
         return replace(
             reaction, reactants=left, products=right, custom_orders=tuple(o for o in orders if o not in left)
         )

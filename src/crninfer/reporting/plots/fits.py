@@ -15,8 +15,9 @@ from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.summary import unmeasured
 from crninfer.reporting.wording import number, with_unit
+from crninfer.results.bands import band
 from crninfer.results.columns import outlier_cells, without
-from crninfer.results.predict import Roll, band
+from crninfer.results.predict import Roll
 from crninfer.results.record import Record
 
 MAX_COLUMNS, MAX_HIDDEN = 30, 10

@@ -18,13 +18,19 @@ from crninfer.network.parameters import Parameter
 from crninfer.network.text import parse_network, unused
 from crninfer.problem.conditions import as_conditions
 from crninfer.problem.initial import Given
-from crninfer.problem.observe import ObserveLike, parse_observe, signal_formula
+from crninfer.problem.observe import parse_observe, signal_formula
+from crninfer.problem.pose import steady_columns
 from crninfer.selection.compare.degradation import with_metabolites
 from crninfer.selection.compare.hypotheses import names_in, together
 from crninfer.selection.compare.lineup import Lineup
 from crninfer.selection.compare.roles import Casting, RolesLike
 
 Texts = dict[str, str]
+# What an instrument reads, such as A405, OD 600 or RFU, and which is therefore no concentration.
+_READING = re.compile(
+    r"(?:A(?=[ _]?\d{3})|abs|absorbance|OD|RFU|RLU|fluorescence|luminescence)(?:[ _]?\d{3}(?:[ _]?nm)?)?",
+    re.IGNORECASE,
+)
 
 
 def _substrate_and_product(cast: Casting) -> None:
@@ -163,11 +169,29 @@ def _without_idle_columns(lineup: Lineup, signals: Collection[str]) -> Lineup:
     return replace(lineup, data=read_data(lineup.data, idle), assumed=(*lineup.assumed, note))
 
 
-def with_family(own: Lineup, family: str, roles: RolesLike, observe: ObserveLike) -> Lineup:
+def _lone_reading(data: Dataset, signals: Collection[str]) -> str | None:
+    """The column that alone changes within the runs, if an instrument's reading names it."""
+    moving = [name for name in data.columns if name not in steady_columns(data)]
+    return moving[0] if len(moving) == 1 and not signals and _READING.fullmatch(moving[0]) else None
+
+
+def _with_reading(lineup: Lineup, cast: Casting, column: str) -> Lineup:
+    """It is linear in the product if it rises, and else in the substrate. The amounts charged set its scale."""
+    c = cast.data.columns.index(column)
+    courses = [run.values[run.measured[:, c], c] for run in cast.data.runs]
+    rises = sum(each[-1] - each[0] for each in courses if len(each)) > 0
+    text = f"response * {quote(cast.roles.get('P') or 'P') if rises else quote(cast.roles['S'])} + blank"
+    note = f"{column} is taken as {text}, which needs runs that go far towards completion; --observe can state it."
+    return replace(lineup, observe={column: text}, assumed=(*lineup.assumed, note))
+
+
+def with_family(own: Lineup, family: str, roles: RolesLike) -> Lineup:
     """The user's own models, and then the family's."""
     require_choice("family", family, tuple(_FAMILIES))
-    chosen, signals = _FAMILIES[family], parse_observe(observe, own.data)
+    chosen, signals = _FAMILIES[family], parse_observe(own.observe, own.data)
     observed = {column: names(signal_formula(column, text, (), [])) for column, text in signals.items()}
+    if reading := _lone_reading(own.data, signals) if "P" in chosen.roles else None:
+        observed[reading] = []
     cast = Casting(own.data, own.given, observed)
     cast.assign(roles, chosen.roles)
     texts = chosen.cast(cast, family_texts(family))
@@ -177,6 +201,10 @@ def with_family(own: Lineup, family: str, roles: RolesLike, observe: ObserveLike
     called = {name: chosen.roles[role] for role, name in cast.roles.items() if name not in ("", role)}
     taken = [f"{name} as the {what}" for name, what in called.items() if name.casefold() != what]
     notes = (f"The {family} family takes {', '.join(taken)}; --roles changes that.",) * bool(taken)
-    lineup = Lineup(_with_loadings(cast), own.given, networks, notes, cast.roles.get("parent"))
+    product = cast.roles.get("P") or "P"  # seen only through a signal, it still starts at zero
+    unmade = {product: 0.0} if "P" in chosen.roles and observed and product not in cast.amounts else {}
+    given: Given = [{**unmade, **run} for run in own.given]
+    lineup = Lineup(_with_loadings(cast), given, networks, own.observe, notes, cast.roles.get("parent"))
+    lineup = _with_reading(lineup, cast, reading) if reading else lineup
     lineup = _with_metabolites(lineup, cast) if lineup.parent else lineup
-    return _without_idle_columns(replace(lineup, networks={**own.networks, **lineup.networks}), signals)
+    return _without_idle_columns(replace(lineup, networks={**own.networks, **lineup.networks}), observed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from crninfer.data.dataset import Dataset
 from crninfer.network.model import Network
 from crninfer.problem.initial import Given
+from crninfer.problem.observe import ObserveLike
 from crninfer.results.record import Finding, Record
 from crninfer.selection.compare.degradation import with_endpoints
 from crninfer.selection.compare.hypotheses import names_in, together
@@ -16,6 +17,7 @@ class Lineup:
     data: Dataset
     given: Given
     networks: Mapping[str, Network]
+    observe: ObserveLike = None
     assumed: tuple[str, ...] = ()  # in mapping a family onto the data
     parent: str | None = None  # in a study of degradation
 

@@ -11,7 +11,8 @@ from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.settling import with_flaws
-from crninfer.selection.search.pool import MOST_REBUILT, WINDOW, Search
+from crninfer.selection.search.afresh import MOST_REBUILT, restart
+from crninfer.selection.search.pool import WINDOW, Search
 
 _LEADERS = 6  # of each search; those after them seldom hold a hundredth of the probability
 _RESTARTS = 2
@@ -48,7 +49,7 @@ def with_own_errors(search: Search, shooting: Shooting) -> list[Excused]:
     other.refit((-np.inf, with_flaws(shooting, fit, wary.problem.flaws)[1]) for fit in ours)
     other.explore(2)
     if flawed and not search.is_dear:  # the first search may have been led astray before it knew of them
-        other.restart(_RESTARTS)
+        restart(other, _RESTARTS)
     keys = [fit.rows.tobytes() for score, fit in other.ranked()[:_LEADERS] if score < other.best[0] + WINDOW]
     keys += (fit.rows.tobytes() for fit in ours)
     model, fits = FlawModel(wary), [other.pool[key][1] for key in dict.fromkeys(keys) if key in other.pool]

@@ -13,33 +13,27 @@ from typing import cast
 import numpy as np
 
 from crninfer.errors import ComputationError
-from crninfer.fitting.long_records import segments_of, shoot
-from crninfer.fitting.mechanism import descend, is_poor
+from crninfer.fitting.mechanism import descend
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
-from crninfer.fitting.optimisers.shrinkage import LogPrior
-from crninfer.fitting.optimisers.starts import generator, random_start
+from crninfer.fitting.optimisers.starts import generator
 from crninfer.fitting.residuals.quadratic import Quadratic
 from crninfer.fitting.residuals.residual import Fit, Residual
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.fitting.residuals.weak import FEWEST_SAMPLES, WeakForm
 from crninfer.parallel import Workers
 from crninfer.selection.search.proposals import Proposal, Proposer
 from crninfer.selection.search.survey import survey
 
 WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 of its probability
 _BREADTH = 2  # networks expanded in a round
-_NEIGHBOURS = 24
-_FIXED_EFFORT = 5e3  # a species, for the work that does not grow with the data
-_MOST_IDLE = 12  # fruitless rounds of restarts, however small the problem
-_EFFORT = 1e6  # values × candidates, summed over fruitless rounds of restarts
+NEIGHBOURS = 24
 _CONFIRMED = 2  # searches from scratch that must end at the best network
-_REBUILDING = 40  # fruitless rebuilds a species; the hardest chains of 7 to 10 species needed about as many
-_SURVEY_REBUILDS = 2, 8  # likewise, on a dear model: for a network that looks sound, and for an odd one
-MOST_REBUILT = 12  # species, past which such a search costs more than all the rest
-_RUGGED = 4.0  # the odds against the best network, plus one
+_SURVEY_REBUILDS = (
+    2,
+    8,
+)  # fruitless rebuilds on a dear model: for a network that looks sound, and for an odd one
 _DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
-_REFIT = Options(iterations=30, tolerance=0.01)
-_SEEDS, _RANDOM_SEEDS, _JUMPS, _RESTARTS, _REBUILDS = range(5)  # streams of random numbers
+REFIT = Options(iterations=30, tolerance=0.01)
+SEEDS, RANDOM_SEEDS, JUMPS, RESTARTS, REBUILDS = range(5)  # streams of random numbers
 
 Scored = tuple[float, Fit]
 
@@ -130,60 +124,11 @@ class Search:
             if bar < np.inf and self.late():
                 return None
             limit = bar - self.proposer.cost(start.rows)
-            return self.residual.refine(start, _REFIT._replace(give_up=limit))
+            return self.residual.refine(start, REFIT._replace(give_up=limit))
 
         for key, fit in zip(jobs, self.workers.map(run, jobs.values())):
             if fit is not None:
                 self.tried[key] = self.tried[key][0], self.admit(fit)
-
-    def seed_pool(self, count: int) -> None:
-        """Start from sparse fits of the weak form, or from random networks where species are unmeasured."""
-        problem, proposer = self.residual.problem, self.proposer
-        guess = problem.parameters.guess
-        self.refit([(-np.inf, proposer.start(np.zeros(len(problem.network)), guess))])
-        weak = self.residual if isinstance(self.residual, WeakForm) else WeakForm.of(problem)
-        if weak is not None:
-            q = (
-                weak if weak is self.residual else proposer.guide(weak, generator(self.seed, _SEEDS))
-            ).quadratic
-
-            def seed(i: int) -> Proposal | None:
-                return (
-                    None
-                    if i and self.late()
-                    else proposer.jump(q, guess, generator(self.seed, _SEEDS, i), min(i / 2, 1))
-                )
-
-            found = sorted(
-                filter(None, self.workers.map(seed, range(2 if self.is_dear else count), "Finding starts")),
-                key=lambda entry: entry[0],
-            )
-            self.arrivals.update(fit.rows.tobytes() for _, fit in found)
-            self.seeds = list({fit.rows.tobytes(): fit for _, fit in found}.values())
-            self.admit(self.residual.refine(self.seeds[0], _REFIT))  # whatever the time
-            self.refit((-np.inf, fit) for fit in self.seeds[1:])
-        elif self.pool:  # what one reaction would explain, routed through each unmeasured species
-            score, empty = self.best
-            singles = proposer.near(self.model_near(empty), empty, score, _NEIGHBOURS)
-            self.refit(detour for _, single in singles for detour in proposer.detours(single))
-        if weak is None or len(proposer.kept):
-            self.add_random(6 * count if weak is None else 1)
-
-    def add_random(self, count: int) -> None:
-        shooting, problem = self.residual, self.residual.problem
-        if not isinstance(shooting, Shooting):
-            return
-        others = np.arange(self.proposer.rules.n_kept, len(problem.network))
-        first, self.drawn = self.drawn, self.drawn + count
-
-        def run(i: int) -> Fit | None:
-            rng = generator(self.seed, _RANDOM_SEEDS, i)
-            extra = rng.permutation(others)[: 0 if i == 0 else rng.integers(2, 2 * len(problem.scale) + 2)]
-            start = random_start(problem, np.union1d(self.proposer.kept, extra), rng)
-            return None if self.late() else descend(shooting, start, patience=12)
-
-        for fit in filter(None, self.workers.map(run, range(first, first + count), "Finding starts")):
-            self.admit(fit)
 
     def expand(self, chosen: list[Scored], jumps: int) -> None:
         """Refit the best neighbours of the chosen networks, and some long jumps from the first."""
@@ -193,7 +138,7 @@ class Search:
         def look(entry: Scored) -> tuple:
             score, fit = entry
             q = self.model_near(fit)
-            near = proposer.near(q, fit, score, _NEIGHBOURS)
+            near = proposer.near(q, fit, score, NEIGHBOURS)
             fresh = [move for move in near if move[1].rows.tobytes() not in self.tried]
             bar = min(best, near[0][0] if near else best) + WINDOW + proposer.prior.surcharge(fit.rows)
             return q, [move for move in near if move[0] < bar] + fresh[:2] + proposer.detours(
@@ -201,7 +146,7 @@ class Search:
             ) + proposer.merges(fit)
 
         def leap(i: int) -> Proposal | None:
-            rng, which = generator(self.seed, _JUMPS, self.visits, i), i % len(chosen)
+            rng, which = generator(self.seed, JUMPS, self.visits, i), i % len(chosen)
             return None if self.late() else proposer.jump(looks[which][0], chosen[which][1].theta, rng, 1.0)
 
         looks = self.workers.map(look, chosen)
@@ -221,7 +166,7 @@ class Search:
         def run(i: int) -> Fit:
             start, rng = (
                 best.select(np.full(len(best.rows), i == 0)),
-                generator(self.seed, _JUMPS, self.visits, i),
+                generator(self.seed, JUMPS, self.visits, i),
             )
             return self.proposer.rebuilt(q, start, rng, False, patience)
 
@@ -275,96 +220,6 @@ class Search:
         """Whether the best network has catalysts, or more reactions than species, as an imitation does."""
         rows, network = self.best[1].rows[len(self.proposer.kept) :], self.proposer.prior.candidates.network
         return len(rows) > len(network.species) or bool(network.catalysed[rows].any())
-
-    def rebuild_while_unsure(self, patience: int) -> None:
-        """Long searches, until they agree on the best network.
-
-        They are made where there are few runs for the species, or a small network has more than it should need.
-        """
-        problem, proposer = self.residual.problem, self.proposer
-        n = len(problem.scale)
-        few = n > 2 * len(problem.data.runs) + 2
-        if not (few or (n <= MOST_REBUILT // 2 and self.is_odd)) or n > MOST_REBUILT:
-            return
-        dense = min(len(times) for times, _ in problem.traces) >= FEWEST_SAMPLES and not any(problem.flaws)
-        weak, first = WeakForm.of(problem) if dense else None, len(self.dissent)
-        while len(self.dissent) < first + (2 if not few else 18 if self.is_odd else 6) and not self.late():
-            record, best = self.best
-            q = weak.guided(best).quadratic if weak else self.model_near(best)
-
-            def run(i: int, q: Quadratic = q, best: Fit = best) -> Fit:
-                simple, rng = few and i % 4 < 3, generator(self.seed, _REBUILDS, i)
-                return proposer.rebuilt(
-                    q, best.select(best.rows < 0), rng, simple, _REBUILDING * n // (1 if simple else 4)
-                )
-
-            found = self.workers.map(run, range(len(self.dissent), len(self.dissent) + 2), "Searching afresh")
-            self.arrivals.update(fit.rows.tobytes() for fit in found)
-            self.dissent += (fit.rows for fit in found)
-            self.refit((-np.inf, fit) for fit in found)
-            if self.best[0] < record - 0.5:
-                self.explore(patience)
-            if self.confirmed:
-                return
-
-    def fit_in_segments(self) -> None:
-        """On a long oscillating record a good seed drifts out of phase, so fit the seeds in segments first."""
-        shooting = self.residual
-        if isinstance(shooting, Shooting) and self.seeds and is_poor(shooting, self.best[1]):
-            segments = segments_of(shooting.problem, shooting.noise, Workers())
-
-            def run(seed: Fit) -> Fit | None:
-                return (
-                    None
-                    if self.late()
-                    else descend(shooting, shoot(segments, seed, LogPrior.flat(len(seed.k)), 6).fit)
-                )
-
-            for fit in filter(
-                None, self.workers.map(run, [seed for seed in self.seeds[:3] if len(seed.rows)])
-            ):
-                self.admit(fit)
-
-    def restart_while_useful(self) -> None:
-        """Where many networks fit about equally, or values are scarce, search afresh until that stops paying.
-
-        The effort is bounded by the problem's size, not by the clock, so that results stay reproducible.
-        """
-        problem, idle = self.residual.problem, 0
-        budget = int(
-            min(
-                _EFFORT / (problem.data.n_values * len(problem.network) + _FIXED_EFFORT * len(problem.scale)),
-                _MOST_IDLE,
-            )
-        )
-        while idle < budget and self.restarts < 4 * budget and not self.late():
-            scores = np.array([score for score, _ in self.pool.values()])
-            # With under ten values a constant, or hundreds of near misses, the best optimum is easily missed.
-            scarce = problem.data.n_values < 10 * len(self.best[1].rows) and len(self.best[1].rows) > 3
-            if np.exp((scores.min() - scores) / 2).sum() < _RUGGED and len(self.pool) < 400 and not scarce:
-                return
-            self.restart(2)
-            idle = 0 if self.best[0] < scores.min() - 1 else idle + 1
-
-    def restart(self, count: int) -> None:
-        for other in self.workers.map(self._restart, range(self.restarts, self.restarts + count)):
-            for _, fit in other.pool.values():
-                self.admit(fit)
-            self.expanded |= other.expanded
-            if other.pool:
-                self.arrivals[other.best[1].rows.tobytes()] += 1
-                self.dissent.append(other.best[1].rows)
-        self.restarts += count
-        self.explore(2)
-
-    def _restart(self, index: int) -> "Search":
-        """A short search of its own, from random networks, that the present best cannot draw in."""
-        seed = int(generator(self.seed, _RESTARTS, index).integers(2**62))
-        other = Search(self.residual, self.proposer, Workers(), seed, self.deadline)
-        other.add_random(3)
-        if other.pool:
-            other.explore(2)
-        return other
 
     def change_residual(self, residual: Residual, first: Iterable[Fit] = (), keep: int = 24) -> None:
         """Go on under other errors: from the fits `first`, the best networks so far, and the best of each size."""

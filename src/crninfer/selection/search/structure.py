@@ -21,11 +21,13 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.residuals.weak import MISFIT, WeakForm
 from crninfer.fitting.settling import settle
 from crninfer.network.libraries.candidates import Candidates
+from crninfer.selection.search.afresh import MOST_REBUILT, rebuild_while_unsure, restart, restart_while_useful
 from crninfer.selection.search.evidence import hiding_note, refined, with_dissent
 from crninfer.selection.search.excuses import rescored, with_own_errors
-from crninfer.selection.search.pool import MOST_REBUILT, Search
+from crninfer.selection.search.pool import Search
 from crninfer.selection.search.posterior import Rival, alternatives, inclusions, rivals_of
 from crninfer.selection.search.ranking import FEATURES, final_ranking
+from crninfer.selection.search.seeds import add_random, fit_in_segments, seed_pool
 from crninfer.selection.search.survey import is_screened
 
 _MOST_LISTED, _MOST_LISTED_WEAK = 200, 10
@@ -110,21 +112,21 @@ def look_briefly(search: Search) -> None:
         search.change_residual(
             shooting.with_noise(replace(shooting.noise, dropped=suspects | shooting.noise.dropped))
         )
-    search.seed_pool(_patience(search))
+    seed_pool(search, _patience(search))
     search.explore(1)
 
 
 def search_networks(search: Search) -> None:
     """Go on from a brief look, learning the errors on the way, until the best network stands."""
     shooting, patience = cast(Shooting, search.residual), _patience(search)
-    search.fit_in_segments()
+    fit_in_segments(search)
     search.prune(patience)
-    search.rebuild_while_unsure(patience)
+    rebuild_while_unsure(search, patience)
     for attempt in range(6):
         learnt = _relearnt(search, shooting)
         if attempt == 0 and learnt and _could_excuse(learnt[0]):
             # Such errors would excuse a wrong network, so before they are believed the search tries much harder.
-            search.add_random(3 * patience)
+            add_random(search, 3 * patience)
             search.explore(patience)
             learnt = _relearnt(search, shooting)
         shooting, reference = learnt or (shooting, search.best[1])
@@ -133,12 +135,12 @@ def search_networks(search: Search) -> None:
         search.explore(patience)
         search.prune(patience)
         if learnt and attempt == 0 and any(shooting.problem.flaws):
-            search.rebuild_while_unsure(patience)
-        search.restart_while_useful()
+            rebuild_while_unsure(search, patience)
+        restart_while_useful(search)
         if np.array_equal(search.best[1].rows, reference.rows):
             break
     if search.is_odd and not search.restarts and len(shooting.problem.scale) <= MOST_REBUILT // 2:
-        search.restart(_ODD_RESTARTS)
+        restart(search, _ODD_RESTARTS)
     _weigh_excuses(search, shooting, patience)
 
 
@@ -197,7 +199,7 @@ def _by_shooting(search: Search, candidates: Candidates) -> Ranking:
 
 def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Candidates) -> Ranking:
     search.change_residual(weak := search.proposer.guide(weak, generator(search.seed)))
-    search.seed_pool(2)
+    seed_pool(search, 2)
     weak = replace(weak.guided(search.best[1]), temperature=_WEAK_DOUBT)
     # A smooth misfit is a few errors a series, and must not buy reactions.
     if misfit := weak.dispersion > MISFIT:
@@ -205,7 +207,7 @@ def _by_weak_form(search: Search, weak: WeakForm, noise: Noise, candidates: Cand
         weak = replace(weak, temperature=_WEAK_DOUBT * weak.dispersion * max(windows / FEATURES, 1.0))
     search.change_residual(weak)
     if misfit:
-        search.seed_pool(1)
+        seed_pool(search, 1)
     search.explore(2, jumps=False)
     rivals, share = rivals_of(candidates.network, search.ranked(), _MOST_LISTED_WEAK)
     outcomes = [
