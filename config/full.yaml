@@ -89,9 +89,11 @@ metabolism:
       - {method: neural, integrator: accurate, noise: 0.01}
       - {method: neural, integrator: accurate, noise: 0.05}
   decoys: {noise: [0.01, 0.05], seeds: [0, 1, 2, 3, 4], runs: [1, 10], metabolites: 100, frames: 2880}
+  penalties: [l1, log-l1, approx-l0, horseshoe]
   starts: 3
 
 neural:
+  presets: {mass-action: [rank-20, rank-50, rank-70], saturating: [rank-50]}
   noise: [0, 0.01, 0.05]
   seeds: [1, 2, 3, 4, 5]
   metabolites: 100

@@ -178,7 +178,7 @@ def _lone_reading(data: Dataset, signals: Collection[str]) -> str | None:
 def _with_reading(lineup: Lineup, cast: Casting, column: str) -> Lineup:
     """It is linear in the product if it rises, and else in the substrate. The amounts charged set its scale."""
     c = cast.data.columns.index(column)
-    courses = [run.values[run.measured[:, c], c] for run in cast.data.runs]
+    courses = [run.values[np.isfinite(run.values[:, c]), c] for run in cast.data.runs]
     rises = sum(each[-1] - each[0] for each in courses if len(each)) > 0
     text = f"response * {quote(cast.roles.get('P') or 'P') if rises else quote(cast.roles['S'])} + blank"
     note = f"{column} is taken as {text}, which needs runs that go far towards completion; --observe can state it."
