@@ -141,7 +141,7 @@ def test_rivals_alternatives_stand_ins_and_conservation(make):
 def test_homeostasis_is_a_table_and_is_not_drawn(make):
     table = [{"species": "A", "lambda": 0.25, "baseline": None, "type": "decays"}]
     result = make(["A -> B; 1", "0 -> A; 0.1", "A -> 0; 0.25"], extras={"homeostasis": table})
-    assert "Baseline (mM) Type A 0.25 – decays" in words(result)
+    assert "Baseline (mM) Type Status A 0.25 – decays" in words(result)
     assert [node.label for node, *_ in draw(result).nodes] == ["A", "B", "1"]
 
 

@@ -139,6 +139,7 @@ def test_an_absorbance_is_not_taken_for_a_concentration(measure, column, formula
     plate = data[["experiment", "time"]].assign(**{column: data.eval(formula), "substrate": charged})
     result = crninfer.compare(plate, family="enzyme", workers=1)
     assert f"{column} is taken as response" in messages(result)
+    assert result.plot().axes[0].get_ylabel() == "Signal"
     assert [figures(result.best)[each].value for each in ("Vmax", "Km")] == pytest.approx([1, 2], rel=0.1)
 
 

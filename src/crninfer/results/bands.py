@@ -41,10 +41,10 @@ def _quantile(weights: np.ndarray, means: np.ndarray, sds: np.ndarray, z: float)
     return np.where(np.isfinite(found.x), found.x, low if z < 0 else high)
 
 
-def _is_amount(signal: Expression, species: Collection[str]) -> bool:
+def is_amount(signal: Expression, species: Collection[str]) -> bool:
     """Whether it is a species, or a sum of their multiples."""
     if isinstance(signal, Apply):
-        return signal.op in ("+", "*") and all(_is_amount(part, species) for part in signal.args)
+        return signal.op in ("+", "*") and all(is_amount(part, species) for part in signal.args)
     return signal in species if isinstance(signal, str) else signal >= 0
 
 
@@ -71,7 +71,7 @@ def band(
     weights = weights / weights.sum()
     low, high = (_quantile(weights, means, sds, z) for z in (-Z_95, Z_95))
     # A linearised limit can cross zero. An amount cannot, but a signal with an offset or a logarithm can.
-    amounts = [_is_amount(signal, record.species) for signal in record.best.signals] if measured else True
+    amounts = [is_amount(signal, record.species) for signal in record.best.signals] if measured else True
     low = np.where(
         np.logical_and(amounts, not record.network.signed),
         np.maximum(low, np.minimum(means.min(axis=0), 0.0)),

@@ -98,14 +98,17 @@ def _mixture(record: Record, setting: Setting, run: int) -> str:
 
 
 def _trials(record: Record, disputed: list[Reaction]) -> Iterator[_Trial]:
-    """Runs that go on longer, and the first run with more or less of something that a disputed reaction needs."""
+    """Runs that go on longer, and one with more or less of something that a disputed reaction needs."""
     for run in thinned(len(record.data.runs), _RUNS).tolist():
         times = time_grid(record, run)
         yield _Trial(_mixture(record, _charged(record, run), run), 2 * times - times[0], run, None)
-    first, added = _charged(record, 0), added_species(record)
+    added = added_species(record)
     needed = dict.fromkeys(name for reaction in disputed for name in reaction.names if name not in added)
     loadings = [name for name in record.data.conditions if name in needed and name not in (TEMPERATURE, "pH")]
-    dose = record.best.initial[0].max() or record.data.scale.max()
+    # An inhibitor shows nothing of its kind in a run that lacks it.
+    base = int(np.argmax(sum((level(record.data, name) > 0 for name in loadings), 0)))
+    first = _charged(record, base)
+    dose = record.best.initial[base].max() or record.data.scale.max()
     changes = [(name, 2 * level(record.data, name).max()) for name in loadings]
     dosed = [name for name in needed if name in record.species][:_DOSES]
     changes += [(name, first[name] + dose) for name in dosed]
@@ -115,7 +118,8 @@ def _trials(record: Record, disputed: list[Reaction]) -> Iterator[_Trial]:
         changes += [(name, _LESS * first[name]) for name in dosed if first[name]]
     for name, amount in changes:
         setting = first | {name: float(f"{amount:.2g}")}
-        yield _Trial(_mixture(record, setting, 0), time_grid(record, 0) - record.start_times[0], 0, setting)
+        times = time_grid(record, base) - record.start_times[base]
+        yield _Trial(_mixture(record, setting, base), times, base, setting)
 
 
 def _when(record: Record, time: float) -> str:
@@ -173,7 +177,7 @@ def next_experiment(record: Record, rivals: list[RivalRow]) -> str:
     if record.problems or (record.best.probability or 1.0) >= SURE or not any(r.partings for r in rivals):
         return ""
     tried: dict[str, list[tuple[RivalRow, Parting]]] = {}
-    for rival in rivals:
+    for rival in rivals[: max(len(record.credible), 2)]:
         for parting in rival.partings:
             tried.setdefault(parting.trial, []).append((rival, parting))
 

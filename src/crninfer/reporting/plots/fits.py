@@ -15,7 +15,7 @@ from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.plots.style import PALETTE, colour
 from crninfer.reporting.summary import unmeasured
 from crninfer.reporting.wording import number, with_unit
-from crninfer.results.bands import band
+from crninfer.results.bands import band, is_amount
 from crninfer.results.columns import outlier_cells, without
 from crninfer.results.predict import Roll
 from crninfer.results.record import Record
@@ -151,10 +151,10 @@ class Comparison:
             said.append(f"Long series are thinned to {MAX_POINTS} points.")
         return " ".join(said)
 
-    def _panel(self, title: str, series: list[Series]) -> Panel:
+    def _panel(self, title: str, series: list[Series], amounts: bool = True) -> Panel:
         data = self.record.data
         per_volume = (unit := find_unit(data.unit)) and unit.base.endswith("/L")
-        label = with_unit("Concentration" if per_volume else "Value", data.unit)
+        label = with_unit("Concentration" if per_volume else "Value", data.unit) if amounts else "Signal"
         return Panel(title, series, with_unit("Time", data.time_unit), label)
 
     def _curves(self, run: int, columns: bool) -> list[dict[str, np.ndarray]]:
@@ -216,7 +216,15 @@ class Comparison:
         # In a PEtab problem, an observable's scale belongs to the runs that measure it.
         drawn = np.isfinite(data.runs[index].values).any(axis=0) | ("petab" not in self.record.extras)
         groups = [own for group in self.groups if (own := [c for c in group if drawn[c]])]
-        return [self._panel(self._title(index), [*map(series, group)]) for group in groups]
+        species, signals = self.record.species, self.record.best.signals
+        odd = {
+            c
+            for c, signal in enumerate(signals)
+            if data.columns[c] not in species and not is_amount(signal, species)
+        }
+        return [
+            self._panel(self._title(index), [*map(series, group)], odd.isdisjoint(group)) for group in groups
+        ]
 
     def _hidden_panels(self, run: int) -> list[Panel]:
         if not self.hidden or "petab" in self.record.extras or not all(curves := self._curves(run, False)):
