@@ -20,11 +20,15 @@ STABILITY = EXAMPLES / "temperatures/stability.csv"
 CHARGED = [[100, 150, 0, 0], [100, 150, 0, 0], [100, 250, 0, 0], [50, 150, 0, 0]]
 
 
-def acylation(seed, monkeypatch, typed=False):
-    simulate, generator = runpy.run_path(EXAMPLES / "simulate.py")["acylation"], np.random.default_rng
+def simulated(name, seed, monkeypatch):
+    simulate, generator = runpy.run_path(EXAMPLES / "simulate.py")[name], np.random.default_rng
     with monkeypatch.context() as patch:
         patch.setattr(np.random, "default_rng", lambda _: generator(seed))
-        table = simulate()
+        return simulate()
+
+
+def acylation(seed, monkeypatch, typed=False):
+    table = simulated("acylation", seed, monkeypatch)
     if typed:
         table.loc[table["time (min)"] == 0, table.columns[3:]] = CHARGED
     return table
@@ -80,9 +84,10 @@ def test_a_network_that_imitates_an_undeclared_feed_is_not_to_be_relied_on():
     assert any("--additions" in problem for problem in result.problems)
 
 
-def test_noise_that_grows_with_the_signal_is_not_taken_for_outliers_and_a_calibration():
+@pytest.mark.parametrize("seed", [0, 28])
+def test_noise_that_grows_with_the_signal_is_not_taken_for_outliers_or_a_calibration(seed, monkeypatch):
     law = "substrate -> P; rate = kcat * enzyme * substrate / (Km * (1 + inhibitor / Ki) + substrate)"
-    data, signal = EXAMPLES / "enzyme/phosphatase.csv", "A405 = 0.018 * P + blank"
+    data, signal = simulated("phosphatase", seed, monkeypatch), "A405 = 0.018 * P + blank"
     result = crninfer.fit(data, [law], "P=0", observe=signal, workers=1)
     assert {finding.kind for finding in result.findings} == {"scatter"}
     assert result.best.parameters[0].value == pytest.approx(10, rel=0.05)

@@ -19,7 +19,7 @@ from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.expressions import names
-from crninfer.problem.flaws import NO_FLAWS, SPEED, Flaws, kind_of
+from crninfer.problem.flaws import GAIN, NO_FLAWS, SPEED, Flaws, kind_of
 from crninfer.problem.problem import Problem
 
 # What careful work usually shows. The delay is in units of the geometric mean of the first sample and the last.
@@ -28,6 +28,9 @@ _LEVELS = 2.0 ** np.arange(-5, 5.5)  # of the usual size
 _ABSENT = 1e-4  # a level that changes nothing
 _ANY_FLAW = 2 * np.log(5)  # odds against the first; once there is one, others are about as likely as not
 _EACH_FLAW = 2 * np.log(1.3)
+# Further odds against a calibration that is off by more than a generous size. With one column, only the curves'
+# bend tells it from the constants, and chance alone would otherwise move both by a fifth in one fit of 40.
+_GROSS_GAIN = 2 * np.log(10)
 _GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are too large for a linear model
 _WARY = 1.5  # usual sizes, which cover most errors and still leave the data their say
 _QUICK = Options(iterations=8, tolerance=0.05)
@@ -198,7 +201,8 @@ def _tried(
     tried[:, kind] = np.append(_LEVELS, _ABSENT)
     score, shrunk = scores(tried)
     actual = tried[:, kind] * shrunk
-    return tried, score, actual, score + np.append(_prior(actual[:-1]) + _EACH_FLAW, 0.0)
+    gross = _GROSS_GAIN * (kind == kind_of(GAIN)) * (actual[:-1] > _GENEROUS)
+    return tried, score, actual, score + np.append(_prior(actual[:-1]) + _EACH_FLAW + gross, 0.0)
 
 
 def _best_levels(
