@@ -28,7 +28,7 @@ _LEVELS = 2.0 ** np.arange(-5, 5.5)  # of the usual size
 _ABSENT = 1e-4  # a level that changes nothing
 _ANY_FLAW = 2 * np.log(5)  # odds against the first; once there is one, others are about as likely as not
 _EACH_FLAW = 2 * np.log(1.3)
-# Further odds against a calibration that is off by more than a generous size. With one column, only the curves'
+# Further odds against a lone column's calibration being off by more than a generous size. Only the curves'
 # bend tells it from the constants, and chance alone would otherwise move both by a fifth in one fit of 40.
 _GROSS_GAIN = 2 * np.log(10)
 _GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are too large for a linear model
@@ -163,7 +163,8 @@ class FlawModel:
             """The noise is profiled out as a whole, and the levels move with it."""
             change, volume = _marginals(found, point, ridge, kind, size / _GENEROUS, levels).T
             shrunk = np.maximum(1 + change / count, 1e-6)
-            return restricted * count * np.log(shrunk) + volume, np.sqrt(shrunk / restricted)
+            gross = _GROSS_GAIN * (len(problem.data.columns) == 1) * (levels[:, kind_of(GAIN)] > _GENEROUS)
+            return restricted * count * np.log(shrunk) + volume + gross, np.sqrt(shrunk / restricted)
 
         levels = (
             np.array(problem.flaws) / np.maximum(self._usual, 1e-300)
@@ -201,8 +202,7 @@ def _tried(
     tried[:, kind] = np.append(_LEVELS, _ABSENT)
     score, shrunk = scores(tried)
     actual = tried[:, kind] * shrunk
-    gross = _GROSS_GAIN * (kind == kind_of(GAIN)) * (actual[:-1] > _GENEROUS)
-    return tried, score, actual, score + np.append(_prior(actual[:-1]) + _EACH_FLAW + gross, 0.0)
+    return tried, score, actual, score + np.append(_prior(actual[:-1]) + _EACH_FLAW, 0.0)
 
 
 def _best_levels(
