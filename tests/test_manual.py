@@ -82,7 +82,6 @@ def test_a_wrong_quotation_is_noticed():
 
 def test_the_page_on_petab_gives_one_result_however_the_starts_are_shared():
     pytest.importorskip("petab")
-    pytest.importorskip("pandas", minversion="3")  # pandas 2 misreads the last digit of a start's end
     follow("docs/petab.md")
     whole, merged = (Path("results", name, "result.json").read_bytes() for name in ("receptor", "merged"))
     assert whole == merged

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
     ("old", "new", "message"),
     [
         ("studies:", "study:", "'study' was unexpected"),
-        ("[recovery, datasets", "[recovry", "'recovry' is not one of"),
+        ("[recovery,", "[recovry,", "'recovry' is not one of"),
         ("starts: [15]", "starts: [15]\n          tolerance: [1]", "'tolerance' was unexpected"),
     ],
 )

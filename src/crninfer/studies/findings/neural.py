@@ -5,26 +5,22 @@ import pandas as pd
 from crninfer.studies.findings.parts import Read, listed
 
 
-def _median(read: Read, column: str, by: str, label: str) -> str:
-    return listed(read("neural_scores").groupby(["method", by])[column].median(), ".3f", label)
-
-
 def _rms(table: pd.DataFrame, true: str, by: str) -> str:
     return listed(((table["fitted"] - table[true]) ** 2).groupby(table[by]).mean() ** 0.5, ".2g")
 
 
 def neural_scores(read: Read) -> str:
+    table = read("neural_scores").query("method == 'neural'").groupby("noise")
     r2, share = (
-        _median(read, name, "noise", "{} at noise {:g}")
-        for name in ("r2_homeostasis", "determined_homeostasis")
+        listed(table[name].median(), form, "noise {:g}")
+        for name, form in (("r2_homeostasis", ".3f"), ("determined_homeostasis", ".0%"))
     )
-    return f"The median R² of the homeostasis is {r2}. The median share of species whose λ is determined is {share}."
+    return f"The graph network's median R² of the homeostasis is {r2}. The share of λ that it determines is {share}."
 
 
 def neural_constants(read: Read) -> str:
-    return (
-        f"The median R² of the constants is {_median(read, 'r2_k', 'kinetics', 'the {} fit of {} kinetics')}."
-    )
+    r2 = read("neural_scores").groupby(["method", "kinetics"])["r2_k"].median()
+    return f"The median R² of the constants is {listed(r2, '.3f', 'the {} fit of {} kinetics')}."
 
 
 def neural_functions(read: Read) -> str:

@@ -22,4 +22,6 @@ def extremes(values: pd.Series, form: str = ".0%", label: str = "{}") -> str:
     ranked = values.dropna().sort_values(kind="stable")
     if len(ranked) <= 3:
         return listed(ranked, form, label)
+    if ranked.nunique() == 1:
+        return f"{ranked.iloc[0]:{form}} for all {len(ranked)}"
     return f"from {listed(ranked[:1], form, label)} to {listed(ranked[-1:], form, label)}"
