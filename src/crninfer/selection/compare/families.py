@@ -171,7 +171,7 @@ def _without_idle_columns(lineup: Lineup, signals: Collection[str]) -> Lineup:
 
 def _lone_reading(data: Dataset, signals: Collection[str]) -> str | None:
     """The column that alone changes within the runs, if an instrument's reading names it."""
-    moving = [name for name in data.columns if name not in steady_columns(data)]
+    moving = [*{*data.columns} - {*steady_columns(data)}]
     return moving[0] if len(moving) == 1 and not signals and _READING.fullmatch(moving[0]) else None
 
 

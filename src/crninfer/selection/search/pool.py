@@ -27,10 +27,8 @@ WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 o
 _BREADTH = 2  # networks expanded in a round
 NEIGHBOURS = 24
 _CONFIRMED = 2  # searches from scratch that must end at the best network
-_SURVEY_REBUILDS = (
-    2,
-    8,
-)  # fruitless rebuilds on a dear model: for a network that looks sound, and for an odd one
+# Fruitless rebuilds on a dear model: for a network that looks sound, and for an odd one.
+_SURVEY_REBUILDS = 2, 8
 _DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
 REFIT = Options(iterations=30, tolerance=0.01)
 SEEDS, RANDOM_SEEDS, JUMPS, RESTARTS, REBUILDS = range(5)  # streams of random numbers
