@@ -1,5 +1,5 @@
 # `make` runs the workflow, `make test` the tests and `make bench` the benchmarks. Each builds what it needs.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CORES ?= all
 BIN := .venv/bin
 LOCAL := $(if $(WORKBOOKS),--config "published={folder: '$(WORKBOOKS)'}")
@@ -43,18 +43,19 @@ bench-petab: .venv-petab/installed
 
 venv: .venv/installed
 
-.venv/installed: envs/requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+# An environment cannot change its Python, so a new one starts it afresh.
+%/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear $*
+
+.venv/installed: .venv/pyvenv.cfg envs/requirements.txt pyproject.toml
 	$(BIN)/python -m pip install --quiet --requirement envs/requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
-.venv-peers/installed: envs/peers.txt pyproject.toml
-	$(PYTHON) -m venv .venv-peers
+.venv-peers/installed: .venv-peers/pyvenv.cfg envs/peers.txt pyproject.toml
 	.venv-peers/bin/python -m pip install --quiet --requirement envs/peers.txt --editable .
 	touch $@
 
-.venv-petab/installed: envs/petab-peers.txt pyproject.toml
-	$(PYTHON) -m venv .venv-petab
+.venv-petab/installed: .venv-petab/pyvenv.cfg envs/petab-peers.txt pyproject.toml
 	.venv-petab/bin/python -m pip install --quiet --requirement envs/petab-peers.txt --editable .
 	touch $@

@@ -15,7 +15,7 @@ sys.dont_write_bytecode = True
 import recovery  # noqa: E402
 
 
-def with_noise(kind: str, case: "recovery.Case") -> list:
+def with_noise(kind: str, case: recovery.Case) -> list:
     """Default inference on the same case, with its independent errors reshaped."""
     clean = recovery.simulate(case.truth, case.species, case.starts, case.times)
     errors = (case.values - clean) / case.sd

@@ -7,14 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from crninfer.errors import InputError
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 Progress = Callable[[str, int, int | None], None]
 """Called with a stage's name, the work done, and the total where it is known."""
@@ -28,7 +24,7 @@ class Workers:
     executor: ThreadPoolExecutor | None = None
     progress: Progress | None = None
 
-    def map(self, function: Callable[[A], B], items: Iterable[A], stage: str | None = None) -> list[B]:
+    def map[A, B](self, function: Callable[[A], B], items: Iterable[A], stage: str | None = None) -> list[B]:
         """Jobs can be as short as 50 µs, so each thread, the caller too, takes the next one for itself."""
         queue, results = deque(enumerate(items)), dict[int, B]()
         total = len(queue)
@@ -71,7 +67,7 @@ def _native_pools() -> ThreadpoolController:
 def team(workers: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
     """Start `workers` threads (default: every core), with BLAS on one so that sums keep their order."""
     if workers is None:
-        workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = os.process_cpu_count() or 1
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}.")
     executor = ThreadPoolExecutor(workers - 1) if workers > 1 else None

@@ -68,7 +68,7 @@ WorkerCount = Annotated[int | None, typer.Option("--workers", min=1, help="Threa
 
 
 @contextmanager
-def progress_bar() -> Iterator["Progress"]:
+def progress_bar() -> Iterator[Progress]:
     """A bar on the terminal's standard error, which vanishes when the work ends."""
     from rich.console import Console
     from rich.progress import Progress
@@ -87,7 +87,7 @@ def listed(values: list[str] | None) -> list[str]:
         raise InputError(f"Cannot read the names in {values}; close each double quote.") from None
 
 
-def times_of(text: str) -> "np.ndarray":
+def times_of(text: str) -> np.ndarray:
     """From START:STOP:COUNT, or a list between commas."""
     import numpy as np
 
@@ -106,7 +106,7 @@ def times_of(text: str) -> "np.ndarray":
 
 
 def analyse(
-    method: Callable[..., "Result"],
+    method: Callable[..., Result],
     files: list[Path],
     ignore: list[str] | None,
     out: Path,

@@ -23,7 +23,7 @@ def require_csv(out: Path) -> None:
         raise InputError(f"{out}: --out must be a file that ends in .csv.")
 
 
-def opened(folder: Path, *others: Path | None) -> tuple["Result", list[Path]]:
+def opened(folder: Path, *others: Path | None) -> tuple[Result, list[Path]]:
     """The result, and the files that an output must spare: it, what it was made from, and `others`."""
     from crninfer.files import located
     from crninfer.reporting.result import load

@@ -96,7 +96,7 @@ def _columns(options: list[str] | None) -> list[str]:
     return [name.strip() for option in options or () for name in option.split(",")]
 
 
-def _summary(sheet: "pd.DataFrame", attrs: dict, wanted: int) -> str:
+def _summary(sheet: pd.DataFrame, attrs: dict, wanted: int) -> str:
     lines = [sheet.to_string(index=False, float_format="{:.4g}".format, na_rep="", max_colwidth=28), ""]
     if len(sheet) < wanted:
         lines.append(f"Only {len(sheet)} of {wanted}: no other experiment is left within the budget.")

@@ -9,15 +9,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
 from crninfer.compiled.linking import Compiled, Pipeline
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 whole = cast(Callable[[Any], int], np.int64)
 """A signed 64-bit integer, for sums with unsigned ones, which would otherwise be floats."""
@@ -78,7 +76,7 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def _compiler(**options: bool) -> Callable[[F], F]:
+def _compiler[F: Callable[..., Any]](**options: bool) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         compiled = Compiled(function, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
         if not options["forceinline"]:

@@ -72,7 +72,7 @@ class Additions:
                 raise InputError(f"additions: what is withdrawn from time {when:g} on empties the vessel.")
         return stages
 
-    def begun(self, start: float) -> "Additions":
+    def begun(self, start: float) -> Additions:
         """Itself, unless some row comes before initial values that are given for `start`."""
         if self.knots[0] < start:
             raise InputError(

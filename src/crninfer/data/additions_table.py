@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from crninfer.data.parsing.times import with_units
 from crninfer.data.tables import TableLike, read_block
 from crninfer.errors import InputError, nearest
 
-AdditionsLike: TypeAlias = Additions | TableLike | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+type AdditionsLike = Additions | TableLike | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 """A file or a frame; or what makes a frame, such as a list of rows."""
 
 MAX_ADDITIONS = 10_000  # rows; each restarts the solver

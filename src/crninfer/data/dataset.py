@@ -33,7 +33,7 @@ class Run:
         """The values, with the censored ones missing too."""
         return self.values if self.censored is None else np.where(self.censored, np.nan, self.values)
 
-    def undosed(self, columns: Sequence[str]) -> "Run":
+    def undosed(self, columns: Sequence[str]) -> Run:
         """With each step less what the additions alone made of it, so that only the reactions move the columns."""
         if self.additions is None:
             return self
@@ -73,7 +73,7 @@ class Dataset:
         return {name for run in self.runs if run.additions for name in run.additions.added}
 
     @cached_property
-    def undosed(self) -> "Dataset":
+    def undosed(self) -> Dataset:
         """For whatever reads the curves without a model."""
         return (
             replace(self, runs=tuple(run.undosed(self.columns) for run in self.runs)) if self.dosed else self

@@ -65,7 +65,7 @@ def _echelon(rows: np.ndarray) -> np.ndarray:
     for i in range(len(rows)):
         size = np.abs(rows[i:]).max(axis=0)
         pivot = np.flatnonzero(size > 0.2 * size.max())[-1]
-        best = i + np.abs(rows[i:, pivot]).argmax()
+        best = i + int(np.abs(rows[i:, pivot]).argmax())
         rows[[i, best]] = rows[[best, i]]
         rows[i] /= rows[i, pivot]
         rows -= np.outer(rows[:, pivot] - (np.arange(len(rows)) == i), rows[i])

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from crninfer.data.parsing.workbooks import without_hidden
 from crninfer.errors import InputError, nearest
 from crninfer.files import PathLike
 
-DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike | Sequence[PathLike | pd.DataFrame]
+type DataLike = Dataset | pd.DataFrame | PathLike | Sequence[PathLike | pd.DataFrame]
 
 
 def read_data(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from crninfer.data.parsing.numbers import scan
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 
-TableLike: TypeAlias = PathLike | pd.DataFrame
+type TableLike = PathLike | pd.DataFrame
 
 
 def read_block(source: TableLike, is_heading: Callable[[str], bool] | None = None) -> Block:

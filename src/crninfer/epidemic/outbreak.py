@@ -62,7 +62,7 @@ class Outbreak:
         gamma: float | None = None,
         observe: ObserveLike = None,
         counts: str | None = None,
-    ) -> "Outbreak":
+    ) -> Outbreak:
         """`counts` says what a column counts where its name does not."""
         for name, value in (("population", population), ("gamma", 1.0 if gamma is None else gamma)):
             if not isinstance(value, int | float | np.number) or not 0 < value < math.inf:
@@ -129,7 +129,7 @@ class Outbreak:
         start = data.runs[0].times[0] - max(self.measured.periods.values(), default=0.0)
         return self.measured.pose(network, initial, float(start))
 
-    def increments(self) -> "Outbreak | None":
+    def increments(self) -> Outbreak | None:
         """A running total as the new cases of each period, if that is what the data are.
 
         Each total carries the errors of all before it, so a fit to the totals is far too sure of itself.

@@ -62,7 +62,7 @@ class Pinn(eqx.Module):
     log_beta: jax.Array
 
     @classmethod
-    def random(cls, rng: np.random.Generator, gamma: float) -> "Pinn":
+    def random(cls, rng: np.random.Generator, gamma: float) -> Pinn:
         """LeCun's initialisation, which SELU needs, and R0 anywhere from 1 to 10."""
         sizes = [1, *[WIDTH] * DEPTH, 2]
         weights = [rng.normal(0, a**-0.5, (a, b)).astype(np.float32) for a, b in zip(sizes, sizes[1:])]

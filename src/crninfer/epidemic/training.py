@@ -75,12 +75,12 @@ def _check_request(outbreak: Outbreak, problem: Problem, steps: int, learning_ra
         raise InputError("steps must be at least 1, and the learning rate a positive number.")
 
 
-def _start(trained: "PinnRound") -> np.ndarray:
+def _start(trained: PinnRound) -> np.ndarray:
     first = np.exp(trained.logs[0])
     return np.append(first, max(1 - first.sum(), 0.0))
 
 
-def _judge(trained: "PinnRound", curves: "Curves") -> tuple[float, float]:
+def _judge(trained: PinnRound, curves: Curves) -> tuple[float, float]:
     """Solve the equations from the network's start, at its β.
 
     Returns how far the network strays from that solution, and the share of the counts' variance that the
@@ -100,7 +100,7 @@ def _judge(trained: "PinnRound", curves: "Curves") -> tuple[float, float]:
     return float(drift), float(((sampled - counts) ** 2).mean(axis=0).sum() / counts.var(axis=0).sum())
 
 
-def _best_round(rounds: Iterable["PinnRound"], curves: "Curves") -> "PinnRound":
+def _best_round(rounds: Iterable[PinnRound], curves: Curves) -> PinnRound:
     """Of the rounds that satisfy the equations, the one closest to the counts."""
     best, least, closest = None, math.inf, math.inf
     for trained in rounds:

@@ -41,7 +41,7 @@ def parse_value(name: str, value: Any) -> Expression | None:
             or (isinstance(found, float) and not isfinite(found))
         ):
             raise ValueError("it is not finite")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"initial: {name} must be a finite number, a formula or '?', not {value!r}."
         ) from None

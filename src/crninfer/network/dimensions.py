@@ -81,7 +81,7 @@ class _System:
             row = self.form(formula)
             self.rows += [] if target is None else [row - np.append(np.zeros(count), target)]
         rows = np.array([self.form(1.0), *self.rows])
-        inverse = np.linalg.pinv(rows[:, :count])
+        inverse = np.linalg.pinv(rows[:, :count], rtol=1e-10)  # the default takes some rounding for rank
         return -inverse @ rows[:, count:], np.eye(count) - inverse @ rows[:, :count]
 
 

@@ -19,7 +19,7 @@ class Event(NamedTuple):
     def formulas(self) -> list[Expression]:
         return [self.condition, *(formula for _, formula in self.changes)]
 
-    def mapped(self, change: Callable[[Expression], Expression]) -> "Event":
+    def mapped(self, change: Callable[[Expression], Expression]) -> Event:
         return Event(change(self.condition), tuple((n, change(x)) for n, x in self.changes), self.at_start)
 
 

@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from crninfer.network.names import NUMBER, QUOTED, format_number, quote, unquote
 
@@ -53,10 +53,10 @@ class Apply(NamedTuple):
     """One of + - * / ^, `neg`, a comparison or a function."""
 
     op: str
-    args: tuple["Expression", ...]
+    args: tuple[Expression, ...]
 
 
-Expression: TypeAlias = float | str | Apply
+type Expression = float | str | Apply
 """A number, a name, or an operation."""
 
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
@@ -93,7 +93,7 @@ def parse(text: str, known: Iterable[str] = ()) -> Expression:
         raise ValueError("a formula holds an empty name, or a number that is too large")
     try:
         return checked(_convert(ast.parse(" ".join(code), mode="eval").body, leaves, 1))
-    except (SyntaxError, RecursionError, MemoryError):
+    except SyntaxError, RecursionError, MemoryError:
         raise ValueError(
             f"cannot read {text.strip()[:60]!r} as a formula; write * for each product, close each bracket, "
             f"and nest at most {MAX_DEPTH} deep"
@@ -151,7 +151,7 @@ def _constant(node: Expression) -> float:
         value = math.nan if any(map(math.isnan, args)) else float(ARITHMETIC[node.op](*args))
     except OverflowError:
         value = math.inf
-    except (ZeroDivisionError, ValueError):
+    except ZeroDivisionError, ValueError:
         value = math.nan
     if math.isinf(value):
         raise ValueError(f"{write(Apply(node.op, tuple(args)))} has no finite value")

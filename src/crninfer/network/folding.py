@@ -27,7 +27,7 @@ def folded(expression: Expression) -> Expression:
         return node
     try:
         value = float(ARITHMETIC[node.op](*node.args))
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         value = math.nan
     if not math.isfinite(value):
         raise ValueError(f"{write(node)} has no finite value")

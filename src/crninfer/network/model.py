@@ -40,7 +40,7 @@ class Network:
     )
 
     @classmethod
-    def of(cls, reactions: Iterable[Reaction], species: Iterable[str] = ()) -> "Network":
+    def of(cls, reactions: Iterable[Reaction], species: Iterable[str] = ()) -> Network:
         """Species come in the order of `species`, then in order of first appearance."""
         listed = tuple(reactions)
         names = dict.fromkeys([*species, *(name for reaction in listed for name in reaction.species)])
@@ -122,7 +122,7 @@ class Network:
         )
 
     @cached_property
-    def stoichiometry(self) -> "csc_array":
+    def stoichiometry(self) -> csc_array:
         """S, as species × reactions."""
         from scipy.sparse import csc_array
 
@@ -130,10 +130,10 @@ class Network:
         parts = table.change, table.change_species.astype(int), table.change_start.astype(int)
         return csc_array(parts, shape=(len(self.species), len(self)))
 
-    def subset(self, rows: Iterable[int]) -> "Network":
+    def subset(self, rows: Iterable[int]) -> Network:
         return replace(self, reactions=tuple(self.reactions[row] for row in rows))
 
-    def without_initial(self, needed: Iterable[str] = ()) -> "Network":
+    def without_initial(self, needed: Iterable[str] = ()) -> Network:
         """Without its own initial values, nor the parameters that only they used, unless those are `needed`."""
         if not self.initial:
             return self
@@ -141,7 +141,7 @@ class Network:
         idle = set(names(*dict(self.initial).values())) - used
         return replace(self, initial=(), parameters=tuple(p for p in self.parameters if p.name not in idle))
 
-    def with_k(self, k: Sequence[float] | Iterable[float]) -> "Network":
+    def with_k(self, k: Sequence[float] | Iterable[float]) -> Network:
         """With a number for each reaction's leading constant."""
 
         def given(reaction: Reaction, value: float) -> Reaction:

@@ -39,7 +39,7 @@ class Parameter:
         return (self.low, self.high, self.fixed, self.by) == (0, math.inf, False, None)
 
     @classmethod
-    def signed(cls, name: str) -> "Parameter":
+    def signed(cls, name: str) -> Parameter:
         return cls(name, low=-math.inf)
 
 

@@ -158,9 +158,7 @@ class Rates:
     inputs: tuple[Expression, ...]
 
     @classmethod
-    def of(
-        cls, network: Network, own: Mapping[int, str] | None = None, varying: Sequence[str] = ()
-    ) -> "Rates":
+    def of(cls, network: Network, own: Mapping[int, str] | None = None, varying: Sequence[str] = ()) -> Rates:
         """`varying` must start with `time`, if it is not empty. Time is added wherever a rate needs it."""
         own = own or {}
         if network.plain:

@@ -45,7 +45,7 @@ class Table(NamedTuple):
     k: np.ndarray  # [reaction], NaN where the network gives none
     events: np.ndarray  # [·, 3] a role from above, a term, and the switch's input or the changed species
 
-    def terms(self, chosen: np.ndarray) -> "Table":
+    def terms(self, chosen: np.ndarray) -> Table:
         """Only these terms, for evaluating φ; the reactions' arrays no longer apply."""
         factor_start, factors = gather(self.factor_start, chosen)
         step_start, steps = gather(self.step_start, chosen)

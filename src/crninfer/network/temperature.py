@@ -20,7 +20,7 @@ class Temperature(NamedTuple):
         slope, offset = _SCALES[self.unit]
         return slope * self.value + offset
 
-    def to(self, unit: str) -> "Temperature":
+    def to(self, unit: str) -> Temperature:
         slope, offset = _SCALES[unit]
         return self if unit == self.unit else Temperature((self.kelvin - offset) / slope, unit)
 

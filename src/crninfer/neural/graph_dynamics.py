@@ -38,7 +38,7 @@ class Dynamics:
     step: float = 0.0  # of the Euler steps that its data were made with, if any
 
     @classmethod
-    def of(cls, record: Record) -> "Dynamics":
+    def of(cls, record: Record) -> Dynamics:
         """The model of a neural fit, fresh or loaded."""
         if "neural" not in record.extras:
             raise InputError("This result holds no graph network; fit with --kinetics neural.")

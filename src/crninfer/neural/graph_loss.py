@@ -129,7 +129,7 @@ class Loss:
     others: np.ndarray  # [species, frame] the variance that other species' noise adds to f_i
 
     @classmethod
-    def of(cls, frames: Frames, outputs: Outputs) -> "Loss":
+    def of(cls, frames: Frames, outputs: Outputs) -> Loss:
         """Before any fit, suppose that rates change over a tenth of a run."""
         zeros = np.zeros_like(frames.x)
         return cls(frames, outputs, zeros, zeros + (10 / frames.weak.problem.span) ** 2)
@@ -213,7 +213,7 @@ class Loss:
             gradient[own] += residual[:, 0] @ private
         return gradient, hessian
 
-    def guided(self, point: Point) -> "Loss":
+    def guided(self, point: Point) -> Loss:
         """Whitened for the noise that passes through the rates of `point`, by secants one sd wide."""
         frames, inputs, out, network = self.frames, self.frames.inputs, self.outputs, point.network
         sd, weights = frames.weak.sd, out.weights(point.coefficients)

@@ -37,7 +37,7 @@ class MLP(eqx.Module):
     last: Any  # [width]
 
     @classmethod
-    def random(cls, inputs: int, rng: np.random.Generator) -> "MLP":
+    def random(cls, inputs: int, rng: np.random.Generator) -> MLP:
         return cls(rng.normal(size=(inputs + 1, WIDTH)), rng.normal(size=(WIDTH + 1, WIDTH)), np.zeros(WIDTH))
 
     def __call__(self, inputs: Any) -> Any:
@@ -48,7 +48,7 @@ class MLP(eqx.Module):
     def flat(self) -> np.ndarray:
         return np.concatenate([np.ravel(self.first), np.ravel(self.second), self.last])
 
-    def with_flat(self, weights: Any) -> "MLP":
+    def with_flat(self, weights: Any) -> MLP:
         first, second, last = weights[: self.first.size], weights[self.first.size : -WIDTH], weights[-WIDTH:]
         return MLP(first.reshape(self.first.shape), second.reshape(self.second.shape), last)
 
@@ -89,7 +89,7 @@ class GraphNetwork(eqx.Module):
     scales: Scales = eqx.field(static=True)
 
     @classmethod
-    def random(cls, n_species: int, scales: Scales, rng: np.random.Generator) -> "GraphNetwork":
+    def random(cls, n_species: int, scales: Scales, rng: np.random.Generator) -> GraphNetwork:
         """Mass action with no homeostasis, over random hidden layers."""
         return cls(
             MLP.random(2, rng), MLP.random(1 + EMBEDDING, rng), np.zeros((n_species, EMBEDDING)), scales
@@ -114,7 +114,7 @@ class GraphNetwork(eqx.Module):
         return layers | {"embedding": np.asarray(self.embedding).tolist(), "scales": asdict(self.scales)}
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> "GraphNetwork":
+    def from_dict(cls, saved: Mapping[str, Any]) -> GraphNetwork:
         sub, node = (
             MLP(**{k: np.array(v, float) for k, v in saved[name].items()}) for name in ("sub", "node")
         )

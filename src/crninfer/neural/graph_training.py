@@ -71,11 +71,11 @@ class Training:
     history: tuple[float, ...] = ()  # the deviance for each equation, after each step
 
     @classmethod
-    def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> "Training":
+    def start(cls, loss: Loss, network: GraphNetwork, learned: tuple[int, ...]) -> Training:
         point = _finite(loss.at(network, loss.outputs.guess))
         return cls(loss, point, learned, flatten(network), np.ones(6), np.eye(EMBEDDING))
 
-    def under(self, loss: Loss, network: GraphNetwork | None = None) -> "Training":
+    def under(self, loss: Loss, network: GraphNetwork | None = None) -> Training:
         guess = self.point.coefficients if loss.outputs is self.loss.outputs else loss.outputs.guess
         return replace(self, loss=loss, point=_finite(loss.at(network or self.point.network, guess)))
 
@@ -203,7 +203,7 @@ class Training:
             trial = self.loss.at(with_weights(self.point.network, weights), self.point.coefficients)
         return (trial, promised), self.gain(trial)
 
-    def step(self) -> "Training | None":
+    def step(self) -> Training | None:
         """One accepted step, or None where no step is worth taking."""
         (trial, promised), gain, damping = damp_until_gain(self._attempt, self.damping, _TRIES)
         if not gain > 0:
@@ -213,7 +213,7 @@ class Training:
         history = (*self.history, trial.deviance / self.n_values)
         return replace(self, point=trial, damping=max(damping, _LEAST_DAMPING), history=history)
 
-    def reweighed(self) -> "Training":
+    def reweighed(self) -> Training:
         """MacKay's update of each precision."""
         away, precision = flatten(self.point.network) - self.centre, self.precision.copy()
         squares = _by_group(self._group, away**2, np.sum((self._mean @ away) ** 2))
@@ -250,7 +250,7 @@ def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     for ridge in RIDGE * 100.0 ** np.arange(-1, 6):
         try:
             return cho_solve(cho_factor(matrix + np.diag(ridge * np.abs(matrix.diagonal()) + 1e-200)), right)
-        except (LinAlgError, ValueError):
+        except LinAlgError, ValueError:
             continue
     raise ComputationError("Training the graph network diverged: its curvature is not finite.")
 

@@ -19,7 +19,7 @@ class Inputs(NamedTuple):
     summed: np.ndarray  # [reaction] whether its messages are added rather than multiplied
 
     @classmethod
-    def of(cls, network: Network) -> "Inputs":
+    def of(cls, network: Network) -> Inputs:
         edges = [
             [(network.index[name], order) for name, order in r.orders.items()] for r in network.reactions
         ]
@@ -52,7 +52,7 @@ class Outputs:
     guess: np.ndarray  # [unknown]
 
     @classmethod
-    def of(cls, network: Network, k: np.ndarray, opened: Container[int] = ()) -> "Outputs":
+    def of(cls, network: Network, k: np.ndarray, opened: Container[int] = ()) -> Outputs:
         """An unknown for each reaction, or for each edge of the `opened` ones. `k` is the first guess."""
         edges: list[tuple[int, int, int, float]] = []
         unknowns: list[tuple[float, float, float]] = []

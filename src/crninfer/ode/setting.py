@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from crninfer.ode.schedule import STEADY
 if TYPE_CHECKING:
     from crninfer.data.additions_table import AdditionsLike
 
-StartLike: TypeAlias = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
+type StartLike = Mapping[str, Any] | Sequence[float] | np.ndarray | str | None
 """A mapping or text such as `A=1,cat=0.02,*=0`, or a value for each species in order."""
 
 _NOTHING = np.empty(0)
@@ -39,7 +39,7 @@ def _by_name(network: Network, initial: StartLike) -> dict[str, Expression | Non
 def read_dosing(
     network: Network,
     initial: StartLike,
-    additions: "AdditionsLike",
+    additions: AdditionsLike,
     units: tuple[str | None, str | None],
     volume: float | None = None,
 ) -> tuple[StartLike, Additions | None]:

@@ -41,7 +41,7 @@ class Solution:
     initial_sensitivities: np.ndarray | None  # [time, species, species] = dx/dx(0)
     steps: int
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(np.column_stack([self.times, self.values]), columns=["time", *self.species])
@@ -55,7 +55,7 @@ def simulate(
     atol: float | None = None,
     sensitivities: bool = False,
     *,
-    additions: "AdditionsLike" = None,
+    additions: AdditionsLike = None,
     initial_sensitivities: bool = False,
     start_time: float = 0.0,
     method: str = "auto",
@@ -97,7 +97,7 @@ def simulate(
         raise InputError("rtol must be between 1e-14 and 1, and atol zero or more.")
     try:
         times = np.array(times, float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         times = np.empty(0)
     if times.ndim != 1 or not len(times) or not n:
         raise InputError(

@@ -18,7 +18,7 @@ def petab_files(path: PathLike) -> list[Path]:
     return [each for paths in named_files(path).values() for each in paths]
 
 
-def read_petab(path: PathLike, rtol: float = 1e-8) -> "PetabProblem":
+def read_petab(path: PathLike, rtol: float = 1e-8) -> PetabProblem:
     """A PEtab problem, from its YAML file. `rtol` is the solver's tolerance in its likelihood and gradient."""
     require_extra("petab", "petab")
     from crninfer.petab.files import read_tables

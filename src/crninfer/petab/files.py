@@ -72,7 +72,7 @@ def named_files(path: PathLike) -> dict[str, list[Path]]:
         }
     except KeyError as error:
         raise InputError(f"{path}: not a PEtab problem, since it has no {error}.") from None
-    except (yaml.YAMLError, TypeError, AttributeError):
+    except yaml.YAMLError, TypeError, AttributeError:
         raise InputError(f"{path}: not the YAML file of a PEtab problem.") from None
 
 

@@ -38,7 +38,7 @@ def read_ends(paths: Sequence[PathLike], count: int | None) -> pd.DataFrame:
     parts = []
     for path in paths:
         with reading(str(path)):
-            parts.append(pd.read_csv(StringIO(read_text(path)), float_precision="round_trip"))
+            parts.append(pd.read_csv(StringIO(read_text(path)), engine="pyarrow"))  # it keeps every digit
     ends = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
     if not len(ends) or count not in (None, len(ends)):
         raise InputError(f"The ends hold {len(ends):,} starts, so some part is missing.")

@@ -50,7 +50,7 @@ class NamedTable:
     file: TableLike | None = None  # that the frame was read from
 
     @classmethod
-    def read(cls, source: TableLike, role: str) -> "NamedTable":
+    def read(cls, source: TableLike, role: str) -> NamedTable:
         """`role` stands in for the file's name when the table comes from Python."""
         frame = read_table(source)
         sheet = cls(frame, role) if isinstance(source, pd.DataFrame) else cls(frame, str(source), source)

@@ -1,14 +1,13 @@
 """A price list in: a mapping, or a table of `item,price`."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import pandas as pd
 
 from crninfer.data.tables import TableLike
 from crninfer.planning.cells import NamedTable, spelling
 
-PricesLike: TypeAlias = Mapping | pd.Series | TableLike | None
+type PricesLike = Mapping | pd.Series | TableLike | None
 
 
 def read_prices(source: PricesLike) -> dict[str, float]:

@@ -34,9 +34,7 @@ class Costs:
     """For a given item, the share of each item's listed price that is left to pay once it is owned."""
 
     @classmethod
-    def of(
-        cls, needs: Sequence[Iterable[str]], prices: Mapping[str, float], fixed: ArrayLike = 0.0
-    ) -> "Costs":
+    def of(cls, needs: Sequence[Iterable[str]], prices: Mapping[str, float], fixed: ArrayLike = 0.0) -> Costs:
         """From the names that each row needs, with nothing owned. A name without a price is free."""
         number = {item: i for i, item in enumerate(prices)}
         wanted = [sorted({number[item] for item in row if item in number}) for row in needs]
@@ -68,21 +66,21 @@ class Costs:
     def to_buy(self, row: int) -> dict[str, float]:
         return {self.items[i]: float(self.prices[i]) for i in self.missing[row] if i != NOTHING}
 
-    def owning(self, names: Iterable[str]) -> "Costs":
+    def owning(self, names: Iterable[str]) -> Costs:
         """The costs with these items in the inventory."""
         held = set(names)
         return self._holding(np.flatnonzero([item in held for item in self.items]))
 
-    def after(self, rows: int | Sequence[int] | Rows) -> "Costs":
+    def after(self, rows: int | Sequence[int] | Rows) -> Costs:
         """The costs once these rows have been run."""
         items = np.unique(self.needs[rows])
         return self._holding(items[items != NOTHING])
 
-    def among(self, rows: Rows) -> "Costs":
+    def among(self, rows: Rows) -> Costs:
         """The same inventory, for these rows alone."""
         return replace(self, needs=self.needs[rows], fixed=self.fixed[rows])
 
-    def _holding(self, items: Rows) -> "Costs":
+    def _holding(self, items: Rows) -> Costs:
         prices = self.prices.copy()
         prices[items] = 0.0
         if self.remoteness:
@@ -120,7 +118,7 @@ class Basket:
         allowed[list(self.rows)] = False
         return allowed
 
-    def add(self, row: int) -> "Basket":
+    def add(self, row: int) -> Basket:
         if not self.allowed[row]:
             raise ValueError(f"row {row} is taken, or the batch has no room or money for it")
         return replace(

@@ -24,7 +24,7 @@ class Schedule(NamedTuple):
     additions: np.ndarray  # [stage, ·]
 
     @classmethod
-    def of(cls, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> "Schedule":
+    def of(cls, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Schedule:
         """From each run's course and additions."""
         start = np.cumsum([(0, 0), *((len(a), len(b)) for a, b in parts)], axis=0)
         return cls(start, *(np.concatenate([x for x in each if len(x)] or [STEADY]) for each in zip(*parts)))
@@ -58,7 +58,7 @@ class Binding(NamedTuple):
     schedule: Schedule
     signed: bool  # whether a species may start below zero
 
-    def of_run(self, run: int, source: np.ndarray, known: np.ndarray, n_shared: int, count: int) -> "Binding":
+    def of_run(self, run: int, source: np.ndarray, known: np.ndarray, n_shared: int, count: int) -> Binding:
         """One run without a rest, with other sources for its symbols, in a θ of `count` values with no prior."""
         return self._replace(
             output=self.output[run : run + 1],

@@ -36,7 +36,7 @@ class InitialValues:
     free: np.ndarray  # [run, species] whether it is estimated
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[Expression | None]]) -> "InitialValues":
+    def of(cls, rows: Sequence[Sequence[Expression | None]]) -> InitialValues:
         """From [run][species], where None asks for an estimate."""
         formulas = {
             (r, i): x

@@ -44,7 +44,7 @@ class Parameters:
     n_runs: int
 
     @classmethod
-    def of(cls, slots: Iterable[Slot], n_runs: int) -> "Parameters":
+    def of(cls, slots: Iterable[Slot], n_runs: int) -> Parameters:
         return cls(tuple(sorted(slots, key=lambda slot: slot.owner)), n_runs)
 
     def __len__(self) -> int:
@@ -117,7 +117,7 @@ class Parameters:
     def _places(self) -> dict[tuple[str, str | None], int]:
         return {(slot.name, slot.label): place for place, slot in enumerate(self.slots)}
 
-    def carried(self, theta: np.ndarray, other: "Parameters") -> np.ndarray:
+    def carried(self, theta: np.ndarray, other: Parameters) -> np.ndarray:
         """Another problem's θ in this layout, with guesses for what it lacks."""
         places = np.array([other._places.get(key, -1) for key in self._places], int)
         return np.where(places >= 0, np.append(theta, 0.0)[places], self.guess)

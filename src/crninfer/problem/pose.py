@@ -61,7 +61,7 @@ class Measurements:
     @classmethod
     def of(
         cls, whole: Dataset, observe: ObserveLike = None, network: Network | None = None, screen: bool = True
-    ) -> "Measurements":
+    ) -> Measurements:
         """Columns that are known inputs become conditions.
 
         With `screen`, absurd values are set aside and computed columns count once. Without a `network`, a column
@@ -96,7 +96,7 @@ class Measurements:
         return cls(data, whole, signals, rough, evidence, tuple(notes), screened=screen)
 
     @classmethod
-    def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> "Measurements":
+    def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> Measurements:
         """For a search of rate laws, to which catalysts are conditions. `given` are names among the initial values."""
         inputs = conditions.loadings(whole)
         whole = conditions.as_conditions(whole, inputs)
@@ -121,7 +121,7 @@ class Measurements:
         notes += ["The first rows look typed, not measured, so they are taken as the initial values."] * typed
         return replace(made, typed=typed, notes=(*notes, *made.notes))
 
-    def cut_at_jumps(self) -> "Measurements":
+    def cut_at_jumps(self) -> Measurements:
         """What follows a dose or a dilution becomes a run of its own, whose start is estimated."""
         if not (jumps := find_jumps(self.data)):
             return self

@@ -61,14 +61,14 @@ class Problem:
     flaws: Flaws = Flaws()
     phases: tuple[Phase, ...] = ()  # one for each run and then the rests; or none, if the runs are ordinary
 
-    def with_flaws(self, flaws: Flaws) -> "Problem":
+    def with_flaws(self, flaws: Flaws) -> Problem:
         """Its relatives share whatever the flaws do not change."""
         if flaws not in (family := self._family):
             family[flaws] = replace(self, flaws=flaws)
             vars(family[flaws]).update({name: getattr(self, name) for name in _WITHOUT_FLAWS})
         return family[flaws]
 
-    def with_network(self, network: Network, flaws: Flaws) -> "Problem":
+    def with_network(self, network: Network, flaws: Flaws) -> Problem:
         """Other reactions among the same species, on the same scales."""
         other = replace(self, network=network, flaws=flaws)
         vars(other).update(
@@ -76,7 +76,7 @@ class Problem:
         )
         return other
 
-    def with_species(self, name: str) -> "Problem":
+    def with_species(self, name: str) -> Problem:
         """With one more species, which is not measured and starts at zero."""
         species, initial = (*self.network.species, name), self.initial
         values, free = (np.pad(each, ((0, 0), (0, 1))) for each in (initial.values, initial.free))
@@ -92,7 +92,7 @@ class Problem:
         return other
 
     @cached_property
-    def _family(self) -> dict[Flaws, "Problem"]:
+    def _family(self) -> dict[Flaws, Problem]:
         return {self.flaws: self}
 
     @property

@@ -28,7 +28,7 @@ class Timetable(NamedTuple):
         signal: np.ndarray,
         period: np.ndarray,
         spread: np.ndarray | None = None,
-    ) -> "Timetable":
+    ) -> Timetable:
         """All but `value_start` are [value]."""
         run, counted = np.repeat(np.arange(len(value_start) - 1), np.diff(value_start)), period > 0
         runs, times = np.append(run, run[counted]), np.append(time, (time - period)[counted])
@@ -73,7 +73,7 @@ class Samples:
         roughness: np.ndarray,
         evidence: np.ndarray,
         start_times: np.ndarray,
-    ) -> "Samples":
+    ) -> Samples:
         parts = []
         for r, (run, start) in enumerate(zip(whole.runs, start_times)):
             at = rows, columns = np.nonzero(np.isfinite(run.values))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from crninfer.problem.problem import Problem
 
 
-def model_slots(problem: "Problem") -> list[Slot]:
+def model_slots(problem: Problem) -> list[Slot]:
     """The named parameters that are not fixed, and the initial values that are not given."""
     network, own = problem.network, {*problem.rates.own.values()}
     wanted: dict[str, Role] = dict.fromkeys(network.parameter_names, "rate")
@@ -61,7 +61,7 @@ def model_slots(problem: "Problem") -> list[Slot]:
     return slots
 
 
-def flaw_slots(problem: "Problem") -> Iterator[Slot]:
+def flaw_slots(problem: Problem) -> Iterator[Slot]:
     """A laboratory's errors, each with its size as a prior."""
     flaws, data = problem.flaws, problem.data
 

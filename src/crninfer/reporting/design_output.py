@@ -26,7 +26,7 @@ class DesignFiles(NamedTuple):
     additions: Path | None
 
     @classmethod
-    def beside(cls, sheet: Path, record: Record, dosed: bool = False) -> "DesignFiles":
+    def beside(cls, sheet: Path, record: Record, dosed: bool = False) -> DesignFiles:
         ends = "_initial.csv", ".png", "_earlier.csv", "_additions.csv"
         initial, figure, earlier, additions = (sheet.with_name(sheet.stem + end) for end in ends)
         dosed = dosed or record.data.dosed

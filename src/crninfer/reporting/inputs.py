@@ -6,18 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from crninfer.data.dataset import Dataset
 from crninfer.files import is_petab, located, split_paths
 from crninfer.petab import petab_files
 from crninfer.results.record import Record
 
-P = ParamSpec("P")
-R = TypeVar("R", bound=Record)
 
-
-def notes_inputs(method: Callable[P, R]) -> Callable[P, R]:
+def notes_inputs[**P, R: Record](method: Callable[P, R]) -> Callable[P, R]:
     """For a function from the user's arguments to a result, which then names its files and spares them."""
 
     @wraps(method)
@@ -42,7 +39,7 @@ def paths_among(arguments: Iterable[object]) -> Iterator[str]:
                 yield from map(str, petab_files(value))
 
 
-def with_names_only(record: R, paths: Iterable[str]) -> R:
+def with_names_only[R: Record](record: R, paths: Iterable[str]) -> R:
     """The record with each of these paths cut to its file's name, wherever it is mentioned."""
     names = {text: Path(path).name for path in paths for text in (path, str(Path(path)))}
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))

@@ -20,7 +20,7 @@ _MAX_ORDERS, _POINTS = 4, 80
 
 
 @lru_cache(maxsize=1)
-def _dynamics(record: Record) -> "Dynamics":
+def _dynamics(record: Record) -> Dynamics:
     require_extra("neural", "jax", "equinox")
     from crninfer.neural.graph_dynamics import Dynamics
 

@@ -19,7 +19,7 @@ class OptimumFiles(NamedTuple):
     additions: Path
 
     @classmethod
-    def beside(cls, table: Path) -> "OptimumFiles":
+    def beside(cls, table: Path) -> OptimumFiles:
         return cls(table, *(table.with_name(table.stem + end) for end in (".png", "_additions.csv")))
 
 

@@ -64,7 +64,7 @@ class Result(Record):
 
     def plot(
         self, run: int | str | Iterable[int | str] | None = None, columns: str | Iterable[str] | None = None
-    ) -> "Figure":
+    ) -> Figure:
         """The best network and its bands over the data, for the given runs and measured columns."""
         from crninfer.reporting.plots.figures import fit_figure
 
@@ -82,7 +82,7 @@ class Result(Record):
         bands: bool = False,
         measured: bool = False,
         network: int = 0,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A table with `time` and a column a species, or with `measured` a column of the data.
 
         A column that was left out as the sum of others comes last.
@@ -127,7 +127,7 @@ class Result(Record):
 def _times(given: ArrayLike) -> np.ndarray:
     try:
         times = np.array(given, float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         times = np.empty(0)
     if times.ndim != 1 or not len(times) or not np.isfinite(times).all():
         raise InputError("times must be a flat list of at least one finite number.")

@@ -26,7 +26,7 @@ class TextTable:
     @classmethod
     def of(
         cls, title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], note: str = ""
-    ) -> "TextTable":
+    ) -> TextTable:
         """A column with nothing to say is left out."""
         used = [j for j in range(len(headings)) if any(row[j] for row in rows)]
         return cls(

@@ -17,7 +17,7 @@ def is_untouched(path: Path) -> bool:
         saved = json.loads(record.read_bytes())
         later = path.stat().st_mtime - record.stat().st_mtime
         return {"format", "input_hash"} <= saved.keys() and later < _ONE_SAVE and _agrees(path, saved)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error):
+    except OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error:
         return False
 
 

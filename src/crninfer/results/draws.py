@@ -41,7 +41,7 @@ class _Share:
         factors = np.exp((moves / np.where(scaled, run.point, np.inf)).clip(-30, 30))
         return np.where(scaled, run.point * factors, run.point + moves)
 
-    def within_bounds(self, run: Rollout, count: int) -> "_Share":
+    def within_bounds(self, run: Rollout, count: int) -> _Share:
         points, (low, high) = self.points(run), self.bounds(run)
         outside = ((points < low) | (points > high)).any(axis=1)
         return replace(self, z=self.z[np.argsort(outside, kind="stable")[:count]])
@@ -94,7 +94,7 @@ class Draws:
     shares: tuple[_Share, ...]
 
     @classmethod
-    def of(cls, record: Record, run: int, example: Setting, count: int, rng: np.random.Generator) -> "Draws":
+    def of(cls, record: Record, run: int, example: Setting, count: int, rng: np.random.Generator) -> Draws:
         """Each network gets its share of `count`. Later settings must name what `example` does."""
         models = [model for model in record.credible if model.spread is not None]
         total = np.cumsum([model.probability or 1.0 for model in models])

@@ -17,7 +17,7 @@ class Entry:
     inputs: tuple[str, ...] = ()  # the files that it was made from, relative to its folder
 
     @classmethod
-    def of(cls, kind: str, content: bytes, folder: Path, inputs: Iterable[Path] = ()) -> "Entry":
+    def of(cls, kind: str, content: bytes, folder: Path, inputs: Iterable[Path] = ()) -> Entry:
         here = folder.resolve()
         near = (Path(os.path.relpath(path, here)).as_posix() for path in inputs if _is_near(path, here))
         return cls(kind, hashlib.sha256(content).hexdigest(), tuple(near))
@@ -34,7 +34,7 @@ def read_manifest(folder: Path) -> dict[str, Entry]:
         return {
             name: Entry(e["kind"], e["sha256"], tuple(map(str, e["inputs"]))) for name, e in saved.items()
         }
-    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+    except OSError, ValueError, TypeError, KeyError, AttributeError:
         return {}
 
 

@@ -44,7 +44,7 @@ class Selection:
     @classmethod
     def of(
         cls, select: str | None, threshold: float | None, time_limit: float | None, **recipe: Any
-    ) -> "Selection":
+    ) -> Selection:
         """The search, unless a threshold or some part of the recipe is given."""
         given = {name: value for name, value in recipe.items() if value is not None and value is not False}
         select = select or (

@@ -36,8 +36,8 @@ def choose_residual(problem: Problem, noise: Noise, kind: str = "auto", screens:
         weak = None
     else:
         frames = sum(len(run.times) for run in problem.data.runs)
-        small = max(frames * len(table.kind) // 10, (np.bincount(basis.species) ** 2).sum()) <= MAX_WEAK_SIZE
-        weak = WeakForm.alone(problem, noise) if small else None
+        size = max(frames * len(table.kind) // 10, int((np.bincount(basis.species) ** 2).sum()))
+        weak = WeakForm.alone(problem, noise) if size <= MAX_WEAK_SIZE else None
     if weak is not None:
         return weak
     if can_shoot and kind != "weak":
@@ -45,7 +45,7 @@ def choose_residual(problem: Problem, noise: Noise, kind: str = "auto", screens:
             problem, noise, rtol=1e-5, max_steps=3_000 + 20 * max(len(t) for t, _ in problem.traces)
         )
     needs = f"every species measured, and at least {FEWEST_SAMPLES} samples a run"
-    if kind == "weak" and small:
+    if kind == "weak" and size <= MAX_WEAK_SIZE:
         raise InputError(f"{problem.data.source}: the weak form needs {needs}.")
     raise InputError(
         f"{len(table.term):,} candidates ({directions:,} directions) on {problem.data.n_values:,} values cannot be "

@@ -60,7 +60,7 @@ class Question:
     seed: int
 
     @classmethod
-    def read(cls, cell: Path) -> "Question":
+    def read(cls, cell: Path) -> Question:
         settings = json.loads((cell / "settings.json").read_text(encoding="utf-8"))
         data = read_data(cell / "data.csv")
         measured, keep = Measurements.of(data, screen=is_estimated(settings["noise"])), cell / "keep.txt"

@@ -26,7 +26,7 @@ def logged(path: PathLike) -> Iterator[None]:
         print(f"CPU seconds: {time.process_time():.2f}, of which imports {imported:.2f}")
 
 
-def read_tables(paths: Iterable[PathLike]) -> "pd.DataFrame":
+def read_tables(paths: Iterable[PathLike]) -> pd.DataFrame:
     """Several tables as one. An empty one says nothing of the columns' types, so it is left out."""
     import pandas as pd
 
@@ -34,10 +34,10 @@ def read_tables(paths: Iterable[PathLike]) -> "pd.DataFrame":
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
-def write_tables(tables: Mapping[str, "pd.DataFrame"], paths: Mapping[str, PathLike]) -> None:
+def write_tables(tables: Mapping[str, pd.DataFrame], paths: Mapping[str, PathLike]) -> None:
     for name, table in tables.items():
         write_table(table, paths[name])
 
 
-def write_table(table: "pd.DataFrame", path: PathLike) -> None:
+def write_table(table: pd.DataFrame, path: PathLike) -> None:
     write_file(path, table.to_parquet(index=False))

@@ -59,7 +59,7 @@ class Block:
             return sorted(chosen)
         return time_columns(["" if j in self.roles else text for j, text in enumerate(self.headings)])
 
-    def select(self, columns: dict[int, str]) -> "Block":
+    def select(self, columns: dict[int, str]) -> Block:
         """Some of the columns, under the headings given."""
         return replace(
             self,
@@ -70,11 +70,11 @@ class Block:
             above=[[row[j] if j < len(row) else "" for j in columns] for row in self.above],
         )
 
-    def rows(self, rows: np.ndarray) -> "Block":
+    def rows(self, rows: np.ndarray) -> Block:
         lines = [self.lines[i] for i in rows.tolist()]
         return replace(self, columns=[cells[rows] for cells in self.columns], lines=lines)
 
-    def without_blank_rows(self) -> "Block":
+    def without_blank_rows(self) -> Block:
         used = np.any([self.filled(j) for j in range(len(self.columns))], axis=0)
         return self if used.all() else self.rows(np.flatnonzero(used))
 

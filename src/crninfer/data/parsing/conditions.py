@@ -27,7 +27,7 @@ class Condition(NamedTuple):
     def name(self) -> str:
         return self.heading.name if self.heading.role == "condition" else self.heading.role
 
-    def at(self, rows: np.ndarray) -> "Condition":
+    def at(self, rows: np.ndarray) -> Condition:
         return Condition(self.heading, self.values[rows], None if self.words is None else self.words[rows])
 
 

@@ -20,7 +20,7 @@ class Runs(NamedTuple):
     codes: np.ndarray  # [row]; an index into `names`
     names: list[str]  # [""] when nothing tells runs apart
 
-    def split(self, other: "Runs") -> "Runs":
+    def split(self, other: Runs) -> Runs:
         codes, pairs = pd.factorize(self.codes * len(other.names) + other.codes)
         names = [
             (self.names[pair // len(other.names)], other.names[pair % len(other.names)]) for pair in pairs
@@ -30,7 +30,7 @@ class Runs(NamedTuple):
 
 def is_text(block: Block, column: int) -> bool:
     numbers = scan(block, column)
-    return bool(numbers.unread) and np.isnan(numbers.values).all()
+    return bool(numbers.unread and np.isnan(numbers.values).all())
 
 
 def headed_runs(block: Block, roles: Roles) -> Runs:

@@ -29,7 +29,7 @@ class Curvature:
     precision: np.ndarray | None = None  # [unknown] of the priors
 
     @classmethod
-    def at(cls, shooting: Shooting, point: np.ndarray, found: Evaluation) -> "Curvature":
+    def at(cls, shooting: Shooting, point: np.ndarray, found: Evaluation) -> Curvature:
         noise, prior = shooting.noise, shooting.problem.parameters.precision
         precision = np.append(np.zeros(len(point) - len(prior)), prior)
         count, known = noise.n_values, bool(noise.known.all())

@@ -31,7 +31,7 @@ class Interval(NamedTuple):
     def holds(self, value: float) -> bool:
         return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
 
-    def joined(self, other: "Interval") -> "Interval":
+    def joined(self, other: Interval) -> Interval:
         low = None if self.low is None or other.low is None else min(self.low, other.low)
         return Interval(
             self.value, low, None if self.high is None or other.high is None else max(self.high, other.high)

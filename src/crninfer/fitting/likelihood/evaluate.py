@@ -41,7 +41,7 @@ class Weights(NamedTuple):
     temperature: float  # divides the deviance, where the model is known not to fit
     logarithmic: bool
 
-    def part(self, values: slice) -> "Weights":
+    def part(self, values: slice) -> Weights:
         """For a stretch of values, at known sds."""
         cut = {name: getattr(self, name)[values] for name in self._fields[:6]}
         return self._replace(**cut, counted=0 * self.counted)

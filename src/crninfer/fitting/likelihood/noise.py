@@ -130,7 +130,7 @@ class Noise:
         noise: str | float = "species",
         correlation: str = "auto",
         exact_initial: bool = False,
-    ) -> "Noise":
+    ) -> Noise:
         require_choice("correlation", correlation, ("auto", "none"))
         scale, none = samples.data.scale, np.zeros(len(samples.evidence))
         guess = np.fmin(samples.roughness / scale, _LARGEST_GUESS)
@@ -148,7 +148,7 @@ class Noise:
             return cls(samples, "shared", none + scale.max(), none, False)
         try:
             sd = float(noise)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             sd = math.nan
         if not 0 < sd < math.inf:
             raise InputError(f"noise must be {', '.join(MODELS)} or a positive sd, not {noise!r}.")
@@ -159,7 +159,7 @@ class Noise:
         return cls(samples, "known", none + sd, none, False)
 
     @classmethod
-    def as_stated(cls, samples: Samples, laplace: np.ndarray, stretch: float) -> "Noise":
+    def as_stated(cls, samples: Samples, laplace: np.ndarray, stretch: float) -> Noise:
         ones = np.ones(len(laplace))
         return cls(
             samples,
@@ -170,7 +170,7 @@ class Noise:
             stated=Stated(laplace, stretch, np.ones(len(samples.value))),
         )
 
-    def at(self, found: Evaluation) -> "Noise":
+    def at(self, found: Evaluation) -> Noise:
         """With its formulas, if it has any, at their values in a fit."""
         return replace(self, stated=self.stated._replace(spread=found.spread)) if self.stated else self
 
@@ -322,7 +322,7 @@ class Noise:
             self.model, sd, shares, self.correlation_time or None, self.correlated_share, sizes
         )
 
-    def tempered(self, temperature: float) -> "Noise":
+    def tempered(self, temperature: float) -> Noise:
         return replace(self, temperature=temperature)
 
 

@@ -1,14 +1,11 @@
 """The retries of one damped Gauss-Newton step, for the models that the compiled `levenberg` cannot hold."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-Trial = TypeVar("Trial")
 
 _GROWTH = 8.0  # nearly a decade a try, since each try costs a whole evaluation
 
 
-def damp_until_gain(
+def damp_until_gain[Trial](
     attempt: Callable[[float], tuple[Trial, float]], damping: float, tries: int, slack: float = 0.0
 ) -> tuple[Trial, float, float]:
     """Raise the damping until a step gains, or loses so little that a shorter one is not worth its cost.

@@ -22,11 +22,11 @@ class LogPrior:
     precision: np.ndarray
 
     @classmethod
-    def flat(cls, count: int) -> "LogPrior":
+    def flat(cls, count: int) -> LogPrior:
         return cls(np.zeros(count), np.zeros(count))
 
     @classmethod
-    def learnt(cls, problem: Problem, fit: Fit) -> "LogPrior":
+    def learnt(cls, problem: Problem, fit: Fit) -> LogPrior:
         reactions = [problem.network.reactions[row] for row in fit.rows]
         family = np.array([sum(reaction.orders.values()) for reaction in reactions])
         prior = cls.flat(len(family))
@@ -44,7 +44,7 @@ class LogPrior:
     def slope(self, k: np.ndarray) -> np.ndarray:
         return self.precision * (np.log(k) - self.centre)
 
-    def part(self, members: np.ndarray) -> "LogPrior":
+    def part(self, members: np.ndarray) -> LogPrior:
         return LogPrior(self.centre[members], self.precision[members])
 
     def shrink(self, k: np.ndarray, information: np.ndarray, tolerance: float = 0.02) -> np.ndarray:

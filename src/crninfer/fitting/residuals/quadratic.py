@@ -26,7 +26,7 @@ class Basis:
     value: np.ndarray
 
     @classmethod
-    def of(cls, table: Table) -> "Basis":
+    def of(cls, table: Table) -> Basis:
         n_terms = len(table.kind)
         keys = table.change_species.astype(np.int64) * n_terms + np.repeat(
             table.term, np.diff(table.change_start)

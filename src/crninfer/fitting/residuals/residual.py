@@ -26,10 +26,10 @@ class Fit:
         """[unknown]."""
         return np.concatenate((self.k, self.theta))
 
-    def at(self, point: np.ndarray) -> "Fit":
+    def at(self, point: np.ndarray) -> Fit:
         return Fit(self.rows, point[: len(self.k)], point[len(self.k) :])
 
-    def select(self, keep: np.ndarray) -> "Fit":
+    def select(self, keep: np.ndarray) -> Fit:
         return Fit(self.rows[keep], self.k[keep], self.theta, self.deviance, self.status, self.iterations)
 
     def dense(self, count: int) -> np.ndarray:
@@ -38,7 +38,7 @@ class Fit:
         return k
 
     @classmethod
-    def of(cls, k: np.ndarray, theta: np.ndarray) -> "Fit":
+    def of(cls, k: np.ndarray, theta: np.ndarray) -> Fit:
         """The reactions whose constant is positive."""
         rows = np.flatnonzero(k > 0)
         return cls(rows, k[rows], theta)

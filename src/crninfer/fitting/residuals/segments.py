@@ -76,7 +76,7 @@ class Path:
     def predicted(self) -> np.ndarray:
         return np.concatenate([piece.predicted for piece in self.pieces])
 
-    def moved(self, to: "Path") -> "Path":
+    def moved(self, to: Path) -> Path:
         """At a nearby point, with the derivatives from here."""
         pieces = [replace(old, predicted=new.predicted) for old, new in zip(self.pieces, to.pieces)]
         return Path(to.fit, to.nodes, pieces)

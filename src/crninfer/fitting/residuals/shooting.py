@@ -30,7 +30,7 @@ class _Directions:
     value: np.ndarray
 
     @classmethod
-    def of(cls, table: Table) -> "_Directions":
+    def of(cls, table: Table) -> _Directions:
         basis, count = Basis.of(table), len(table.term)
         size = len(basis.term)
         if size >= count:
@@ -46,7 +46,7 @@ class _Directions:
         )
         return cls(extended, count + np.arange(size), basis.start, basis.entry, basis.value)
 
-    def among(self, reactions: np.ndarray) -> "_Directions":
+    def among(self, reactions: np.ndarray) -> _Directions:
         """Those that cover these sorted reactions. The others get no entries."""
         counts, entries = np.zeros(len(self.start), np.uint32), gather(self.start, reactions)[1]
         counts[reactions + 1] = np.diff(self.start)[reactions]
@@ -91,10 +91,10 @@ class Shooting:
     def n_values(self) -> float:
         return self.noise.independent_values
 
-    def with_noise(self, noise: Noise) -> "Shooting":
+    def with_noise(self, noise: Noise) -> Shooting:
         return replace(self, noise=noise)
 
-    def at(self, fit: Fit) -> "Shooting":
+    def at(self, fit: Fit) -> Shooting:
         """With the sds of a stated noise as they are at this fit."""
         return self.with_noise(self.noise.at(self.evaluate(fit, False))) if self.noise.stated else self
 

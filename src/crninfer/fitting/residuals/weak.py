@@ -85,7 +85,7 @@ class WeakForm:
     signed: bool = False  # whether constants may be negative
 
     @classmethod
-    def of(cls, problem: Problem, step: float = 0.0, rule: Rule = "best") -> "WeakForm | None":
+    def of(cls, problem: Problem, step: float = 0.0, rule: Rule = "best") -> WeakForm | None:
         """None unless some run measures every species, and the model has no events."""
         pieces = [] if problem.breaks else [*_smooth_pieces(problem, step > 0)]
         if not pieces:
@@ -110,7 +110,7 @@ class WeakForm:
         )
 
     @classmethod
-    def alone(cls, problem: Problem, noise: Noise) -> "WeakForm | None":
+    def alone(cls, problem: Problem, noise: Noise) -> WeakForm | None:
         """As a residual in its own right, not only for starts: None too if the runs are too short for that.
 
         Nor can it fit a parameter of the rates, in which they are not linear.
@@ -198,8 +198,8 @@ class WeakForm:
     def sparse_information(self, rows: np.ndarray) -> sparse.csr_array:
         basis = self.basis
         spread = sparse.csc_array((basis.value, basis.entry.astype(int), basis.start.astype(int)))[:, rows]
-        blocks = sparse.block_diag([block[:-1, :-1] for block in self._blocks if len(block) > 1], "csr")
-        return sparse.csr_array(spread.T @ blocks @ spread)
+        blocks = [sparse.coo_array(block[:-1, :-1]) for block in self._blocks if len(block) > 1]
+        return sparse.csr_array(spread.T @ sparse.block_diag(blocks, "csr") @ spread)
 
     def refine(
         self, start: Fit, options: Options, unit: np.ndarray | None = None, price: np.ndarray | None = None
@@ -225,7 +225,7 @@ class WeakForm:
             )
         return Fit(rows, k, start.theta, q.constant + k @ (gram @ k - 2 * q.linear[rows]), iterations=1)
 
-    def guided(self, fit: Fit) -> "WeakForm":
+    def guided(self, fit: Fit) -> WeakForm:
         """Whitened for the noise that passes through the rates of `fit`, and scaled to its misfit."""
         plain = replace(self, guide=fit, dispersion=1.0, temperature=1.0)
         deviance = plain.refine(fit, Options()).deviance

@@ -52,7 +52,7 @@ def _composition(name: str, given: str | float) -> tuple[Counter[str] | None, fl
     try:
         if 0 < float(given) < np.inf:
             return None, float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"formulas: {name} needs an element formula or a positive molar mass, not {given!r}.")
 

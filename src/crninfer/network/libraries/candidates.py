@@ -90,7 +90,7 @@ class Candidates:
     @classmethod
     def of(
         cls, network: Network, keep: Sequence[Reaction] = (), exclude: Sequence[Reaction] = ()
-    ) -> "Candidates":
+    ) -> Candidates:
         """A reaction without a constant of its own to fit is kept. Excluding one excludes its equivalents too."""
         require_size(len(network))
         everything = replace(

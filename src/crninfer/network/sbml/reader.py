@@ -115,7 +115,7 @@ def _as_annotated(
     """The reaction as this package wrote it, unless another tool has changed its law since."""
     try:
         (own,) = parse_network([annotation_of(element).get("text", "")]).reactions
-    except (InputError, ValueError):
+    except InputError, ValueError:
         return None
     if (own.reactants, own.products) != (found.reactants, found.products):
         return None

@@ -23,10 +23,10 @@ class Criterion(Protocol):
 class Evidence:
     parts: tuple[Sums, ...]  # [criterion]
 
-    def over(self, rows: np.ndarray | slice = slice(None)) -> "Evidence":
+    def over(self, rows: np.ndarray | slice = slice(None)) -> Evidence:
         return Evidence(tuple(tuple(x[rows].sum(axis=0) for x in sums) for sums in self.parts))
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         pairs = zip(self.parts, other.parts)
         return Evidence(tuple(tuple(map(np.add, a, b)) for a, b in pairs)) if self.parts else other
 

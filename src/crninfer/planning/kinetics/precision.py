@@ -32,7 +32,7 @@ class Precision:
     shifts: np.ndarray  # [direction, quantity] g
 
     @classmethod
-    def of(cls, rivals: Rivals, targets: Sequence[str]) -> "Precision | None":
+    def of(cls, rivals: Rivals, targets: Sequence[str]) -> Precision | None:
         """Of the best network. Without targets it takes every parameter that the runs share, if there is any."""
         model = rivals.refittable[0]
         values, shifts = _numbers(model)

@@ -69,7 +69,7 @@ class Rivals:
     inflation: float  # of the noise's sd, for errors that correlate in time
 
     @classmethod
-    def of(cls, space: Space, sampling: Sampling, models: tuple[Model, ...]) -> "Rivals":
+    def of(cls, space: Space, sampling: Sampling, models: tuple[Model, ...]) -> Rivals:
         noise, inflation = space.record.noise, 1.0
         if noise.correlation_time:
             overlap = 1 / np.tanh(sampling.duration / sampling.samples / noise.correlation_time / 2)

@@ -26,7 +26,7 @@ class Sampling:
     samples: int  # after the start
 
     @classmethod
-    def of(cls, space: Space, duration: float | None, samples: int | None) -> "Sampling":
+    def of(cls, space: Space, duration: float | None, samples: int | None) -> Sampling:
         """By default, as many samples as an earlier run had."""
         earliest, duration = space.span[0], space.span[1] if duration is None else duration
         if samples is None:

@@ -50,7 +50,7 @@ class Goal:
         minimise: str | None,
         limits: Iterable[str],
         prices: Mapping[str, float],
-    ) -> "Goal":
+    ) -> Goal:
         if (maximise is None) == (minimise is None):
             raise InputError("Give one formula, either to maximise or to minimise.")
         option, text = ("maximise", maximise) if minimise is None else ("minimise", minimise)

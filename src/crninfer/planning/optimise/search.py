@@ -36,7 +36,7 @@ class Cube:
     high: np.ndarray
 
     @classmethod
-    def of(cls, space: Space) -> "Cube":
+    def of(cls, space: Space) -> Cube:
         return cls(np.append(space.low, space.span[0]), np.append(space.high, space.span[1]))
 
     @cached_property

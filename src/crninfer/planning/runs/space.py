@@ -37,7 +37,7 @@ class Space:
     inherited: frozenset[str]  # species that nobody weighs out, so each network starts them as it did before
 
     @classmethod
-    def of(cls, record: Record, ranges: RangesLike, additions: AdditionsLike, explore: bool) -> "Space":
+    def of(cls, record: Record, ranges: RangesLike, additions: AdditionsLike, explore: bool) -> Space:
         """What has no range is as in the first run; or, to `explore`, anywhere within what the earlier runs did."""
         given, usual = _parse(ranges), _within_earlier(record) if explore else _as_first_run(record)
         volume = given[VOLUME_NAME][1] if VOLUME_NAME in given and VOLUME_NAME not in usual else None
@@ -143,7 +143,7 @@ def _parse(ranges: RangesLike) -> dict[str, Range]:
             ends = np.array(given, float, ndmin=1)
             low, high = ends if len(ends) != 1 else ends.repeat(2)
             found[name] = float(low), float(high)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"range: cannot read {ranges!r}. Write it as 'A=0:2,B=1'.") from None
     return found
 

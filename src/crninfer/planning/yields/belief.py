@@ -27,9 +27,9 @@ class Pending:
 
     belief: Belief
     rows: tuple[int, ...] = ()
-    before: "Pending | None" = None
+    before: Pending | None = None
 
-    def add(self, row: int) -> "Pending":
+    def add(self, row: int) -> Pending:
         return Pending(self.belief, (*self.rows, row), self)
 
     @cached_property

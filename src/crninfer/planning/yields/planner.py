@@ -41,7 +41,7 @@ class Experiments:
         run[list(self.failed)] = True
         return run
 
-    def showing(self, rows: Rows) -> "Experiments":
+    def showing(self, rows: Rows) -> Experiments:
         """The same table with only these rows measured."""
         values = np.full(len(self.values), np.nan)
         values[rows] = self.values[rows]
@@ -96,7 +96,7 @@ class Planner:
 
     def choose(
         self, experiments: Experiments, open_rows: Rows, empty: Basket, rng: np.random.Generator
-    ) -> "Plan":
+    ) -> Plan:
         """Fill `empty`, whose costs cover the whole table, from `open_rows`."""
         rows = rng.permutation(open_rows)
         choice = Choice(

@@ -38,7 +38,7 @@ def _embed(distance: np.ndarray) -> np.ndarray:
     places = vectors[:, -2:] * np.sqrt(np.maximum(values[-2:], 0.0))
     places += np.random.default_rng(0).normal(0.0, 3.0, places.shape)  # parts nodes with the same neighbours
     weight = np.divide(1.0, distance**2, out=np.zeros_like(distance), where=distance > 0)
-    inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True)
+    inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight, hermitian=True, rtol=1e-10)
     for _ in range(_ITERATIONS):
         pull = weight * distance / np.maximum(np.linalg.norm(places[:, None] - places, axis=2), 1e-9)
         places = inverse @ (pull.sum(axis=1)[:, None] * places - pull @ places)

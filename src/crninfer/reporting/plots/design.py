@@ -35,7 +35,7 @@ def difference(model: Model, best: Model) -> str:
     return "; ".join([*said, *(f"{own.reaction.equation} at {rate_law(model, own)}" for own, _ in laws)])
 
 
-def _draw_run(row: "list[Axes]", plan: Design, run: PlannedRun) -> None:
+def _draw_run(row: list[Axes], plan: Design, run: PlannedRun) -> None:
     """The columns in which the rivals differ most, or in which a lone network is least sure."""
     data, times = plan.rivals.record.data, np.linspace(0, run.times[-1], 200)
     smooth, sampled = plan.rivals.forecast(run.start, times), plan.rivals.forecast(run.start, run.times)
@@ -57,7 +57,7 @@ def _draw_run(row: "list[Axes]", plan: Design, run: PlannedRun) -> None:
     row[0].set_ylabel(style.plain(f"concentration ({data.unit})" if data.unit else "concentration"))
 
 
-def design_figure(plan: Design) -> "Figure":
+def design_figure(plan: Design) -> Figure:
     runs, models = plan.runs[:_RUNS], plan.rivals.models[:_RIVALS]
     columns = min(len(plan.rivals.record.data.columns), _COLUMNS)
     size = max(3.0 * columns, 7.5), 2.6 * len(runs) + 0.2 * len(models) + 0.6
@@ -76,7 +76,7 @@ def design_figure(plan: Design) -> "Figure":
     return made
 
 
-def outcome_figure(table: "pd.DataFrame") -> "Figure":
+def outcome_figure(table: pd.DataFrame) -> Figure:
     """The true network's probability before and after each kind of run, over the problems in rising order."""
     names = {"designed": "after a designed run", "random": "after a random run", "before": "before"}
     with style.figure(size=(5.6, 3.6)) as (made, axes):

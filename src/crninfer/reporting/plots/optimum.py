@@ -30,7 +30,7 @@ def _likely(best: BestRun) -> float:
     return 0.5 if best.confidence > 0.5 else best.confidence / 2
 
 
-def _draw_course(axes: "Axes", best: BestRun, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
+def _draw_course(axes: Axes, best: BestRun, times: np.ndarray, outcomes: np.ndarray, title: str) -> None:
     """`outcomes` is [draw, time, side]."""
     for side, colour in zip(np.moveaxis(outcomes, 2, 0), (style.PALETTE[0], style.INK)):
         mean = expected(side)
@@ -45,7 +45,7 @@ def _draw_course(axes: "Axes", best: BestRun, times: np.ndarray, outcomes: np.nd
     axes.set(title=style.plain(title[:44]), xlabel=_label(best, TIME))
 
 
-def _draw_slice(axes: "Axes", best: BestRun, each: Slice) -> None:
+def _draw_slice(axes: Axes, best: BestRun, each: Slice) -> None:
     if best.goal.limits:
         levels = [_likely(best), best.confidence, 1.01]
         axes.contourf(each.x, each.y, each.probability, levels, colors=[_LIKELY, _SURE])
@@ -97,7 +97,7 @@ def _key(best: BestRun, sliced: bool) -> tuple[list, list[str]]:
     return [*key.values()], [*key]
 
 
-def optimum_figure(best: BestRun) -> "Figure":
+def optimum_figure(best: BestRun) -> Figure:
     from matplotlib.figure import Figure
 
     goal, draws = best.goal, draws_for(best.goal.space, _DRAWS, np.random.default_rng(0))

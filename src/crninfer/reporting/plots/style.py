@@ -68,7 +68,7 @@ def styled() -> Iterator[None]:
 @contextmanager
 def figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (6.4, 4.0), **options: Any
-) -> Iterator[tuple["Figure", Any]]:
+) -> Iterator[tuple[Figure, Any]]:
     """`with figure(1, 2) as (fig, axes):` draws in the style. `options` go to `Figure.subplots`."""
     from matplotlib.figure import Figure
 
@@ -77,14 +77,12 @@ def figure(
         yield made, made.subplots(rows, columns, **options)
 
 
-def legend(
-    axes: "Axes | Figure", handles: Sequence["Artist"], names: Sequence[object], **options: Any
-) -> None:
+def legend(axes: Axes | Figure, handles: Sequence[Artist], names: Sequence[object], **options: Any) -> None:
     """A legend of users' names."""
     axes.legend(list(handles), [plain(name) for name in names], **options)
 
 
-def render(made: "Figure", suffix: str = "png") -> bytes:
+def render(made: Figure, suffix: str = "png") -> bytes:
     """The bytes of an image file. A letter that the font lacks is drawn as a box, with no warning."""
     buffer = io.BytesIO()
     with styled(), warnings.catch_warnings():
@@ -93,6 +91,6 @@ def render(made: "Figure", suffix: str = "png") -> bytes:
     return buffer.getvalue()
 
 
-def save(made: "Figure", path: PathLike) -> None:
+def save(made: Figure, path: PathLike) -> None:
     """Write a figure of the workflow atomically, in the format that its suffix names."""
     write_file(path, render(made, Path(path).suffix.lstrip(".") or "png"))

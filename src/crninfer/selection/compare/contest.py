@@ -65,7 +65,7 @@ class Contest:
     @classmethod
     def of(
         cls, problems: Mapping[str, Problem], noise: Noise, starts: int | None, seed: int, workers: Workers
-    ) -> "Contest":
+    ) -> Contest:
         for name, each in problems.items():
             if (len(each.network) + len(each.scale)) * each.data.n_values > MAX_SHOOTING_SIZE:
                 raise InputError(

@@ -48,7 +48,7 @@ class Step:
     def order(self, name: str) -> float | None:
         return dict(self.orders).get(name, self.usual_order(name))
 
-    def with_order(self, name: str, order: float | None) -> "Step":
+    def with_order(self, name: str, order: float | None) -> Step:
         orders = {**dict(self.orders), name: order}
         return replace(
             self, orders=tuple(sorted((n, x) for n, x in orders.items() if x != self.usual_order(n)))

@@ -15,10 +15,10 @@ def _least_squares(weak: WeakForm) -> tuple[sparse.csr_array, sparse.csc_array, 
     basis, blocks, targets = weak.basis, [], []
     for i in np.unique(basis.species):
         q, r = np.linalg.qr(weak.integrals[:, basis.term[basis.species == i]])
-        blocks.append(r)
+        blocks.append(sparse.coo_array(r))
         targets.append(q.T @ weak.change[:, i])
     entries = sparse.csc_array((basis.value, basis.entry.astype(int), basis.start.astype(int)))
-    return sparse.csr_array(sparse.block_diag(blocks)), entries, np.concatenate(targets)
+    return sparse.block_diag(blocks, "csr"), entries, np.concatenate(targets)
 
 
 def reactive_sindy(

@@ -55,7 +55,7 @@ class Prior:
     _surcharges: dict[bytes, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, problem: Problem, candidates: Candidates, n_values: float) -> "Prior":
+    def of(cls, problem: Problem, candidates: Candidates, n_values: float) -> Prior:
         n, direct = len(problem.scale), problem.observation.direct
         masses = np.zeros((0, n))
         if len(direct) == n == len(problem.data.columns):

@@ -17,7 +17,7 @@ def _title(noise: object) -> str:
     return f"{noise:.0%} noise" if noise else "No noise"
 
 
-def _by_noise(table: "pd.DataFrame", draw: Callable, x_label: str, y_label: str) -> "Figure":
+def _by_noise(table: pd.DataFrame, draw: Callable, x_label: str, y_label: str) -> Figure:
     """A panel for each level of noise, and a colour for each true β."""
     levels = table.groupby("noise")
     colours = {b: style.colour(i) for i, b in enumerate(sorted(set(table.beta)))}
@@ -39,8 +39,8 @@ def _by_noise(table: "pd.DataFrame", draw: Callable, x_label: str, y_label: str)
     return made
 
 
-def fits(curves: "pd.DataFrame") -> "Figure":
-    def draw(panel: "Axes", rows: "pd.DataFrame", colour: str) -> None:
+def fits(curves: pd.DataFrame) -> Figure:
+    def draw(panel: Axes, rows: pd.DataFrame, colour: str) -> None:
         for method, part in rows[rows.seed == rows.seed.min()].groupby("method"):
             name, line, _ = _METHODS[str(method)]
             panel.semilogy(part.time, part.counted, ".", color=colour, alpha=0.25, label="counts")
@@ -49,8 +49,8 @@ def fits(curves: "pd.DataFrame") -> "Figure":
     return _by_noise(curves, draw, "day", "infected")
 
 
-def training(steps: "pd.DataFrame") -> "Figure":
-    def draw(panel: "Axes", rows: "pd.DataFrame", colour: str) -> None:
+def training(steps: pd.DataFrame) -> Figure:
+    def draw(panel: Axes, rows: pd.DataFrame, colour: str) -> None:
         panel.axhline(rows.beta.iloc[0], color=colour, ls=":", lw=1, label="truth")
         for _, part in rows.groupby("seed"):
             panel.plot(part.step, part.estimate, color=colour, lw=1, label="network")
@@ -58,8 +58,8 @@ def training(steps: "pd.DataFrame") -> "Figure":
     return _by_noise(steps, draw, "training step", "β")
 
 
-def errors(estimates: "pd.DataFrame") -> "Figure":
-    def draw(panel: "Axes", rows: "pd.DataFrame", colour: str) -> None:
+def errors(estimates: pd.DataFrame) -> Figure:
+    def draw(panel: Axes, rows: pd.DataFrame, colour: str) -> None:
         for method, part in rows.groupby("method"):
             name, _, marker = _METHODS[str(method)]
             panel.loglog(part.cpu_seconds, part.error.clip(lower=1e-12), marker, color=colour, label=name)

@@ -23,13 +23,13 @@ def _noise(level: object) -> str:
     return f"{level:.0%} noise" if level else "no noise"
 
 
-def _key(made: "Figure", columns: int = 3) -> None:
+def _key(made: Figure, columns: int = 3) -> None:
     entries = {name: h for axes in made.axes for h, name in zip(*axes.get_legend_handles_labels())}
     if entries:
         made.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
 
 
-def _grid(table: "pd.DataFrame", rows: list[tuple[Draw, str, str]]) -> "Figure":
+def _grid(table: pd.DataFrame, rows: list[tuple[Draw, str, str]]) -> Figure:
     """For the first seed, a column for each network, and each of `rows` at each level of noise."""
     if table.empty:
         with style.figure() as (made, axes):
@@ -51,7 +51,7 @@ def _grid(table: "pd.DataFrame", rows: list[tuple[Draw, str, str]]) -> "Figure":
 def _curves(x: str, function: str | None = None) -> Draw:
     """The truth as a wide pale line under each method's, with a colour for each species."""
 
-    def draw(panel: "Axes", table: "pd.DataFrame") -> None:
+    def draw(panel: Axes, table: pd.DataFrame) -> None:
         table = table if function is None else table[table.function == function]
         for n, (_, species) in enumerate(table.groupby("species")):
             true = species.drop_duplicates(x)
@@ -70,17 +70,17 @@ def _curves(x: str, function: str | None = None) -> Draw:
     return draw
 
 
-def functions(table: "pd.DataFrame") -> "Figure":
+def functions(table: pd.DataFrame) -> Figure:
     substrate = _curves("c", "substrate"), "Concentration", "Substrate function"
     return _grid(table, [substrate, (_curves("c", "homeostasis"), "Concentration", "Homeostasis")])
 
 
-def rollout(table: "pd.DataFrame") -> "Figure":
+def rollout(table: pd.DataFrame) -> Figure:
     return _grid(table, [(_curves("time"), "Time", "Concentration")])
 
 
-def embeddings(table: "pd.DataFrame") -> "Figure":
-    def draw(panel: "Axes", rows: "pd.DataFrame") -> None:
+def embeddings(table: pd.DataFrame) -> Figure:
+    def draw(panel: Axes, rows: pd.DataFrame) -> None:
         for n, (_, kind) in enumerate(rows.groupby("type")):
             panel.plot(
                 kind.a0, kind.a1, "os"[n % 2], color=style.colour(n), alpha=0.6, label=f"true type {n}"
@@ -89,8 +89,8 @@ def embeddings(table: "pd.DataFrame") -> "Figure":
     return _grid(table, [(draw, "Embedding $a_0$", "Embedding $a_1$")])
 
 
-def constants(table: "pd.DataFrame") -> "Figure":
-    def draw(panel: "Axes", rows: "pd.DataFrame") -> None:
+def constants(table: pd.DataFrame) -> Figure:
+    def draw(panel: Axes, rows: pd.DataFrame) -> None:
         for n, (method, (name, _, marker)) in enumerate(_METHODS.items()):
             logs = np.log10(rows[rows.method == method][["true", "fitted"]].to_numpy())
             panel.plot(*logs.T, marker, color=style.colour(n), markersize=3, alpha=0.6, label=name)
@@ -101,7 +101,7 @@ def constants(table: "pd.DataFrame") -> "Figure":
     return _grid(table, [(draw, r"True $\log_{10} k$", r"Fitted $\log_{10} k$")])
 
 
-def scores(table: "pd.DataFrame") -> "Figure":
+def scores(table: pd.DataFrame) -> Figure:
     """1 − R² against the measured activity rank, with a column for each true rate law."""
     laws, levels = table.groupby("kinetics"), sorted(set(table.noise))
     measures = {"r2_k": r"$1 - R^2$ of $\log_{10} k$", "r2_homeostasis": "$1 - R^2$ of homeostasis"}

@@ -30,7 +30,7 @@ class Generated:
     values: np.ndarray  # [frame, species]
 
     @classmethod
-    def read(cls, folder: PathLike) -> "Generated":
+    def read(cls, folder: PathLike) -> Generated:
         summary = json.loads(Path(folder, "summary.json").read_text(encoding="utf-8"))
         data = pd.read_csv(Path(folder, "data.csv"), index_col="time").drop(columns="experiment")
         network = Network(tuple(data.columns), read_network(Path(folder, "reactions.txt")).reactions)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def loss_figure(cells: pd.DataFrame) -> "Figure":
+def loss_figure(cells: pd.DataFrame) -> Figure:
     """Each cell's best loss less the truth's; a row a penalty, and a column a problem."""
     rows, columns = cells["penalty"].nunique(), cells["problem"].nunique()
     with figure(rows, columns, (5.5 * columns, 3.4 * rows), squeeze=False, sharex=True) as (made, panels):

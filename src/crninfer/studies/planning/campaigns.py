@@ -33,7 +33,7 @@ class YieldProblem:
     costs: Costs
 
     @classmethod
-    def of(cls, table: pd.DataFrame, prices: Mapping[str, float]) -> "YieldProblem":
+    def of(cls, table: pd.DataFrame, prices: Mapping[str, float]) -> YieldProblem:
         """From a table with a full `Yield` column and one priced column, its ligands."""
         truth = read_experiments(NamedTable(table, "table"), "Yield")
         return cls(truth, price_table(truth.factors, prices))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _PROGRESS = {"spent": "Money spent", "experiments": "Experiments run"}
 
 
-def regression_figure(predictions: pd.DataFrame, target: str) -> "Figure":
+def regression_figure(predictions: pd.DataFrame, target: str) -> Figure:
     """Held-out predictions against measurements, with bars of one standard deviation; a panel a model."""
     models = list(predictions.groupby("model", sort=False))
     columns = min(len(models), 4)
@@ -34,7 +34,7 @@ def regression_figure(predictions: pd.DataFrame, target: str) -> "Figure":
     return made
 
 
-def campaign_figure(histories: pd.DataFrame) -> "Figure":
+def campaign_figure(histories: pd.DataFrame) -> Figure:
     """Mean best yield against money and against experiments; a column a start, and a line a policy."""
     starts = list(histories.groupby("start", sort=False))
     size = (3.0 * len(starts) + 1.6, 6.0)
@@ -56,7 +56,7 @@ def campaign_figure(histories: pd.DataFrame) -> "Figure":
     return made
 
 
-def costs_figure(summary: pd.DataFrame) -> "Figure":
+def costs_figure(summary: pd.DataFrame) -> Figure:
     """Each policy's mean spending, and the campaigns that reached the goal; a panel a kind of cost."""
     kinds = list(summary.groupby(["costs", "budget"], sort=False))
     with figure(1, len(kinds), (3.6 * len(kinds) + 1.4, 3.8), squeeze=False, sharey=True) as (made, panels):
