@@ -9,6 +9,7 @@ from crninfer.data.roughness import looks_noisy
 from crninfer.network.names import format_side
 
 _MANY = 30  # columns, past which smooth curves obey many relations by chance
+MOST_WEIGHED = 10  # columns, past which there are too many choices of masses, and only equal ones are tried
 _SUM_NAME = re.compile(r"total|sum\b|balance", re.IGNORECASE)
 
 
@@ -75,12 +76,12 @@ def _echelon(rows: np.ndarray) -> np.ndarray:
 def apparent_masses(data: Dataset, sd: np.ndarray) -> np.ndarray:
     """[choice, column] Small whole masses under which the total stays constant in each run; perhaps none.
 
-    The first choice is the simplest. The rest differ from it in one column that is too small to tell.
+    The simplest come first. Few runs leave many totals constant by accident, so any one choice may be false.
     """
     n, rows = len(sd), _complete_rows(data, centred=True)
     if len(rows) < len(data.runs) + 3 or not np.isfinite(sd).all():
         return np.zeros((0, n))
-    heaviest = 4 if n <= 6 else 3 if n <= 10 else 1
+    heaviest = 4 if n <= 6 else 3 if n <= MOST_WEIGHED else 1
     masses = (
         np.array(np.unravel_index(np.arange(heaviest**n), (heaviest,) * n)).T + 1.0
         if heaviest > 1
@@ -93,8 +94,7 @@ def apparent_masses(data: Dataset, sd: np.ndarray) -> np.ndarray:
         return masses[steady]
     # Masses that leave clearly more variation than the best ones are wrong, however simple they are.
     steady &= variance / noise < (1 + 8 / np.sqrt(len(rows))) * (variance / noise)[steady].min() + 1e-3
-    masses = masses[steady][np.argsort(masses[steady].sum(axis=1), kind="stable")]
-    return masses[(masses != masses[0]).sum(axis=1) <= 1]
+    return masses[steady][np.argsort(masses[steady].sum(axis=1), kind="stable")]
 
 
 def conservation_laws(data: Dataset, sd: np.ndarray) -> list[str]:

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 
 from crninfer.compiled.jit import kernel
 from crninfer.compiled.linalg import box_qp
-from crninfer.data.dependence import apparent_masses
+from crninfer.data.dependence import MOST_WEIGHED, apparent_masses
 from crninfer.fitting.likelihood.noise import RESOLUTION
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.network.table import Table
@@ -20,8 +20,9 @@ from crninfer.problem.problem import Problem
 from crninfer.selection.search.moves import Rules
 
 CATALYSIS = 2 * np.log(8)  # a reaction with a species on both sides, against one without
-# A network that conserves mass under no choice of masses, or a reaction under the known ones.
+# A network that conserves mass under no choice of masses, or a reaction under none that the data allow.
 UNBALANCED = 2 * np.log(15)
+_CHOICES = 200  # of masses; a reaction that breaks so many is hardly ever balanced by another
 _DISCOUNT = 2.0  # at most, so that a favoured reaction still has to be seen in the data
 
 
@@ -51,17 +52,17 @@ def conserves_mass(table: Table, rows: np.ndarray) -> bool:
 class Prior:
     candidates: Candidates
     n_values: float
-    masses: np.ndarray  # [choice, species] that the data show to be conserved; there may be none
+    masses: np.ndarray  # [choice, species] that the data allow to be conserved; there may be none
     _surcharges: dict[bytes, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem, candidates: Candidates, n_values: float) -> Prior:
         n, direct = len(problem.scale), problem.observation.direct
         masses = np.zeros((0, n))
-        if len(direct) == n == len(problem.data.columns):
+        if len(direct) == n == len(problem.data.columns) <= MOST_WEIGHED:
             columns, coefficients = np.array([direct[i] for i in range(n)]).T
             noise = np.maximum(problem.samples.roughness, RESOLUTION * problem.data.scale)
-            masses = apparent_masses(problem.data, noise)[:, columns.astype(int)] * coefficients
+            masses = apparent_masses(problem.data, noise)[:_CHOICES, columns.astype(int)] * coefficients
         return cls(candidates, n_values, masses)
 
     @cached_property
@@ -94,13 +95,12 @@ class Prior:
         return Rules(n_kept, size_price, np.append(np.zeros(n_kept), price))
 
     def surcharge(self, rows: np.ndarray) -> float:
-        """For the reactions that were not asked for, if they cannot conserve mass and no masses are known."""
-        if len(self.masses):
-            return 0.0
+        """For the reactions that were not asked for, if they cannot conserve mass and none has paid for that."""
         key = rows.tobytes()
         if key not in self._surcharges:
-            balanced = conserves_mass(self.candidates.network.table, rows[rows >= self.candidates.n_kept])
-            self._surcharges[key] = 0.0 if balanced else UNBALANCED
+            table, chosen = self.candidates.network.table, rows[rows >= self.candidates.n_kept]
+            excused = self._breaks_balance[chosen].any() or conserves_mass(table, chosen)
+            self._surcharges[key] = 0.0 if excused else UNBALANCED
         return self._surcharges[key]
 
     def is_unbalanced(self, rows: np.ndarray) -> bool:
