@@ -113,10 +113,11 @@ def _fields(q: Quadratic, rows: np.ndarray, inverse: np.ndarray) -> np.ndarray:
     for j in range(m):
         add_column(q, rows[j], 1.0, column)
         for a in range(len(column)):
-            if column[a]:
-                fields[a, j] = column[a]
-                add(fields, (2 * a + 1) * width, column[a], inverse, j * width, width)
-                column[a] = 0.0
+            fields[a, j], column[a] = column[a], 0.0
+    for a in range(len(column)):  # a row at a time, so that it stays in cache
+        for j in range(m):
+            if fields[a, j]:
+                add(fields, (2 * a + 1) * width, fields[a, j], inverse, j * width, width)
     return fields
 
 
@@ -208,37 +209,30 @@ def neighbours(q: Quadratic, rows: np.ndarray, rules: Rules, count: int) -> Move
         for a in range(m):
             if rows[a] < rules.n_kept:
                 continue
-            shared = overlap[a] ** 2 / inverse[a, a]
-            new_linear, new_curvature = linear + overlap[a] * fitted[a] / inverse[a, a], curvature + shared
-            change = (
-                fitted[a] ** 2 / inverse[a, a]
-                - new_linear**2 / new_curvature
-                + rules.price[r]
-                - rules.price[rows[a]]
-            )
-            if new_linear > 0 and new_curvature > least and change < bar:
+            shared, loss = overlap[a] ** 2 * drops[_STIFFNESS, a], drops[_LOSS, a] + rules.price[r]
+            new_linear, new_curvature = linear + overlap[a] * drops[_FORCE, a], curvature + shared
+            if (loss - bar) * new_curvature < new_linear**2 and new_linear > 0 and new_curvature > least:
+                change = loss - new_linear**2 / new_curvature
                 bar = _offer(
                     moves, change, fitted, inverse, overlap, whole(r), new_linear / new_curvature, a, none
                 )
-            slot, found = found, min(found + 1, _PARTNERS)
+            if found == _PARTNERS and shared <= strength[_PARTNERS - 1]:
+                continue
+            slot, found = min(found, _PARTNERS - 1), min(found + 1, _PARTNERS)
             while slot and strength[slot - 1] < shared:
-                if slot < _PARTNERS:
-                    partners[slot], strength[slot] = partners[slot - 1], strength[slot - 1]
+                partners[slot], strength[slot] = partners[slot - 1], strength[slot - 1]
                 slot -= 1
-            if slot < _PARTNERS:
-                partners[slot], strength[slot] = a, shared
+            partners[slot], strength[slot] = a, shared
         for first in range(found):
             for second in range(first):
                 a, b = partners[first], partners[second]
-                tilt = inverse[a, b] / inverse[a, a]
+                tilt = inverse[a, b] * drops[_STIFFNESS, a]
                 rest, k_b = inverse[b, b] - tilt * inverse[a, b], fitted[b] - tilt * fitted[a]
                 overlap_b = overlap[b] - tilt * overlap[a]
-                new_linear = linear + overlap[a] * fitted[a] / inverse[a, a] + overlap_b * k_b / rest
+                new_linear = linear + overlap[a] * drops[_FORCE, a] + overlap_b * k_b / rest
                 new_curvature = curvature + strength[first] + overlap_b**2 / rest
-                change = (
-                    fitted[a] ** 2 / inverse[a, a] + k_b**2 / rest - new_linear**2 / new_curvature + shrink
-                )
-                change += rules.price[r] - rules.price[rows[a]] - rules.price[rows[b]]
+                change = drops[_LOSS, a] + k_b**2 / rest - new_linear**2 / new_curvature
+                change += shrink + rules.price[r] - rules.price[rows[b]]
                 if new_linear > 0 and new_curvature > least and rest > 1e-9 * inverse[b, b] and change < bar:
                     bar = _offer(
                         moves, change, fitted, inverse, overlap, whole(r), new_linear / new_curvature, a, b

@@ -27,8 +27,8 @@ WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 o
 _BREADTH = 2  # networks expanded in a round
 NEIGHBOURS = 24
 _CONFIRMED = 2  # searches from scratch that must end at the best network
-# Fruitless rebuilds on a dear model: for a network that looks sound, and for an odd one.
-_SURVEY_REBUILDS = 2, 8
+# Fruitless rebuilds on a dear model: while fresh models bring gains, and before an odd network is believed.
+_BRIEF, _THOROUGH = 2, 12
 _DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
 REFIT = Options(iterations=30, tolerance=0.01)
 SEEDS, RANDOM_SEEDS, JUMPS, RESTARTS, REBUILDS = range(5)  # streams of random numbers
@@ -156,10 +156,10 @@ class Search:
         self.visits += len(chosen)
         self.workers.report(f"Searching: {len(self.pool):,} networks fitted", self.visits)
 
-    def _rebuild_on_survey(self) -> None:
+    def _rebuild_on_survey(self, patience: int) -> None:
         """From the best network and from nothing. On a large library, a jump lands far from any sparse network."""
         best = self.best[1]
-        q, patience = self.model_near(best), _SURVEY_REBUILDS[self.is_odd]
+        q = self.model_near(best)
 
         def run(i: int) -> Fit:
             start, rng = (
@@ -181,7 +181,9 @@ class Search:
         jumps = jumps and not self.is_dear
         while not self.late():
             while self._is_outdated and not self.late():
-                self._rebuild_on_survey()
+                self._rebuild_on_survey(_BRIEF)
+                if self.is_odd and not self._is_outdated:
+                    self._rebuild_on_survey(_THOROUGH)
             waiting = [entry for entry in self.ranked() if entry[1].rows.tobytes() not in self.expanded][
                 :_BREADTH
             ]
