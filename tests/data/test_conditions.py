@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from crninfer import InputError
-from crninfer.data.read import describe, read_data
+from crninfer.data.description import describe
+from crninfer.data.read import read_data
 from crninfer.data.tables import to_frame
 
 

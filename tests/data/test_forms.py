@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from crninfer.data.dataset import Dataset, Run
-from crninfer.data.read import describe, read_data
+from crninfer.data.description import describe
+from crninfer.data.read import read_data
 from crninfer.data.tables import to_frame
 
 HEADER = "experiment,time,A,B"

@@ -9,7 +9,8 @@ import pytest
 from openpyxl import Workbook
 
 from crninfer import InputError
-from crninfer.data.read import describe, read_data
+from crninfer.data.description import describe
+from crninfer.data.read import read_data
 
 T = np.array([0, 2, 4, 6, 8, 10, 12])
 A, SLOW = np.exp(-0.2 * T).round(3), (2 * np.exp(-0.1 * T)).round(3)

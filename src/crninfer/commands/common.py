@@ -113,7 +113,8 @@ def analyse(
     options: dict[str, Any],
 ) -> None:
     """Say what was read, run a method on it, save the result and show it."""
-    from crninfer.data.read import describe, read_data
+    from crninfer.data.description import describe
+    from crninfer.data.read import read_data
     from crninfer.files import is_petab, located
     from crninfer.problem.pose import steady_columns
     from crninfer.reporting.folder import result_output

@@ -12,8 +12,9 @@ from crninfer.data.parsing.column_runs import may_be_run
 from crninfer.data.parsing.conditions import MAYBE_TEMPERATURE
 from crninfer.data.parsing.counters import may_count
 from crninfer.data.parsing.headings import parse_heading, time_rank
-from crninfer.data.parsing.layout import find_table, open_table
 from crninfer.data.parsing.numbers import scan
+from crninfer.data.parsing.opening import open_table
+from crninfer.data.parsing.plain import find_table
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 

@@ -7,8 +7,7 @@ from crninfer.network.expressions import TEMPERATURE, Expression, apply, product
 
 GAS_CONSTANT = 8.314462618e-3  # kJ/(mol K)
 _BOLTZMANN_OVER_PLANCK = 2.083661912e10  # 1/(K s)
-_SCALES = {"K": (1.0, 0.0), "°C": (1.0, 273.15), "°F": (1 / 1.8, 459.67 / 1.8)}  # kelvin = a · value + b
-UNITS = tuple(_SCALES)
+SCALES = {"K": (1.0, 0.0), "°C": (1.0, 273.15), "°F": (1 / 1.8, 459.67 / 1.8)}  # kelvin = a · value + b
 
 
 class Temperature(NamedTuple):
@@ -17,11 +16,11 @@ class Temperature(NamedTuple):
 
     @property
     def kelvin(self) -> float:
-        slope, offset = _SCALES[self.unit]
+        slope, offset = SCALES[self.unit]
         return slope * self.value + offset
 
     def to(self, unit: str) -> Temperature:
-        slope, offset = _SCALES[unit]
+        slope, offset = SCALES[unit]
         return self if unit == self.unit else Temperature((self.kelvin - offset) / slope, unit)
 
     def __str__(self) -> str:
@@ -30,7 +29,7 @@ class Temperature(NamedTuple):
 
 def arrhenius(energy: Expression, reference: Temperature) -> Expression:
     """k(T) / k(reference), where `temperature` is in the reference's unit."""
-    slope, offset = _SCALES[reference.unit]
+    slope, offset = SCALES[reference.unit]
     kelvin = total([product([slope, TEMPERATURE]), offset])
     coldness = apply("-", 1 / reference.kelvin, apply("/", 1.0, kelvin))
     return apply("exp", apply("*", apply("/", energy, GAS_CONSTANT), coldness))

@@ -10,10 +10,10 @@ from crninfer.data.parsing.block import Block, Roles, having
 from crninfer.data.parsing.headings import Heading, unit_of
 from crninfer.data.parsing.numbers import convert, require_numbers, scan
 from crninfer.errors import InputError
+from crninfer.network.temperature import SCALES
 
 _SAME = {"temperature": 0.5, "pH": 0.05}  # what a thermostat or a buffer holds; less is no difference
 _CLASH = {"temperature": 2.0, "pH": 0.5}  # two readings at one moment that differ by more are of two flasks
-_KELVIN = {"K": (1.0, 0.0), "°C": (1.0, 273.15), "°F": (5 / 9, 459.67 * 5 / 9)}  # slope and offset
 _DEGREES = re.compile(r"(?<=\d)\s*([°º]\s*[CF]?|[CFK℃])$")
 MAYBE_TEMPERATURE = re.compile(r"T(?:[ _]\w+|[rjCK]|set)?")
 
@@ -40,7 +40,7 @@ def read_condition(block: Block, column: int) -> Condition:
     values = require_numbers(block, column, numbers._replace(unread=())).values
     units = np.array([unit_of(match[1]) if (match := _DEGREES.search(cell)) else None for cell in texts])
     for unit in filter(None, dict.fromkeys(units)):
-        heading = heading._replace(unit=heading.unit if heading.unit in _KELVIN else unit)
+        heading = heading._replace(unit=heading.unit if heading.unit in SCALES else unit)
         values[units == unit] = _degrees(values[units == unit], unit, str(heading.unit))
     words = np.full(len(texts), "", object)
     words[list(numbers.unread)] = [texts[row].casefold() for row in numbers.unread]
@@ -83,7 +83,7 @@ def _is_temperature(block: Block, roles: Roles, column: int, runs: np.ndarray) -
 
 
 def _degrees(values: np.ndarray, unit: str, target: str) -> np.ndarray:
-    (slope, offset), (new_slope, new_offset) = _KELVIN[unit], _KELVIN[target]
+    (slope, offset), (new_slope, new_offset) = SCALES[unit], SCALES[target]
     return values if unit == target else np.round((values * slope + offset - new_offset) / new_slope, 9)
 
 
@@ -159,7 +159,7 @@ def _given(source: str, name: str, runs: dict[str, Logged], notes: list[str]) ->
 def _temperatures(
     source: str, given: dict[str, Condition], notes: list[str]
 ) -> tuple[dict[str, np.ndarray], str]:
-    units = {run: str(own.heading.unit) for run, own in given.items() if own.heading.unit in _KELVIN}
+    units = {run: str(own.heading.unit) for run, own in given.items() if own.heading.unit in SCALES}
     if bare := [run for run in given if run not in units]:
         values = np.concatenate([given[run].values for run in bare])
         # Kelvin reach the melting point of ice, and seldom go under dry ice; few flasks are so hot in °C.

@@ -9,8 +9,9 @@ import numpy as np
 
 from crninfer.data.parsing.block import Block
 from crninfer.data.parsing.choices import Choices
+from crninfer.data.parsing.draft import is_summary
 from crninfer.data.parsing.headings import parse_heading, time_rank, time_unit, unit_of
-from crninfer.data.parsing.layout import TIME, find_courses, is_summary
+from crninfer.data.parsing.layout import TIME, find_courses
 from crninfer.data.parsing.numbers import MISSING, scan
 from crninfer.data.parsing.sheets import NUMERIC, Sheet
 from crninfer.data.parsing.times import time_order
