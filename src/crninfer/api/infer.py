@@ -12,13 +12,14 @@ from crninfer.fitting.likelihood.noise import Noise, is_estimated
 from crninfer.fitting.outcome import record_of
 from crninfer.network.read import NetworkLike
 from crninfer.parallel import Progress, team
+from crninfer.problem.arrhenius import with_one_energy
 from crninfer.problem.conditions import temperatures_differ
 from crninfer.problem.initial import InitialLike, read_initial, with_additions
 from crninfer.problem.observe import ObserveLike
 from crninfer.problem.pose import Measurements
 from crninfer.reporting.inputs import notes_inputs
 from crninfer.reporting.result import Result
-from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of, with_one_energy
+from crninfer.selection.candidates import FormulasLike, build_candidates, scope_of
 from crninfer.selection.imitation import imitation
 from crninfer.selection.inference import Selection
 from crninfer.selection.residuals import choose_residual

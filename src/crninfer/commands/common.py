@@ -116,7 +116,7 @@ def analyse(
     from crninfer.data.description import describe
     from crninfer.data.read import read_data
     from crninfer.files import is_petab, located
-    from crninfer.problem.pose import steady_columns
+    from crninfer.problem.loadings import steady_columns
     from crninfer.reporting.folder import result_output
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show

@@ -1,7 +1,7 @@
 """The one data type: runs of measured columns over time."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -88,6 +88,23 @@ class Dataset:
     @cached_property
     def n_values(self) -> int:
         return sum(int(np.isfinite(run.values).sum()) for run in self.runs)
+
+    def without(self, columns: Collection[str]) -> Dataset:
+        """Without these measured columns."""
+        keep = [c for c, name in enumerate(self.columns) if name not in columns]
+
+        def narrowed(run: Run) -> Run:
+            censored, sd = (x if x is None else x[:, keep] for x in (run.censored, run.sd))
+            return replace(run, values=run.values[:, keep], censored=censored, sd=sd)
+
+        return replace(
+            self, columns=tuple(self.columns[c] for c in keep), runs=tuple(map(narrowed, self.runs))
+        )
+
+    def with_conditions(self, added: Iterable[Mapping[str, np.ndarray]]) -> Dataset:
+        """With further known inputs for each run, which replace any of the same name."""
+        runs = (replace(run, conditions={**run.conditions, **own}) for run, own in zip(self.runs, added))
+        return replace(self, runs=tuple(runs))
 
     def digest(self) -> str:
         """A hash of the content, which is the same however the file was saved."""

@@ -73,23 +73,15 @@ def _without(dataset: Dataset, ignore: list[str]) -> Dataset:
 
 
 def _drop(dataset: Dataset, names: list[str]) -> Dataset:
-    keep = [j for j, name in enumerate(dataset.columns) if name not in names]
-    if not keep:
+    rest = dataset.without(names)
+    if not rest.columns:
         raise InputError(f"{dataset.source}: no measured column is left.")
     runs = tuple(
-        replace(
-            run,
-            values=run.values[:, keep],
-            censored=None if run.censored is None else run.censored[:, keep],
-            sd=None if run.sd is None else run.sd[:, keep],
-            conditions={name: values for name, values in run.conditions.items() if name not in names},
-        )
-        for run in dataset.runs
+        replace(run, conditions={name: x for name, x in run.conditions.items() if name not in names})
+        for run in rest.runs
     )
     degrees = dataset.temperature_unit if "temperature" in runs[0].conditions else None
-    return replace(
-        dataset, columns=tuple(dataset.columns[j] for j in keep), runs=runs, temperature_unit=degrees
-    )
+    return replace(rest, runs=runs, temperature_unit=degrees)
 
 
 def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:
@@ -112,8 +104,7 @@ def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:
     }
     notes, rest = list(dataset.notes), _drop(dataset, names)
     added = settle(dataset.source, logs, None, notes)[0]
-    runs = tuple(replace(run, conditions={**run.conditions, **own}) for run, own in zip(rest.runs, added))
-    return replace(rest, runs=runs, notes=tuple(notes))
+    return replace(rest.with_conditions(added), notes=tuple(notes))
 
 
 def _parts(table: PathLike | pd.DataFrame, choices: Choices, notes: list[str]) -> list[Part]:

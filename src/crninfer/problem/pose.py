@@ -1,7 +1,5 @@
 """From a data set, a network and the user's options to a problem."""
 
-import re
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -12,14 +10,13 @@ from crninfer.data.dependence import computed_columns
 from crninfer.data.read import read_data
 from crninfer.data.roughness import roughness
 from crninfer.data.screening import Jump, cut_at, find_jumps, without_absurd
-from crninfer.errors import InputError, nearest
+from crninfer.errors import InputError
 from crninfer.network.conversion import in_units
-from crninfer.network.expressions import TEMPERATURE, TIME, names
+from crninfer.network.expressions import names
 from crninfer.network.model import Network
-from crninfer.network.parameters import mistaken_for
 from crninfer.problem import conditions
+from crninfer.problem.arrhenius import with_arrhenius
 from crninfer.problem.initial import (
-    Given,
     InitialLike,
     check_first_samples,
     read_initial,
@@ -27,14 +24,12 @@ from crninfer.problem.initial import (
     start_times,
     with_common_zeros,
 )
+from crninfer.problem.loadings import catalysts_among, followed, held_at, loadings
+from crninfer.problem.naming import check_names, resolved, with_added_species
 from crninfer.problem.observe import ObserveLike, observation_of, observed_species, parse_observe
 from crninfer.problem.problem import Problem
 from crninfer.problem.samples import Samples
-
-_TRACE = 0.1  # of a column's range; less may be a blank's reading
-_MOSTLY = 0.6  # of the starts; one measurement in ten is round by chance, and a few recur
-_CALCULATED = 1e5  # units of the last digit in a column's range
-_MOST_PLACES = 12
+from crninfer.problem.typed import starts_are_typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +63,8 @@ class Measurements:
         that is the sum of others is left out rather than taken for a species.
         """
         signals, notes = parse_observe(observe, whole), []
-        inputs = [name for name in conditions.loadings(whole) if name not in signals] if network else []
-        for name in _followed(whole, network, signals) if network else ():
+        inputs = [name for name in loadings(whole) if name not in signals] if network else []
+        for name in followed(whole, network, signals) if network else ():
             inputs.append(name)
             notes.append(
                 f"{name} changes, but no reaction changes it, so its measured course is taken as known."
@@ -98,22 +93,11 @@ class Measurements:
     @classmethod
     def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> Measurements:
         """For a search of rate laws, to which catalysts are conditions. `given` are names among the initial values."""
-        inputs = conditions.loadings(whole)
-        whole = conditions.as_conditions(whole, inputs)
-        catalysts = [name for name in _catalysts(whole) if name not in given]
-        whole, typed = conditions.as_conditions(whole, catalysts), not given and _starts_are_typed(whole)
-        levels = {name: conditions.level(whole, name) for name in catalysts}
-        runs = (
-            replace(
-                run,
-                conditions={
-                    **run.conditions,
-                    **{n: np.full(len(run.times), x[r]) for n, x in levels.items()},
-                },
-            )
-            for r, run in enumerate(whole.runs)
-        )
-        made = cls.of(replace(whole, runs=tuple(runs)), None, None, screen)
+        whole = conditions.as_conditions(whole, loadings(whole))
+        catalysts = [name for name in catalysts_among(whole) if name not in given]
+        whole, typed = conditions.as_conditions(whole, catalysts), not given and starts_are_typed(whole)
+        whole = held_at(whole, {name: conditions.level(whole, name) for name in catalysts})
+        made = cls.of(whole, None, None, screen)
         notes = [
             f"{name} is scarce and stays nearly level, so its mean in each run is taken as a loading."
             for name in catalysts
@@ -152,15 +136,15 @@ class Measurements:
         if self.typed:
             stated = [dict(zip(uncut.columns, run.values[0].tolist())) for run in uncut.runs]
         given = [{"*": None} if origin is None else stated[origin] for origin in origins]
-        network = conditions.with_arrhenius(_resolved(network, data, given), data, reference_temperature)
-        network = _with_added_species(network, data)
+        network = with_arrhenius(resolved(network, data, given), data, reference_temperature)
+        network = with_added_species(network, data)
         observation = observation_of(data, self.signals, network.species, self.periods)
         extra = [p for p in observation.signed if p.name not in network.declared]
         network = replace(network, parameters=(*network.parameters, *extra)) if extra else network
         values = resolve_initial(given, data, network, observation)
         elsewhere = [*observation.names, *names(*set(values.formulas.values()))]
         network = network.without_initial(elsewhere)
-        _check_names(network, elsewhere)
+        check_names(network, elsewhere)
         times = start_times(values, start_time, data, network.species)
         times = np.where([origin is None for origin in origins], [run.times[0] for run in data.runs], times)
         check_first_samples(values, times, data, observation, self.roughness)
@@ -172,132 +156,3 @@ class Measurements:
                 f"{data.source}: there is no sample after the start of a run, so no rate can be seen."
             )
         return Problem(network, samples, observation, values)
-
-
-def steady_columns(data: Dataset) -> list[str]:
-    """Those that look like loadings, whether typed or measured."""
-    return [*dict.fromkeys([*conditions.loadings(data), *_catalysts(data)])]
-
-
-def _catalysts(data: Dataset) -> list[str]:
-    """Measured columns that stay within 5% of their level in every run, and under the sd of another column."""
-    with warnings.catch_warnings(action="ignore"):  # a run may lack a column, which is then no catalyst
-        means, sds = (
-            np.array([each(run.measured, axis=0) for run in data.runs]) for each in (np.nanmean, np.nanstd)
-        )
-    level = (sds <= 0.05 * means).all(axis=0) & (means.max(axis=0) > 0) & (data.scale < np.nanmax(sds))
-    return [name for name, steady in zip(data.columns, level) if steady and name not in data.added]
-
-
-def _decimals(values: np.ndarray) -> np.ndarray:
-    """How many places each was written with."""
-    places = np.arange(_MOST_PLACES)
-    shifted = values[:, None] * 10.0**places
-    return (np.abs(shifted - np.round(shifted)) > 1e-12 * shifted).sum(axis=1)
-
-
-def _starts_are_typed(data: Dataset) -> bool:
-    """Whether most amounts at time 0 recur exactly in another run, or are rounder than the later values.
-
-    An instrument that sees no peak reports zero every time. So zeros count only in a column that has more digits
-    than a reading, and was calculated from the start.
-    """
-    firsts = np.array([run.measured[0] for run in data.runs])
-    if len(firsts) < 2 or any(run.times[0] != 0 for run in data.runs) or not (firsts >= 0).all():
-        return False
-    later, signs = np.concatenate([run.measured[1:] for run in data.runs]), list[bool]()
-    for column, rest, scale in zip(firsts.T, later.T, data.scale):
-        amounts, rest = column[column > _TRACE * scale], rest[rest > 0]
-        digits = np.median(_decimals(rest)) if len(rest) else 0
-        zeros = np.count_nonzero(column == 0) >= min(len(column), max(3, len(column) / 2))
-        if zeros and scale * 10.0**digits > _CALCULATED:
-            return True
-        recurs = (amounts[:, None] == amounts).sum(axis=1) > 1
-        signs += [*(recurs | (_decimals(amounts) < digits))]
-    return len(signs) > 1 and bool(np.mean(signs) >= _MOSTLY)
-
-
-def _with_added_species(network: Network, data: Dataset) -> Network:
-    """What a search added, and named X1, X2 and so on, starts at zero when its model is fitted again."""
-    added = [name for name in network.species if re.fullmatch(r"X\d+", name) and name not in data.columns]
-    return (
-        replace(network, initial=(*dict.fromkeys(added, 0.0).items(), *network.initial)) if added else network
-    )
-
-
-def _in_equations(network: Network) -> set[str]:
-    changed = (name for event in network.events for name, _ in event.changes)
-    return {*changed, *(name for r in network.reactions for name, _ in r.reactants + r.products)}
-
-
-def _followed(data: Dataset, network: Network, signals: Collection[str]) -> list[str]:
-    """Columns that a rate depends on and no equation holds, but that plainly change during the runs."""
-    used = {
-        name for r in network.reactions if r.custom_orders or not r.plain for name in (*r.names, *r.species)
-    }
-    outside = (used & set(data.columns)) - _in_equations(network) - {*signals, *data.added} if used else set()
-    if not outside or len(outside) == len(data.columns):
-        return []
-    variance = np.mean(
-        [np.ma.masked_invalid(run.measured).var(axis=0).filled(np.nan) for run in data.runs], axis=0
-    )
-    moving = variance > 4 * roughness(data) ** 2  # twice the noise's sd, which chance hardly gives
-    return [name for name, moves in zip(data.columns, moving) if moves and name in outside]
-
-
-def _resolved(network: Network, data: Dataset, given: Given) -> Network:
-    """With each name outside the equations known for a species, a condition or a parameter."""
-    if network.plain and not data.conditions:
-        return network
-    amounts, reacting = (
-        {*data.columns, *data.added, *(name for each in given for name in each)},
-        _in_equations(network),
-    )
-    used = [name for name in network.formula_names if name in amounts]
-    species = [
-        name
-        for name in dict.fromkeys([*network.species, *used])
-        if name in reacting or name not in data.conditions
-    ]
-    for name in network.declared.keys() & {*species, *data.conditions}:
-        raise InputError(
-            f"{name} is both a parameter of the model and a column or an initial value. Drop one of them."
-        )
-    return replace(
-        network, species=tuple(species), conditions=tuple(n for n in data.conditions if n not in species)
-    )
-
-
-def _check_names(network: Network, elsewhere: list[str]) -> None:
-    """Refuse a parameter that is probably a slip, and a line about one that nothing uses."""
-    formulas = [r for r in network.reactions if not r.plain]
-    used = [*(name for r in formulas for name in r.names), *network.event_names, *elsewhere]
-    derived = names(*(formula for _, formula in network.derived))
-    if TEMPERATURE in (*used, *derived) and TEMPERATURE not in network.conditions:
-        raise InputError("A formula uses the temperature, but the data have no column of temperatures.")
-    known = [*network.species, *network.conditions]
-    fresh = {name for name in used if network.is_parameter(name) and name not in network.declared}
-    slips = {name: mistaken_for(name, known) for name in sorted(fresh)}
-    for r in formulas:  # a reactant is missing from its own rate, and there in another case
-        lacking = {name.casefold(): name for name, _ in r.reactants if name not in r.names}
-        slips |= {
-            name: lacking[name.casefold()]
-            for name in fresh.intersection(r.names)
-            if name.casefold() in lacking and name != "k"
-        }
-    for name, meant in slips.items():
-        if meant:
-            raise InputError(
-                f"{name!r} is not a species or a condition. Did you mean {meant!r}? "
-                f"If it is a parameter, add the line '{name} = ?' to the reactions."
-            )
-    for p in network.parameters:
-        if p.name not in used and not (p.fixed and p.name in derived):
-            raise InputError(f"No formula uses the parameter {p.name!r}.{nearest(p.name, sorted(set(used)))}")
-    for name in set(derived) - {*used, *network.declared, *network.conditions} | set(derived) & {
-        TIME,
-        *network.species,
-    }:
-        raise InputError(
-            f"A derived quantity uses {name!r}, which is no parameter.{nearest(name, sorted(fresh))}"
-        )

@@ -13,10 +13,8 @@ from crninfer.network.conversion import in_units
 from crninfer.network.libraries.balance import Balance
 from crninfer.network.libraries.candidates import Candidates, homeostasis, library
 from crninfer.network.model import Network
-from crninfer.network.parameters import Parameter
 from crninfer.network.reaction import Reaction
 from crninfer.network.read import NetworkLike, read_network
-from crninfer.network.text import unused
 from crninfer.selection.laws.inference import Scope
 from crninfer.selection.laws.stoichiometry import net_step
 
@@ -122,12 +120,3 @@ def scope_of(
         return net_step(reaction, species) not in banned and (balance is None or balance.allows(reaction))
 
     return Scope(laws, _known(overall, "overall", species).reactions, allowed)
-
-
-def with_one_energy(network: Network) -> Network:
-    """A large library shares one activation energy, since each would cost a sensitivity whether it acts or not."""
-    name = unused("Ea", {*network.species, *network.parameter_names})
-    reactions = tuple(
-        r if r.activation is not None else replace(r, activation=name) for r in network.reactions
-    )
-    return replace(network, reactions=reactions, parameters=(*network.parameters, Parameter.signed(name)))

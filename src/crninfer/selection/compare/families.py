@@ -18,12 +18,12 @@ from crninfer.network.parameters import Parameter
 from crninfer.network.text import parse_network, unused
 from crninfer.problem.conditions import as_conditions
 from crninfer.problem.initial import Given
+from crninfer.problem.loadings import held_at, steady_columns
 from crninfer.problem.observe import parse_observe, signal_formula
-from crninfer.problem.pose import steady_columns
 from crninfer.selection.compare.degradation import with_metabolites
 from crninfer.selection.compare.hypotheses import names_in, together
 from crninfer.selection.compare.lineup import Lineup
-from crninfer.selection.compare.roles import Casting, RolesLike
+from crninfer.selection.compare.roles import Casting, RolesLike, ends
 
 Texts = dict[str, str]
 # What an instrument reads, such as A405, OD 600 or RFU, and which is therefore no concentration.
@@ -128,20 +128,12 @@ def _in_own_names(text: str, cast: Casting) -> Network:
 
 def _with_loadings(cast: Casting) -> Dataset:
     """A catalyst, enzyme or inhibitor that was measured counts as what each run began with, like any input."""
-    loaded = [
-        name
+    loaded = {
+        name: cast.amounts[name]
         for role, name in cast.roles.items()
         if name in cast.courses and (role in ("cat", "E", "I") or name in cast.inputs)
-    ]
-    data = as_conditions(cast.data, loaded)
-    runs = (
-        replace(
-            run,
-            conditions={**run.conditions, **{n: np.full(len(run.times), cast.amounts[n][r]) for n in loaded}},
-        )
-        for r, run in enumerate(data.runs)
-    )
-    return replace(data, runs=tuple(runs))
+    }
+    return held_at(as_conditions(cast.data, loaded), loaded)
 
 
 def _with_metabolites(lineup: Lineup, cast: Casting) -> Lineup:
@@ -177,9 +169,8 @@ def _lone_reading(data: Dataset, signals: Collection[str]) -> str | None:
 
 def _with_reading(lineup: Lineup, cast: Casting, column: str) -> Lineup:
     """It is linear in the product if it rises, and else in the substrate. The amounts charged set its scale."""
-    c = cast.data.columns.index(column)
-    courses = [run.values[np.isfinite(run.values[:, c]), c] for run in cast.data.runs]
-    rises = sum(each[-1] - each[0] for each in courses if len(each)) > 0
+    first, last = ends(cast.data, column)
+    rises = np.nansum(last - first) > 0
     text = f"response * {quote(cast.roles.get('P') or 'P') if rises else quote(cast.roles['S'])} + blank"
     note = f"{column} is taken as {text}, which needs runs that go far towards completion; --observe can state it."
     return replace(lineup, observe={column: text}, assumed=(*lineup.assumed, note))

@@ -31,6 +31,13 @@ _SCARCE = 0.35  # of the substrate; loadings of organocatalysts reach 30 mol%
 _VARIED = 1.1  # the least ratio between runs' amounts that is more than a weighing error
 
 
+def ends(data: Dataset, column: str) -> np.ndarray:
+    """[first and last, run] A column's values; NaN in a run that lacks it."""
+    c = data.columns.index(column)
+    known = (run.values[np.isfinite(run.values[:, c]), c] for run in data.runs)
+    return np.array([each[[0, -1]] if len(each) else np.full(2, np.nan) for each in known]).T
+
+
 @dataclass(eq=False)
 class Casting:
     """The names that could take a role, and those that have one."""
@@ -60,15 +67,8 @@ class Casting:
     @cached_property
     def courses(self) -> dict[str, np.ndarray]:
         """By column that is no signal, [first and last, run]."""
-
-        def ends(values: np.ndarray) -> np.ndarray:
-            known = values[np.isfinite(values)]
-            return known[[0, -1]] if len(known) else np.full(2, np.nan)
-
         return {
-            name: np.array([ends(run.values[:, c]) for run in self.data.undosed.runs]).T
-            for c, name in enumerate(self.data.columns)
-            if name not in self.observed
+            name: ends(self.data.undosed, name) for name in self.data.columns if name not in self.observed
         }
 
     def _change(self, name: str) -> float:
