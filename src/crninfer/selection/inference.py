@@ -14,10 +14,10 @@ from crninfer.fitting.residuals.residual import Residual
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
+from crninfer.selection.laws.conclusion import conclude_laws
 from crninfer.selection.laws.inference import (
     Scope,
     beats_mass_action,
-    conclude_laws,
     may_imitate,
     misses,
     search_laws,

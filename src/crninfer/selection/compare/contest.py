@@ -24,7 +24,7 @@ from crninfer.problem.flaws import NO_FLAWS, Flaws
 from crninfer.problem.problem import Problem
 from crninfer.selection.compare.error_model import shared_errors, with_prior_at
 from crninfer.selection.compare.scores import Entry, ranking, score_of
-from crninfer.selection.laws.search import noise_differs
+from crninfer.selection.inexact import noise_differs
 
 _FIT = Options(log_scale=True, iterations=30, tolerance=0.02)
 _ROUGH, _FINE = 1e-4, 1e-7  # the integrator's tolerances; its error must stay well under the noise

@@ -10,7 +10,7 @@ from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.fitting.settling import settle
 from crninfer.problem.flaws import Flaws
-from crninfer.selection.laws.search import errors_at, ordinary
+from crninfer.selection.inexact import errors_at, ordinary
 
 _FREEDOM = 3  # the fewest values beyond the unknowns whose residuals say something of the noise
 

@@ -1,4 +1,4 @@
-"""From the mass-action search to the search over laws, and from that to an outcome."""
+"""From the mass-action search to the search over laws, and whether a law beats mass action."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,25 +7,18 @@ from functools import partial
 import numpy as np
 
 from crninfer.fitting.assessment.adequacy import lack_of_fit
-from crninfer.fitting.assessment.curvature import Curvature
-from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
-from crninfer.fitting.assessment.verdict import judge
 from crninfer.fitting.flaw_sizes import FlawModel, are_unusual
-from crninfer.fitting.models import Report
-from crninfer.fitting.optimisers.levenberg import FAILED, Options
-from crninfer.fitting.outcome import Outcome
+from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.fitting.settling import with_doubts, with_flaws
 from crninfer.network.expressions import TEMPERATURE
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
 from crninfer.problem.conditions import level
 from crninfer.problem.problem import Problem
-from crninfer.results.record import Model
-from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
+from crninfer.selection.inexact import ordinary
 from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
-from crninfer.selection.laws.search import LawSearch, Tried, ordinary
+from crninfer.selection.laws.search import LawSearch, Tried
 from crninfer.selection.laws.space import MOST_STEPS, Move, Space
 from crninfer.selection.laws.stoichiometry import (
     Direction,
@@ -35,10 +28,9 @@ from crninfer.selection.laws.stoichiometry import (
     parallel_steps,
 )
 from crninfer.selection.search.pool import Search
-from crninfer.selection.search.posterior import TEMPERING, inclusions
 
 _VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
-_MOST_LISTED, _MOST_EXTRA = 20, 8
+_MOST_EXTRA = 8
 _MARGIN = (
     8.0  # by which a law must beat a plain network that fits: the plain ones' rivals are not counted here
 )
@@ -213,72 +205,3 @@ def beats_mass_action(laws: LawSearch, search: Search) -> bool:
     if is_plain(best.mechanism):
         return halves or large  # no library holds it
     return all(score(best) + _MARGIN < score(tried) for tried in plain)
-
-
-def _model(shooting: Shooting, fit: Fit, found: Intervals | None = None) -> Model:
-    evaluation, report = shooting.evaluate(fit), Report(shooting.problem, fit)
-    return report.model(
-        shooting.noise,
-        evaluation.predicted,
-        found or report.wald(Curvature.at(shooting, fit.point, evaluation)),
-    )
-
-
-def conclude_laws(laws: LawSearch) -> Outcome:
-    """The credible mechanisms, all on the same species and with the errors that the best one leaves in doubt."""
-    ranked, space = laws.ranked(), laws.space
-    weights = np.exp((ranked[0].score - np.array([tried.score for tried in ranked])) / (2 * TEMPERING))
-    count = min(int(np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())) + 1, _MOST_LISTED)
-    hidden = np.array([space.has_intermediate(tried.mechanism) for tried in ranked[:count]])
-    # An intermediate becomes a species of the result, which a remote chance of it does not warrant.
-    wide = bool(hidden[0] or weights[:count] @ hidden > 0.1 * weights.sum())
-    chosen = [(tried, weight) for tried, weight, own in zip(ranked, weights, hidden) if wide or not own]
-    listed = [laws.fitted(t.mechanism, t.values, t, wide=True) if wide else t for t, _ in chosen]
-    kept = [(tried, weight) for tried, (_, weight) in zip(listed, chosen) if tried]
-    best = kept[0][0]
-    fit = best.shooting.refine(best.fit, Options(True, tolerance=1e-5))
-    verdict = judge(best.shooting, fit)
-    flaws = with_doubts(best.shooting, fit)[0].problem.flaws
-    wary, fit = with_flaws(best.shooting, fit, ordinary(flaws))
-    fit = wary.refine(fit, Options(True, tolerance=1e-5))
-    report = Report(wary.problem, fit)
-    found = profile_intervals(wary, report.targets, report.formulas, fit, laws.workers, final=True)
-    models = [_model(wary, fit, found if isinstance(found, Intervals) else None)]
-    for tried, _ in kept[1:]:
-        shooting, start = with_flaws(tried.shooting, tried.fit, wary.problem.flaws)
-        refit = shooting.refine(start, Options(True, iterations=10, tolerance=1e-2))
-        models.append(_model(shooting, start if refit.status == FAILED else refit))
-    total, initial = sum(weight for _, weight in kept), ((space.intermediate, 0.0),) * wide
-    models = [
-        replace(
-            model,
-            network=replace(model.network, initial=initial),
-            probability=float(weight / total),
-            score=tried.score,
-        )
-        for model, (tried, weight) in zip(models, kept)
-    ]
-    mechanisms = [tried.mechanism for tried, _ in kept]
-    claims = claims_of(space, mechanisms, models)
-    notes = [f"Probabilities compare the {laws.fits:,} mechanisms and rate laws that the search fitted."]
-    if laws.exhausted:
-        notes.append("The search of rate laws reached its limit of fits, so it may have missed a better law.")
-    if wary.noise.temperature > 1:
-        notes.append(
-            f"The residuals are smooth, so every {wary.noise.temperature:.2g} values were counted as one, "
-            "in the probabilities and in the intervals."
-        )
-    return Outcome(
-        tuple(models),
-        wary.noise.summary(wary.predicted(fit), flaws),
-        (*verdict.findings, *open_questions(wary.problem, space, best.mechanism, claims)),
-        tuple(notes),
-        reactions=inclusions(
-            [[e.reaction.equation for e in m.estimates] for m in models],
-            [m.probability or 0.0 for m in models],
-        ),
-        claims=claims,
-        orders=orders_of(wary.problem, space, models),
-        held_out=verdict.held_out,
-        timed_out=laws.timed_out,
-    )
