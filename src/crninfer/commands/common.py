@@ -1,6 +1,6 @@
 """Options and terminal output that several commands share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import crninfer
 from crninfer.errors import InputError
 from crninfer.network.names import split, unquote
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from crninfer.data.dataset import Dataset
     from crninfer.parallel import Progress
-    from crninfer.reporting.result import Result
 
 _MAX_TIMES = 1_000_000
 
@@ -105,14 +105,11 @@ def times_of(text: str) -> np.ndarray:
     )
 
 
-def analyse(
-    method: Callable[..., Result],
-    files: list[Path],
-    ignore: list[str] | None,
-    out: Path,
-    options: dict[str, Any],
-) -> None:
-    """Say what was read, run a method on it, save the result and show it."""
+def analyse(name: str, arguments: dict[str, Any]) -> None:
+    """Say what was read, run the Python function of this name on it, save the result and show it.
+
+    `arguments` are the command's. All but `data`, `out` and `ignore` go to the function as they are.
+    """
     from crninfer.data.description import describe
     from crninfer.data.read import read_data
     from crninfer.files import is_petab, located
@@ -121,12 +118,14 @@ def analyse(
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
 
+    method, options = getattr(crninfer, name), dict(arguments)
+    files, out, ignore = options.pop("data"), options.pop("out"), options.pop("ignore", None)
     result_output(out, located(paths_among([files, *options.values()]))).check()
     data: Dataset | Path
     if len(files) == 1 and is_petab(files[0]) and "ends" in options:
         data, columns, options = files[0], {}, options | {"ignore": ignore}
     else:
-        columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
+        columns = {key: options.pop(key, None) for key in ("time", "run", "species")}
         columns["condition"] = listed(options.pop("condition", None))
         data = read_data(files, listed(ignore), **columns)
         print(describe(data, steady_columns(data)), flush=True)

@@ -36,7 +36,4 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Rank a few mechanisms, or a family of them, by their evidence."""
-    options = {name: value for name, value in locals().items() if name not in ("data", "out", "ignore")}
-    from crninfer.api.compare import compare
-
-    common.analyse(compare, data, ignore, out, options)
+    common.analyse("compare", locals())

@@ -45,9 +45,4 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Fit the rate constants of a known mechanism, or a PEtab problem given by its YAML file."""
-    from crninfer.api.fit import fit
-
-    options = {
-        name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "fit")
-    }
-    common.analyse(fit, data, ignore, out, options)
+    common.analyse("fit", locals())

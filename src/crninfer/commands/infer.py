@@ -69,10 +69,5 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Find which reactions are happening, and how sure that is."""
-    from crninfer.api.infer import infer
-
     hidden = common.listed(hidden)
-    options = {
-        name: value for name, value in locals().items() if name not in ("data", "out", "ignore", "infer")
-    }
-    common.analyse(infer, data, ignore, out, options)
+    common.analyse("infer", locals())

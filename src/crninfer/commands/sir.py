@@ -30,8 +30,4 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Fit an SIR epidemic to counts of the susceptible, infected or recovered."""
-    given = {name: value for name, value in locals().items() if value is not None}
-    from crninfer.api.sir import sir
-
-    options = {name: value for name, value in given.items() if name not in ("data", "out", "ignore")}
-    common.analyse(sir, data, ignore, out, options)
+    common.analyse("sir", {name: value for name, value in locals().items() if value is not None})

@@ -21,7 +21,7 @@ from crninfer.fitting.assessment.targets import (
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.network.dimensions import format_unit, native_dimension
-from crninfer.network.expressions import Expression, names, product, substitute, write
+from crninfer.network.expressions import NO_AMOUNTS, Expression, names, product, substitute, write
 from crninfer.network.model import Network
 from crninfer.network.parameters import Parameter
 from crninfer.network.rates import is_mass_action
@@ -154,7 +154,7 @@ class Report:
     @cached_property
     def _amounts(self) -> set[str]:
         network = self.problem.network
-        return {*network.species, *network.conditions} - {"temperature", "pH"}
+        return {*network.species, *network.conditions} - {*NO_AMOUNTS}
 
     @cached_property
     def _symbols(self) -> list[str]:

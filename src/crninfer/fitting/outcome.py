@@ -1,12 +1,11 @@
 """What a method hands back, and the record that it becomes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from crninfer.data.dataset import Dataset
 from crninfer.data.dependence import conservation_laws
 from crninfer.fitting.assessment.findings import jump_finding
 from crninfer.fitting.likelihood.noise import RESOLUTION
@@ -16,6 +15,7 @@ from crninfer.network.model import Network
 from crninfer.network.text import format_network
 from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
+from crninfer.results.columns import outlier_cells, without
 from crninfer.results.record import Claim, Finding, Inclusion, Model, NoiseEstimate, Order, Record, Start
 from crninfer.version import VERSION
 
@@ -60,7 +60,7 @@ def record_of(
     sd = np.maximum(np.fmin(typical, np.inf if fits else measured.roughness), RESOLUTION * data.scale)
     jumps = [jump_finding(measured.uncut or data, jump) for jump in measured.jumps]
     listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in best.estimates)
-    return Record(
+    record = Record(
         command=command,
         species=best.network.species,
         data=measured.whole,
@@ -72,7 +72,6 @@ def record_of(
         periods=measured.periods,
         held_out=None if jumps else outcome.held_out,
         notes=(*outcome.notes, *measured.notes),
-        conservation=tuple(conservation_laws(_without_outliers(data, outcome.findings), sd)),
         starts=outcome.starts,
         timed_out=outcome.timed_out,
         settings={name: _plain(value) for name, value in settings.items()},
@@ -86,16 +85,7 @@ def record_of(
             problem.initial.values, ((0, 0), (0, len(best.network.species) - len(problem.scale)))
         ),
     )
-
-
-def _without_outliers(data: Dataset, findings: Iterable[Finding]) -> Dataset:
-    values = {run.name: run.values.copy() for run in data.runs}
-    times = {run.name: run.times for run in data.runs}
-    for each in (finding for finding in findings if finding.kind == "outlier"):
-        values[str(each.run)][times[str(each.run)] == each.time, data.columns.index(str(each.column))] = (
-            np.nan
-        )
-    return replace(data, runs=tuple(replace(run, values=values[run.name]) for run in data.runs))
+    return replace(record, conservation=tuple(conservation_laws(without(data, outlier_cells(record)), sd)))
 
 
 def _plain(value: Any) -> Any:

@@ -13,7 +13,7 @@ from crninfer.network.dimensions import AMOUNT, DURATION, Equation, native_dimen
 from crninfer.network.events import Event
 from crninfer.network.expressions import (
     COMPARISONS,
-    TEMPERATURE,
+    NO_AMOUNTS,
     TIME,
     Apply,
     Expression,
@@ -29,7 +29,6 @@ from crninfer.network.reaction import Reaction
 from crninfer.network.units import ratio
 
 _PLAIN = np.zeros(3)
-_NO_AMOUNTS = (TEMPERATURE, "pH")
 
 
 def in_units(network: Network, unit: str | None, time_unit: str | None) -> Network:
@@ -60,7 +59,7 @@ def _ratio(own: str | None, wanted: str | None) -> float:
 def _inputs(network: Network) -> list[str]:
     """The names, other than species, whose values come with a run."""
     given = (*network.conditions, *(name for name, _ in network.initial))
-    return [name for name in dict.fromkeys(given) if name not in network.index and name not in _NO_AMOUNTS]
+    return [name for name in dict.fromkeys(given) if name not in network.index and name not in NO_AMOUNTS]
 
 
 def _check_amounts(network: Network, unit: str | None) -> None:
@@ -83,7 +82,7 @@ def _check_amounts(network: Network, unit: str | None) -> None:
 class _Conversion:
     def __init__(self, network: Network, sizes: np.ndarray) -> None:
         self.network, self.sizes = network, sizes
-        self.known = {TIME: DURATION} | dict.fromkeys(_NO_AMOUNTS, _PLAIN)
+        self.known = {TIME: DURATION} | dict.fromkeys(NO_AMOUNTS, _PLAIN)
         self.known |= dict.fromkeys([*network.species, *_inputs(network)], AMOUNT)
         self.values = {p.name: p.value for p in network.parameters if p.value is not None}
         self.spares: dict[str, float] = {}

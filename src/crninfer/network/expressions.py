@@ -13,6 +13,7 @@ from crninfer.network.names import NUMBER, QUOTED, format_number, quote, unquote
 MAX_SIZE = 5_000  # names, numbers and operations in one formula
 MAX_DEPTH = 150  # of nesting, which keeps every walk of a tree well within Python's recursion limit
 TIME, TEMPERATURE = "time", "temperature"
+NO_AMOUNTS = (TEMPERATURE, "pH")  # the conditions that are not concentrations
 FUNCTIONS = {
     "exp": 1,
     "ln": 1,

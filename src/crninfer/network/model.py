@@ -66,9 +66,7 @@ class Network:
     @cached_property
     def without_constant(self) -> Reaction | None:
         """The first reaction that has neither a rate constant nor a formula for it."""
-        return next(
-            (r for r in self.reactions if r.k is None and r.constant is None and r.rate is None), None
-        )
+        return next((r for r in self.reactions if r.k is None and r.has_own_k), None)
 
     @cached_property
     def declared(self) -> dict[str, Parameter]:

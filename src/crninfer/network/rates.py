@@ -180,7 +180,7 @@ class Rates:
             if row in own:
                 k.append(known.value if (known := network.declared.get(own[row])) else None)
             else:
-                k.append(reaction.k if reaction.constant is None and reaction.rate is None else 1.0)
+                k.append(reaction.k if reaction.has_own_k else 1.0)
         changes = [reaction.change for reaction in network.reactions]
         events, leaves = _events(network, terms, varying, inputs)
         table = tabulate(network.index, terms, changes, k, leaves, events)

@@ -96,6 +96,11 @@ class Reaction:
         )
 
     @property
+    def has_own_k(self) -> bool:
+        """Whether its constant is its `k`, and no formula gives that or the rate."""
+        return self.constant is None and self.rate is None
+
+    @property
     def plain(self) -> bool:
         """Whether it holds no formula at all."""
         return self.constant is None and self.activation is None and self.native
@@ -145,7 +150,7 @@ class Reaction:
         def spell(name: str) -> str:
             return f"[{quote(name)}]" if name in amounts or name in self.species else quote(name)
 
-        own = "k" if self.constant is None and self.rate is None else 1.0
+        own = "k" if self.has_own_k else 1.0
         text = write(self.formula, spell, "·") if self.formula != 1 or own == 1 else ""
         bracketed = f"({text})" if self.kinetics == "additive" and len(self.powers) > 1 else text
         return text if own == 1 else "·".join(filter(None, ["k", bracketed])).replace("k·1/", "k/")

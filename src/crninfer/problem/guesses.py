@@ -95,7 +95,7 @@ def named_slots(
     equations += ((formula, scale[i]) for formula, i in starts.items())
     for r in rates:  # a reaction that can be seen turns over its scarcest species a few times in a run
         pace = 3 * min(scale[network.index[name]] for name in r.change) / samples.span
-        equations.append((r.formula, None if r.constant is None and r.rate is None else pace))
+        equations.append((r.formula, None if r.has_own_k else pace))
     declared = {
         name: network.declared.get(name) or Parameter(name) for name in names(*(f for f, _ in equations))
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from crninfer.network.expressions import (
-    TEMPERATURE,
+    NO_AMOUNTS,
     Apply,
     Expression,
     names,
@@ -77,7 +77,7 @@ def _rate_law(model: Model, estimate: Estimate, orders: Mapping[str, Expression]
         custom_orders=tuple((name, substitute(order, known)) for name, order in reaction.custom_orders),
         rate=None if reaction.rate is None else substitute(reaction.rate, known),
     )
-    return numeric.rate_law({*network.species, *network.conditions} - {TEMPERATURE, "pH"})
+    return numeric.rate_law({*network.species, *network.conditions} - {*NO_AMOUNTS})
 
 
 @dataclass(frozen=True)

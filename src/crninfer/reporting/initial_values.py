@@ -26,9 +26,8 @@ def _suspect(record: Record) -> list[bool]:
 
     So where some constant is free, a species that no column gives directly may be as free, whatever its sd.
     """
-    best, signals = record.best, stated_signals(record)
-    statuses = {*(e.status for e in best.estimates), *(p.status for p in best.parameters)}
-    return [name not in signals and not statuses <= {"estimated", "fixed"} for name in record.species]
+    signals, settled = stated_signals(record), record.best.settled
+    return [name not in signals and not settled for name in record.species]
 
 
 def initial_tables(record: Record, runs: Sequence[int]) -> list[TextTable]:

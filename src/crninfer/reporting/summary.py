@@ -47,12 +47,6 @@ def unmeasured(record: Record) -> list[int]:
     return [i for i, name in enumerate(record.species) if not alone[i] and name not in known]
 
 
-def _unsettled(record: Record) -> bool:
-    best = record.best
-    statuses = {*(e.status for e in best.estimates), *(p.status for p in best.parameters)}
-    return not statuses <= {"estimated", "fixed"}
-
-
 def _named_headline(record: Record) -> tuple[Level, str]:
     name, probability = record.best.name, record.best.probability or 0.0
     missed = [finding.serious for finding in record.findings if finding.kind == "misfit"]
@@ -82,7 +76,7 @@ def _headline(record: Record) -> tuple[Level, str]:
         return "open", f"{subject} fits closely, but not exactly"
     if best.probability is None and record.command == "infer":
         return "open", f"A network of {size} fits the data"
-    if best.probability is None and _unsettled(record):
+    if best.probability is None and not best.settled:
         return "open", "The mechanism fits, but the data do not settle every constant"
     if best.probability is None:
         return "good", "The mechanism fits the data"

@@ -88,6 +88,12 @@ class Model:
     # A long record is fitted in segments: for each run, their start times and their [segment, species] states.
     segments: tuple[tuple[np.ndarray, np.ndarray], ...] | None = None
 
+    @property
+    def settled(self) -> bool:
+        """Whether the data bound every constant and parameter, each by itself and at one optimum."""
+        statuses = {*(e.status for e in self.estimates), *(p.status for p in self.parameters)}
+        return statuses <= {"estimated", "fixed"}
+
 
 @dataclass(frozen=True)
 class Finding:

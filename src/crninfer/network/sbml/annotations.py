@@ -37,10 +37,11 @@ def annotation_of(element: Any) -> dict[str, str]:
 
 
 def with_stand_ins(reaction: Reaction) -> Reaction:
-    own = reaction.constant is None and reaction.rate is None
     saturates = reaction.kinetics == "saturating" and is_number(reaction.km)
     return replace(
-        reaction, constant=OWN_K if own else reaction.constant, km=OWN_KM if saturates else reaction.km
+        reaction,
+        constant=OWN_K if reaction.has_own_k else reaction.constant,
+        km=OWN_KM if saturates else reaction.km,
     )
 
 

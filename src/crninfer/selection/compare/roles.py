@@ -10,7 +10,7 @@ import numpy as np
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
-from crninfer.network.expressions import TEMPERATURE
+from crninfer.network.expressions import NO_AMOUNTS
 from crninfer.network.names import unquote
 from crninfer.problem.conditions import level
 from crninfer.problem.initial import Given
@@ -54,7 +54,7 @@ class Casting:
         for name in dict.fromkeys(name for run in self.given for name in run if name != "*"):
             stated = np.array([x if isinstance(x := run.get(name), float) else np.nan for run in self.given])
             found[name] = np.where(np.isnan(stated), found.get(name, np.nan), stated)
-        inputs = (name for name in data.conditions if name not in (TEMPERATURE, "pH"))
+        inputs = (name for name in data.conditions if name not in NO_AMOUNTS)
         return found | {name: level(data, name) for name in inputs}
 
     @cached_property

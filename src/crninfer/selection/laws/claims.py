@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from crninfer.network.expressions import TEMPERATURE, TIME, names
+from crninfer.network.expressions import NO_AMOUNTS, TIME, names
 from crninfer.ode.formulas import Formulas
 from crninfer.problem.conditions import level
 from crninfer.problem.problem import Problem
@@ -140,7 +140,7 @@ def open_questions(
     data, species = problem.data, problem.network.species
     starts = dict(zip(species, np.nan_to_num([x[0] for _, x in problem.traces]).T))
     starts |= {name: level(data, name) for name in data.conditions}
-    if steady := [name for name in data.conditions if name not in (*space.catalysts, TEMPERATURE, "pH")]:
+    if steady := [name for name in data.conditions if name not in (*space.catalysts, *NO_AMOUNTS)]:
         message = (
             f"{', '.join(steady)} never varied, so any effect is part of k. "
             "A run with twice as much would give its order."

@@ -11,7 +11,7 @@ from crninfer.fitting.flaw_sizes import FlawModel, are_unusual
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.network.expressions import TEMPERATURE
+from crninfer.network.expressions import NO_AMOUNTS
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
 from crninfer.problem.conditions import level
@@ -51,7 +51,7 @@ def varied_inputs(problem: Problem) -> list[str]:
     data, found = problem.data, []
     for name in data.conditions:
         values = np.concatenate([run.conditions[name] for run in data.runs])
-        if name not in (TEMPERATURE, "pH") and values.min() >= 0 and values.max() > _VARIED * values.min():
+        if name not in NO_AMOUNTS and values.min() >= 0 and values.max() > _VARIED * values.min():
             found.append(name)
     return found
 
