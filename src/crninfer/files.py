@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from crninfer.errors import InputError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def read_text(path: PathLike) -> str:

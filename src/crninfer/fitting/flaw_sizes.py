@@ -35,7 +35,7 @@ _GENEROUS = 3.0  # usual sizes, under which a first fit can find errors that are
 _WARY = 1.5  # usual sizes, which cover most errors and still leave the data their say
 _QUICK = Options(iterations=8, tolerance=0.05)
 
-Scores = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Scores = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def _prior(levels: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
 from crninfer.results.record import Finding
 
-Fluxes = Mapping[str, tuple[float, float]]  # by species, one reaction's S·k and its error
+type Fluxes = Mapping[str, tuple[float, float]]  # by species, one reaction's S·k and its error
 _Z = 2.5  # errors that must fit within 0.5 for a coefficient to be determined: 99% of them then round rightly
 _PEERS = 10  # determined coefficients, that it takes to say what is usual
 _SPREAD = 0.5  # the sd of a coefficient about the usual one: a third of them may differ

@@ -16,7 +16,7 @@ from crninfer.network.reaction import Reaction
 AMOUNT, DURATION, OTHER = np.eye(3)
 """Dimensions, as powers of concentration, of time, and of whatever else a condition may be measured in."""
 
-Equation = tuple[Expression, np.ndarray | None]
+type Equation = tuple[Expression, np.ndarray | None]
 """A formula, with what it is known to measure."""
 
 

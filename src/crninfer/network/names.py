@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 # On input, a name may be anything that cannot be mistaken for syntax, such as `alpha-pinene`.
@@ -42,4 +42,4 @@ def split(text: str, separators: str, outside_brackets: bool = False) -> list[st
         depth = list(accumulate((letter == "(") - (letter == ")") for letter in masked))
         places = [i for i in places if depth[i] <= 0]
     cuts = [-1, *places, len(text)]
-    return [text[start + 1 : end].strip() for start, end in zip(cuts, cuts[1:])]
+    return [text[start + 1 : end].strip() for start, end in pairwise(cuts)]

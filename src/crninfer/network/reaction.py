@@ -9,7 +9,7 @@ from crninfer.network.expressions import Expression, apply, is_number, names, po
 from crninfer.network.names import format_side, quote
 from crninfer.network.table import Term
 
-Side = tuple[tuple[str, float], ...]
+type Side = tuple[tuple[str, float], ...]
 """Species with their coefficients, each species once, in the order written."""
 
 Kinetics = Literal["mass-action", "additive", "saturating"]

@@ -8,7 +8,7 @@ from crninfer.files import PathLike, is_inline, read_text
 from crninfer.network.model import Network
 from crninfer.network.text import parse_network
 
-NetworkLike = Network | PathLike | Iterable[str]
+type NetworkLike = Network | PathLike | Iterable[str]
 
 
 @lru_cache(maxsize=8)

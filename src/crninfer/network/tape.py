@@ -28,7 +28,7 @@ OPERATIONS += ("sin", "cos", ">", ">=", "where", "unless")
 TIMES, PLUS, OVER, MINUS, POWER, EXP, MAX, RAMP, NEG, MIN, LN, LOG10, SQRT, ABS = range(14)
 SIN, COS, ABOVE, AT_LEAST, WHERE, UNLESS = range(14, len(OPERATIONS))
 
-LeafIndex = Callable[[Expression], int | None]
+type LeafIndex = Callable[[Expression], int | None]
 """Where a part's value is to be read from, or None for a part that the tape must compute."""
 
 

@@ -37,7 +37,7 @@ from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
 from crninfer.results.record import Finding
 
-Aggregation = Literal["product", "sum"]
+type Aggregation = Literal["product", "sum"]
 _MAX_UNKNOWNS = 8_000  # coefficients and embeddings; the curvature is dense
 _MISFIT = 2.0  # times the noise: a larger residual is a lack of fit
 _NEGLIGIBLE = 1e-3  # a misfit under this share of the data's range is not worth a warning

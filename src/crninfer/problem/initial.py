@@ -22,10 +22,10 @@ from crninfer.problem.observe import Observation
 
 _MANY_RUNS = 12  # from about here, what every run errs by alike shows beside what averages out
 
-InitialLike = Any
+type InitialLike = Any
 """None, a mapping or `A=1,B=?,*=0` for all runs, or a table (a path or DataFrame) with a row a run."""
 
-Given = Sequence[Mapping[str, Expression | None]]
+type Given = Sequence[Mapping[str, Expression | None]]
 """For each run, what the user gave by name. None asks for an estimate."""
 
 

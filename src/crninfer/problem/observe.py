@@ -28,7 +28,7 @@ from crninfer.network.reaction import Side
 from crninfer.network.text import parse_side
 from crninfer.ode.formulas import Formulas
 
-ObserveLike = str | Iterable[str] | Mapping[str, str] | None
+type ObserveLike = str | Iterable[str] | Mapping[str, str] | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from crninfer.network.parameters import Prior
 from crninfer.problem.phases import KNOWN
 from crninfer.problem.priors import CENTRE, PRECISION, PRIOR_COLUMNS
 
-Role = Literal["rate", "signal", "start", "estimate", "flaw"]
+type Role = Literal["rate", "signal", "start", "estimate", "flaw"]
 """A named parameter of the rates, the signals or the initial values; an initial value itself; or an error."""
 
 

@@ -14,7 +14,7 @@ _REMARKS = 6  # more would push the reactions off the first screen
 _REMARK_ORDER = {"misfit": 0, "ambiguous": 1, "outlier": 3}  # outliers may be many, so all else comes first
 _UNSEPARATED = ("unvaried", "inseparable")
 
-Level = Literal["good", "open", "bad"]
+type Level = Literal["good", "open", "bad"]
 
 
 @dataclass(frozen=True)

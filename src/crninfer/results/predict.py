@@ -30,7 +30,7 @@ _RTOL, _MAX_STEPS = 1e-7, 1_000_000
 _MOST_SLOPES = 500_000_000  # 4 GB
 
 ADDITIONS = f"{RESERVED}additions"
-Setting = Mapping[str, Any]
+type Setting = Mapping[str, Any]
 """A new run: its starting values, its conditions, any parameter that is changed, and any ADDITIONS.
 
 What it leaves out is as in the fitted run that it is modelled on, and as uncertain.
@@ -72,7 +72,7 @@ class Rollout:
         return np.reshape(found, (len(points), len(self.elapsed), -1))
 
 
-Roll = Callable[[Model, np.ndarray, int, Setting | None, bool, bool], Trajectory]
+type Roll = Callable[[Model, np.ndarray, int, Setting | None, bool, bool], Trajectory]
 """`roll`, bound to its record."""
 
 

@@ -12,7 +12,7 @@ from crninfer.network.expressions import Expression
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
 
-Status = Literal["estimated", "fixed", "unbounded", "inseparable", "ambiguous"]
+type Status = Literal["estimated", "fixed", "unbounded", "inseparable", "ambiguous"]
 SAME_OPTIMUM = 0.1  # how close in ln L two starts must end to count as one optimum, as is usual in the field
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 
-Content = str | bytes | None
+type Content = str | bytes | None
 """What a file is to hold; None removes it."""
 
 _SCRATCH, _LOCK = ".partial-", ".partial.lock"

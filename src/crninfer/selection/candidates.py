@@ -18,7 +18,7 @@ from crninfer.network.read import NetworkLike, read_network
 from crninfer.selection.laws.inference import Scope
 from crninfer.selection.laws.stoichiometry import net_step
 
-FormulasLike = Any
+type FormulasLike = Any
 """A mapping, text such as `A=C2H4,B=28.05`, or a table of names and formulas."""
 
 

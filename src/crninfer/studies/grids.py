@@ -11,7 +11,7 @@ from typing import Any
 from crninfer.files import PathLike
 from crninfer.saving.atomic import write_file
 
-Parameters = dict[str, Any]
+type Parameters = dict[str, Any]
 """What defines a simulated cell: its `problem`, and one value from each list of its grid."""
 
 

@@ -16,7 +16,7 @@ from crninfer.errors import InputError
 
 _SMALL = 2000  # cells; up to here, one array of objects comes faster than a Series for each column
 
-Roles = dict[int, Heading]
+type Roles = dict[int, Heading]
 """The columns of a block that are still to be dealt with."""
 
 

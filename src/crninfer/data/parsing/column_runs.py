@@ -236,7 +236,7 @@ def _from_repeats(block: Block, columns: list[Column], forced: bool) -> list[Col
             column = column._replace(heading=last.heading)
         filled.append(column)
     counts = Counter(c.heading for c in filled if c.heading and not c.minor)
-    beside = any(a.heading == b.heading and a.at + 1 == b.at for a, b in zip(filled, filled[1:]))
+    beside = any(a.heading == b.heading and a.at + 1 == b.at for a, b in pairwise(filled))
     if max(counts.values(), default=0) < 2 or (beside and not forced):
         return filled
     if columns[-1].section:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from crninfer.network.units import find_unit
 
-Role = Literal[
+type Role = Literal[
     "time", "date", "run", "label", "remark", "temperature", "pH", "sd", "key", "unit", "value", "species",
     "condition", "ignored",
 ]  # fmt: skip

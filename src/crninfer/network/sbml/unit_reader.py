@@ -21,7 +21,7 @@ _BASES = {
 }
 _SIZES = {1: "length", 2: "area", 3: "volume"}
 
-Factors = list[tuple[str, float, float]]
+type Factors = list[tuple[str, float, float]]
 """Each is a kind, its multiple, and the power of the two."""
 
 

@@ -30,8 +30,8 @@ THERMAL = {
 
 Name = Annotated[str, Meta(min_length=1)]
 Names = Annotated[tuple[Name, ...], Meta(min_length=1)]
-Matrix = list[list[float]]
-Gappy = list[list[float | None]]
+type Matrix = list[list[float]]
+type Gappy = list[list[float | None]]
 
 
 class RecordFields(Struct, kw_only=True):

@@ -25,7 +25,7 @@ from crninfer.selection.compare.hypotheses import names_in, together
 from crninfer.selection.compare.lineup import Lineup
 from crninfer.selection.compare.roles import Casting, RolesLike, ends
 
-Texts = dict[str, str]
+type Texts = dict[str, str]
 # What an instrument reads, such as A405, OD 600 or RFU, and which is therefore no concentration.
 _READING = re.compile(
     r"(?:A(?=[ _]?\d{3})|abs|absorbance|OD|RFU|RLU|fluorescence|luminescence)(?:[ _]?\d{3}(?:[ _]?nm)?)?",

@@ -19,7 +19,7 @@ from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
 from crninfer.results.record import Model
 
-ModelsLike = Mapping[str, NetworkLike] | Iterable[PathLike]
+type ModelsLike = Mapping[str, NetworkLike] | Iterable[PathLike]
 """Reactions by name, or files, which are named after their stems."""
 
 

@@ -15,7 +15,7 @@ from crninfer.network.names import unquote
 from crninfer.problem.conditions import level
 from crninfer.problem.initial import Given
 
-RolesLike = str | Mapping[str, str] | None
+type RolesLike = str | Mapping[str, str] | None
 """Such as `S=glucose,I=drug`. An empty name says that nothing has the role."""
 
 _SPELLINGS = {

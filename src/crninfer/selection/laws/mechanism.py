@@ -59,10 +59,10 @@ class Step:
         return not (self.saturating or self.inhibitors or self.decays or self.wakes)
 
 
-Mechanism = tuple[Step, ...]
+type Mechanism = tuple[Step, ...]
 """In the order of its steps' sides, so that equal mechanisms compare equal."""
 
-Key = tuple[tuple[Side, Side], str]
+type Key = tuple[tuple[Side, Side], str]
 """A parameter by its step's sides and its part in the law, which stays the same from one mechanism to the next."""
 
 

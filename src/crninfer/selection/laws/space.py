@@ -28,7 +28,7 @@ _INTERMEDIATE, _MEASURED_COEFFICIENT = _odds(5), _odds(100)
 _ROUND = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 MOST_STEPS = 6  # in a mechanism whose laws are searched
 
-Move = tuple[Mechanism, dict[Key, float]]
+type Move = tuple[Mechanism, dict[Key, float]]
 """A neighbour, with guesses for what is new in it."""
 
 

@@ -165,7 +165,7 @@ def gauss_newton(objective: Objective, start: Fit, rng: np.random.Generator) -> 
     return fit
 
 
-Optimiser = Callable[[Objective, Fit, np.random.Generator], Fit]
+type Optimiser = Callable[[Objective, Fit, np.random.Generator], Fit]
 OPTIMISERS: dict[str, Optimiser] = {"gauss-newton": gauss_newton, "bfgs": bfgs}
 
 

@@ -14,10 +14,10 @@ from crninfer.results.record import Model
 from crninfer.studies.grids import digest
 from crninfer.studies.metrics import signed_terms
 
-Call = Callable[..., Any]
+type Call = Callable[..., Any]
 """`crninfer.infer` or `crninfer.fit`, which lie in a layer above this one."""
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 FAILURES = (InputError, ComputationError)
 
 

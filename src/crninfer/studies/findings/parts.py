@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-Read = Callable[[str], pd.DataFrame]
+type Read = Callable[[str], pd.DataFrame]
 """A table by its name, which may hold the figure's wildcards. One whose rows name a wildcard is cut to it."""
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Draw = Callable[["Axes", "pd.DataFrame"], None]
+type Draw = Callable[[Axes, pd.DataFrame], None]
 _METHODS = {"neural": ("graph network", "-", "o"), "mass-action": ("mass-action fit", ":", "x")}
 _CASE = ["kinetics", "preset"]
 _BEST = 1e-8  # the least 1 − R² that is drawn

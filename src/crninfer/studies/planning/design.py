@@ -18,7 +18,7 @@ from crninfer.results.record import Record
 from crninfer.studies.metrics import signed_terms
 from crninfer.studies.recovery.problems import Simulation, random_network
 
-Infer = Callable[..., Record]
+type Infer = Callable[..., Record]
 """`crninfer.infer`, which lies in a layer above this one."""
 
 IN_DOUBT, SETTLED = 0.7, 0.9
