@@ -1,6 +1,6 @@
 """Options and terminal output that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import crninfer
 from crninfer.errors import InputError
 from crninfer.network.names import split, unquote
 
@@ -16,7 +15,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from crninfer.data.dataset import Dataset
+    from crninfer.files import PathLike
     from crninfer.parallel import Progress
+    from crninfer.reporting.result import Result
 
 _MAX_TIMES = 1_000_000
 
@@ -105,10 +106,10 @@ def times_of(text: str) -> np.ndarray:
     )
 
 
-def analyse(name: str, arguments: dict[str, Any]) -> None:
-    """Say what was read, run the Python function of this name on it, save the result and show it.
+def analyse(method: Callable[..., Result], arguments: dict[str, Any]) -> None:
+    """Say what was read, run a method on it, save the result and show it.
 
-    `arguments` are the command's. All but `data`, `out` and `ignore` go to the function as they are.
+    `arguments` are the command's. All but `data`, `out` and `ignore` go to the method as they are.
     """
     from crninfer.data.description import describe
     from crninfer.data.read import read_data
@@ -118,10 +119,10 @@ def analyse(name: str, arguments: dict[str, Any]) -> None:
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
 
-    method, options = getattr(crninfer, name), dict(arguments)
+    options = dict(arguments)
     files, out, ignore = options.pop("data"), options.pop("out"), options.pop("ignore", None)
     result_output(out, located(paths_among([files, *options.values()]))).check()
-    data: Dataset | Path
+    data: Dataset | PathLike
     if len(files) == 1 and is_petab(files[0]) and "ends" in options:
         data, columns, options = files[0], {}, options | {"ignore": ignore}
     else:

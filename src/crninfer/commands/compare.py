@@ -36,4 +36,7 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Rank a few mechanisms, or a family of them, by their evidence."""
-    common.analyse("compare", locals())
+    arguments = locals()
+    from crninfer.api.compare import compare
+
+    common.analyse(compare, arguments)

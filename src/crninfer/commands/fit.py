@@ -45,4 +45,7 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Fit the rate constants of a known mechanism, or a PEtab problem given by its YAML file."""
-    common.analyse("fit", locals())
+    arguments = locals()
+    from crninfer.api.fit import fit
+
+    common.analyse(fit, arguments)

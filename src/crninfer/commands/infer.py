@@ -70,4 +70,7 @@ def command(
 ) -> None:
     """Find which reactions are happening, and how sure that is."""
     hidden = common.listed(hidden)
-    common.analyse("infer", locals())
+    arguments = locals()
+    from crninfer.api.infer import infer
+
+    common.analyse(infer, arguments)

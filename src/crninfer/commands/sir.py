@@ -30,4 +30,7 @@ def command(
     workers: common.WorkerCount = None,
 ) -> None:
     """Fit an SIR epidemic to counts of the susceptible, infected or recovered."""
-    common.analyse("sir", {name: value for name, value in locals().items() if value is not None})
+    arguments = {name: value for name, value in locals().items() if value is not None}
+    from crninfer.api.sir import sir
+
+    common.analyse(sir, arguments)
