@@ -12,6 +12,7 @@ from hypothesis import settings
 
 import crninfer
 
+pytest.register_assert_rewrite("tests.data.curves", "tests.petab.problems", "tests.reporting.shown")
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -41,15 +41,6 @@ def assert_clean(data):
         assert run.censored is None and run.sd is None
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, encoding="utf-8", **options):
-        (tmp_path / "runs.csv").write_bytes(text.encode(encoding))
-        return read_data(tmp_path / "runs.csv", **options)
-
-    return read
-
-
 FORMS = {
     "commas": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),

@@ -1,79 +1,32 @@
-"""Tables as instruments and people lay them out: each is read right, or asks a question that leads there."""
-
-import datetime
-import re
+"""Tables as instruments and people lay them out: each is read right."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from openpyxl import Workbook
 
-from crninfer import InputError
-from crninfer.data.description import describe
 from crninfer.data.read import read_data
 
-T = np.array([0, 2, 4, 6, 8, 10, 12])
-A, SLOW = np.exp(-0.2 * T).round(3), (2 * np.exp(-0.1 * T)).round(3)
-B, LATE = (1 - A).round(3), (2 - SLOW).round(3)
-NEAR = (A + 0.002).round(3)
-COUNT = np.arange(1, 8)
-CLOCK = [f"0:{t:02}:00" for t in T]
+from .curves import (
+    CLOCK,
+    COUNT,
+    FOUR,
+    LATE,
+    NEAR,
+    SETTINGS,
+    SLOW,
+    XY,
+    A,
+    B,
+    T,
+    across,
+    assert_runs,
+    long,
+    stacked,
+    table,
+    turned,
+)
 
-
-def table(header, *columns, sep=","):
-    columns = [[column] * len(T) if np.isscalar(column) else column for column in columns]
-    return "\n".join([header] * bool(header) + [sep.join(map(str, row)) for row in zip(*columns)]) + "\n"
-
-
-def across(name, values):
-    return ",".join([name, *map(str, values)]) + "\n"
-
-
-def turned(header, *rows):
-    return "".join(map(across, header.split(","), rows))
-
-
-def assert_runs(data, *runs, columns, names=None, times=T):
-    assert data.columns == tuple(columns)
-    assert len(data.runs) == len(runs)
-    for run, values in zip(data.runs, runs):
-        np.testing.assert_allclose(run.times, times)
-        np.testing.assert_allclose(run.values, np.column_stack(values))
-    assert names is None or [run.name for run in data.runs] == names
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "runs.csv").write_text(text, encoding="utf-8")
-        return read_data(tmp_path / "runs.csv", **options)
-
-    return read
-
-
-@pytest.fixture
-def book(tmp_path):
-    def book(rows, change=lambda sheet: None):
-        book = Workbook()
-        for row in rows:
-            book.active.append(list(row))
-        change(book.active)
-        book.save(tmp_path / "runs.xlsx")
-        return read_data(tmp_path / "runs.xlsx")
-
-    return book
-
-
-def stacked(heading, first, second):
-    return table(f"{heading},time,A,B", first, T, A, B) + table("", second, T, SLOW, LATE)
-
-
-def long(header, names=("A", "B"), values=(A, B), *lead):
-    return header + "\n" * bool(header) + "".join(table("", *lead, n, T, v) for n, v in zip(names, values))
-
-
-FOUR = A, B, SLOW, LATE
-PLAIN, XY = ["run1", "run2"], ["x", "y"]
+PLAIN = ["run1", "run2"]
 TWO_RUNS = {
     "no label": (table("time,A,B", T, A, B) + table("", T, SLOW, LATE), PLAIN),
     "blank row": (table("time,A,B", T, A, B) + "\n" + table("", T, SLOW, LATE), PLAIN),
@@ -171,7 +124,6 @@ def test_replicate_columns(read, header):
     assert_runs(read(table(header, T, A, NEAR)), [values], columns="A", times=T.repeat(2))
 
 
-SETTINGS = "Instrument,UV-1\nDate,2024-01-05\nTime,09:30:00\nDuration,600\nWavelength,405\n\n"
 ONE_RUN = {
     "counter": table("Messung,time,A,B", COUNT, T, A, B),
     "counter at the end": table("time,A,B,Scan", T, A, B, COUNT),
@@ -270,139 +222,3 @@ def test_a_grid_of_wells_at_each_time(read):
 def test_a_frame_with_times_across_the_top():
     frame = pd.DataFrame([A, B], pd.Index(["A", "B"], name="time"), T)
     assert_runs(read_data(frame), (A, B), columns="AB")
-
-
-def followed(error):
-    """The options that a refusal advises, in its order."""
-    found = re.findall(r"--(time|run|species) ('[^']*'|\d+|columns)", str(error))
-    return [{option: name.strip("'")} for option, name in found]
-
-
-@pytest.mark.parametrize(
-    ("text", "columns"),
-    [
-        (table("", T, A, B, sep="\t"), ["column 2", "column 3"]),
-        (table("", T, A, B, sep=" "), ["column 2", "column 3"]),
-        (SETTINGS + table("", T, A, B), ["column 2", "column 3"]),
-        (SETTINGS + table("x,A,B", T, A, B), "AB"),
-        ("#,X(I),Y(X),Y1(X)\n" + table("Model,ARR_DATA(I),A,B", COUNT, T, A, B), "AB"),
-        (across("species", T) + across("A", A) + across("B", B), "AB"),
-    ],
-)
-def test_asking_for_the_time(read, text, columns):
-    with pytest.raises(InputError) as caught:
-        read(text)
-    assert_runs(read(text, **followed(caught.value)[0]), (A, B), columns=columns)
-
-
-@pytest.mark.parametrize(
-    ("text", "species"),
-    [
-        (table("time,A1,A2", T, A, SLOW), ["A1", "A2"]),
-        (table("time,20,60", T, A, SLOW), ["20", "60"]),
-        (table("time,A_1,A_2", T, A, SLOW), ["A_1", "A_2"]),
-        (table("time,x,y\n,conc,conc", T, A, SLOW), XY),
-        (long("Treatment,time,value", XY, (A, SLOW)), XY),
-    ],
-)
-def test_asking_whether_runs_or_species(read, text, species):
-    with pytest.raises(InputError) as caught:
-        read(text)
-    as_runs, as_species = sorted(followed(caught.value), key=list)
-    assert_runs(read(text, **as_species), (A, SLOW), columns=species)
-    assert [run.values[:, 0].tolist() for run in read(text, **as_runs).runs] == [A.tolist(), SLOW.tolist()]
-
-
-def test_asking_about_a_stopwatch(read):
-    times = [f"{t + 1}:00" for t in T]
-    with pytest.raises(InputError, match=r"'clock time', or else 'time \(h:mm\)' or 'time \(mm:ss\)'"):
-        read(table("time,A", times, A))
-    for heading, minutes in [("clock time", 60 * T), ("time (h:mm)", 60 * (T + 1)), ("time (mm:ss)", T + 1)]:
-        assert_runs(read(table(f"{heading},A", times, A)), [A], columns="A", times=minutes)
-
-
-def test_asking_about_a_counter(read):
-    with pytest.raises(InputError, match="may count the rows"):
-        read(table("time,A,P", T, A, COUNT))
-    assert read(table("time,A,P", T, A, COUNT), ignore=["P"]).columns == ("A",)
-    assert read(table("time,A,[P]", T, A, COUNT)).columns == ("A", "P")
-
-
-@pytest.mark.parametrize(
-    "options", [{"time": "when", "run": "pot", "species": "what"}, {"time": 3, "run": "1", "species": 2}]
-)
-def test_columns_by_heading_or_position(read, tmp_path, options):
-    text = long("pot,what,when,much", "AB", (A, B), 7) + long("", "AB", (SLOW, LATE), 3)
-    for data in [read(text, **options), read_data(pd.read_csv(tmp_path / "runs.csv"), **options)]:
-        assert_runs(data, (A, B), (SLOW, LATE), columns="AB", names=["7", "3"])
-
-
-def test_choosing_between_two_times_with_one_heading(read):
-    text = table("time,time,A", T**2, T, A)
-    assert_runs(read(text, time=2), [A], columns="A")
-    assert_runs(read(text, time=1), [A], columns="A", times=T**2)
-
-
-def test_choosing_between_two_times(read):
-    text = table("time,t (s),A", T[::-1], T, A)
-    with pytest.raises(InputError, match="Choose one with --time"):
-        read(text)
-    for time in ["t (s)", 2]:
-        assert_runs(read(text, time=time), [A], columns="A")
-
-
-@pytest.mark.parametrize("option", ["time", "run", "species", "condition"])
-def test_a_chosen_column_must_exist(read, option):
-    for name in ["Bx", "9"]:
-        with pytest.raises(InputError, match=f"no column '{name}' for --{option}"):
-            read(table("time,A,B", T, A, B), **{option: name})
-
-
-def test_durations_are_not_shifted(book):
-    rows = [("Time", "A"), *zip([datetime.timedelta(hours=int(t) + 8) for t in T], A)]
-    assert_runs(book(rows), [A], columns="A", times=60 * (T + 8))
-
-
-def percent(sheet):
-    for cell in sheet["B"][1:]:
-        cell.number_format = "0.0%"
-    for cell in sheet["C"][1:]:
-        cell.number_format = '0.0"%"'
-
-
-def test_percentages_are_read_as_shown(book):
-    assert_runs(
-        data := book([("t", "A", "B (%)"), *zip(T, A, 100 * B)], percent), (100 * A, 100 * B), columns="AB"
-    )
-    assert data.unit == "%"
-    with pytest.raises(InputError, match="column 'B': these may be fractions"):
-        book([("t", "A", "B"), *zip(T, A, B)], percent)
-
-
-def test_merged_cells(book):
-    values = np.column_stack([A, NEAR]).ravel()
-    data = book([("t", "A"), *zip(T, A, NEAR)], lambda sheet: sheet.merge_cells("B1:C1"))
-    assert_runs(data, [values], columns="A", times=T.repeat(2))
-    data = book([("t", "A"), (0, 1), (None, 1.1), (5, 0.5)], lambda sheet: sheet.merge_cells("A2:A3"))
-    assert data.runs[0].times.tolist() == [0, 0, 5]
-
-
-def test_hidden_rows_and_columns_are_skipped_and_named(book):
-    def hide(sheet):
-        sheet.row_dimensions[2].hidden = sheet.column_dimensions["C"].hidden = True
-
-    assert_runs(data := book([("t", "A", "area"), (0, 99, 1), *zip(T, A, B)], hide), [A], columns="A")
-    assert "hidden row 2" in describe(data) and "hidden column 3" in describe(data)
-
-
-def test_text_in_a_workbook_that_may_hold_thousands(book):
-    assert book([("t", "A"), (1.234, "0,5")]).runs[0].times.tolist() == [1.234]
-    with pytest.raises(InputError, match="row 2: the mark in '1.200'"):
-        book([("t", "A"), ("1.200", "0,5")])
-
-
-def test_a_note_beside_the_table(book):
-    def note(sheet):
-        sheet["D3"], sheet["E3"], sheet["D9"], sheet["E9"] = "MW", 106.1, "mass", 25
-
-    assert_runs(book([("min", "A"), *zip(T, A)], note), [A], columns="A")
