@@ -11,8 +11,8 @@ from crninfer.data.read import read_data
 from crninfer.problem.pose import Measurements
 from crninfer.reporting.design_output import describe_design
 from crninfer.reporting.summary import summary_of
-from crninfer.selection.laws.inference import Scope, _space
 from crninfer.selection.laws.mechanism import Step
+from crninfer.selection.laws.scope import Scope, space_of
 from crninfer.selection.laws.stoichiometry import main_direction, parallel_steps
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -73,7 +73,7 @@ def test_products_that_keep_their_ratio_are_tried_as_parallel_reactions(parallel
 
 
 def test_a_law_may_saturate_in_the_intermediate(parallel):
-    space = _space(parallel, main_direction(parallel), [], Scope())
+    space = space_of(parallel, main_direction(parallel), [], Scope())
     step = Step((("X1", 1.0),), (("acid", 1.0),), saturating="X1")
     assert space.strain((step,), {(step.sides, "Km"): parallel.scale.min() / 3}) == pytest.approx(0)
 

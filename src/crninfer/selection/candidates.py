@@ -15,7 +15,7 @@ from crninfer.network.libraries.candidates import Candidates, homeostasis, libra
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
 from crninfer.network.read import NetworkLike, read_network
-from crninfer.selection.laws.inference import Scope
+from crninfer.selection.laws.scope import Scope
 from crninfer.selection.laws.stoichiometry import net_step
 
 type FormulasLike = Any

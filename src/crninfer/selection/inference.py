@@ -15,14 +15,8 @@ from crninfer.fitting.residuals.shooting import Shooting
 from crninfer.network.libraries.candidates import Candidates
 from crninfer.parallel import Workers
 from crninfer.selection.laws.conclusion import conclude_laws
-from crninfer.selection.laws.inference import (
-    Scope,
-    beats_mass_action,
-    may_imitate,
-    misses,
-    search_laws,
-    varied_inputs,
-)
+from crninfer.selection.laws.inference import beats_mass_action, may_imitate, misses, search_laws
+from crninfer.selection.laws.scope import Scope, varied_inputs
 from crninfer.selection.laws.stoichiometry import main_direction
 from crninfer.selection.penalised.cutoffs import ratio_cutoff
 from crninfer.selection.penalised.recipe import Recipe, infer_by_cutoff

@@ -15,9 +15,8 @@ from crninfer.network.reaction import Reaction, Side
 from crninfer.network.text import unused
 
 FITTED = None
-_ORDER_SD = (
-    1.0  # of the prior on a fitted order; nearly all that are reported lie within two of the expected one
-)
+# Of the prior on a fitted order; nearly all that are reported lie within two of the expected one.
+_ORDER_SD = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,10 @@ class Step:
         return replace(
             self, orders=tuple(sorted((n, x) for n, x in orders.items() if x != self.usual_order(n)))
         )
+
+    def with_free_orders(self) -> Step:
+        """With a fitted order in each reactant, and none in anything else."""
+        return replace(self, orders=tuple((name, FITTED) for name, _ in sorted(self.reactants)))
 
     @property
     def is_power_law(self) -> bool:

@@ -5,7 +5,7 @@ Work goes in rounds whose content is fixed before they start, so no result depen
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from crninfer.parallel import Workers
 from crninfer.problem.flaws import Flaws
 from crninfer.problem.problem import Problem
 from crninfer.selection.inexact import LAW_FIT, errors_at, noise_differs
-from crninfer.selection.laws.mechanism import FITTED, Key, Mechanism, network_of
+from crninfer.selection.laws.mechanism import Key, Mechanism, network_of
 from crninfer.selection.laws.space import Move, Space
 from crninfer.selection.search.evidence import occam
 
@@ -217,10 +217,7 @@ class LawSearch:
 
     def _could_catch_up(self, tried: Tried) -> bool:
         """Whether, with every order free, its residuals are within a factor of the best's that laws can make up."""
-        free = tuple(
-            replace(step, orders=tuple((name, FITTED) for name, _ in sorted(step.reactants)))
-            for step in tried.mechanism
-        )
+        free = tuple(step.with_free_orders() for step in tried.mechanism)
         found, factor = (
             self.fitted(free, tried.values, tried),
             2.5 if len(free) == 1 else 1.5 if len(free) == 2 else 1.05,
