@@ -63,6 +63,10 @@ class Dataset:
         """The names of the known inputs, which every run has."""
         return tuple(self.runs[0].conditions)
 
+    def condition_values(self, name: str) -> np.ndarray:
+        """[row, of one run after another] A known input."""
+        return np.concatenate([run.conditions[name] for run in self.runs])
+
     @cached_property
     def dosed(self) -> bool:
         return any(run.additions is not None for run in self.runs)

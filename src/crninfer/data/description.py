@@ -38,6 +38,6 @@ def describe(dataset: Dataset, loadings: Sequence[str] = ()) -> str:
 
 
 def _span(dataset: Dataset, name: str) -> str:
-    values = np.concatenate([run.conditions[name] for run in dataset.runs])
+    values = dataset.condition_values(name)
     unit = f" {dataset.temperature_unit}" if name == "temperature" else ""
     return f"{name} {values.min():g}" + f" to {values.max():g}" * bool(np.ptp(values)) + unit

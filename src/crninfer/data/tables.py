@@ -87,7 +87,7 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
             f" ({dataset.temperature_unit})" if name == "temperature" and dataset.temperature_unit else ""
         )
         heading = name + degrees if name in ("temperature", "pH") else _species_heading(name, "", None)
-        columns[heading] = np.concatenate([run.conditions[name] for run in runs])
+        columns[heading] = dataset.condition_values(name)
     values = np.concatenate([run.values for run in runs])
     censored = np.concatenate(
         [np.zeros(r.values.shape, bool) if r.censored is None else r.censored for r in runs]

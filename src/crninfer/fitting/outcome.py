@@ -16,7 +16,17 @@ from crninfer.network.text import format_network
 from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
 from crninfer.results.columns import outlier_cells, without
-from crninfer.results.record import Claim, Finding, Inclusion, Model, NoiseEstimate, Order, Record, Start
+from crninfer.results.record import (
+    Claim,
+    Finding,
+    Inclusion,
+    Model,
+    NoiseEstimate,
+    Order,
+    Record,
+    Start,
+    misfits,
+)
 from crninfer.version import VERSION
 
 STATUSES = ("converged", "stopped", "failed")  # in the optimiser's order
@@ -56,7 +66,7 @@ def record_of(
 ) -> Record:
     data, noise, best = measured.data, outcome.noise, outcome.networks[0]
     typical = np.hypot([*noise.sd.values()], data.scale / 2 * [noise.share.get(c, 0.0) for c in data.columns])
-    fits = not any(finding.kind == "misfit" for finding in outcome.findings)
+    fits = not misfits(outcome.findings)
     sd = np.maximum(np.fmin(typical, np.inf if fits else measured.roughness), RESOLUTION * data.scale)
     jumps = [jump_finding(measured.uncut or data, jump) for jump in measured.jumps]
     listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in best.estimates)

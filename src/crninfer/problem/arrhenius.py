@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
-
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError
 from crninfer.network.expressions import TEMPERATURE, Expression, names, product
@@ -48,7 +46,7 @@ def with_arrhenius(network: Network, data: Dataset, reference: float | None) -> 
 def _reference(network: Network, data: Dataset, asked: float | None) -> Temperature:
     """The one asked for, or else the model's own, or else the middle of the data."""
     unit, own = data.temperature_unit or "K", network.reference
-    seen = np.concatenate([run.conditions[TEMPERATURE] for run in data.runs])
+    seen = data.condition_values(TEMPERATURE)
     if asked is not None:
         found = Temperature(float(asked), unit)
     else:

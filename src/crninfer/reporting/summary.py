@@ -7,7 +7,7 @@ from crninfer.reporting.estimates import Row, rows_of
 from crninfer.reporting.plots.waterfall import waterfall_caption
 from crninfer.reporting.wording import counted, number, percent
 from crninfer.results.predict import added_species
-from crninfer.results.record import Record
+from crninfer.results.record import Record, is_of_petab, misfits
 
 SURE, LIKELY = 0.9, 0.5  # probabilities at which the wording changes
 _REMARKS = 6  # more would push the reactions off the first screen
@@ -49,7 +49,7 @@ def unmeasured(record: Record) -> list[int]:
 
 def _named_headline(record: Record) -> tuple[Level, str]:
     name, probability = record.best.name, record.best.probability or 0.0
-    missed = [finding.serious for finding in record.findings if finding.kind == "misfit"]
+    missed = [finding.serious for finding in misfits(record.findings)]
     if record.problems:
         return "bad", "None of the models fits the data" if any(missed) else "Do not rely on this ranking"
     if probability < LIKELY:
@@ -71,7 +71,7 @@ def _headline(record: Record) -> tuple[Level, str]:
         return "open", "No reaction stands out from the noise"
     if record.timed_out:
         return "open", f"The best network so far has {size}"
-    if any(finding.kind == "misfit" for finding in record.findings):
+    if misfits(record.findings):
         subject = f"A network of {size}" if record.command == "infer" else "The mechanism"
         return "open", f"{subject} fits closely, but not exactly"
     if best.probability is None and record.command == "infer":
@@ -127,7 +127,7 @@ def summary_of(record: Record) -> Summary:
     rows, best = rows_of(record), record.best
     late = ("The time limit stopped the search, so a better network may have been missed.",)
     details = [_ranking(record, rows)]
-    if "petab" in record.extras:
+    if is_of_petab(record):
         details.append(f"Its log-likelihood is {best.log_likelihood:.2f}. {waterfall_caption(record)}")
     if not rows:
         details.insert(0, "The best network is empty: it has no reactions, so nothing in it changes.")

@@ -3,6 +3,8 @@
 import math
 import re
 
+from crninfer.network.names import QUOTED
+
 _RAISED = str.maketrans("0123456789-.", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻˙")
 
 
@@ -46,20 +48,20 @@ def typeset(unit: str) -> str:
 def arrowed(equation: str) -> str:
     """An equation with a true arrow, and ∅ for nothing. Quoted names stay as they are."""
     signs = {"->": "→", "0": "∅"}
-    pattern = r'"(?:[^"\\]|\\.)*"|->|^0(?= ->)|(?<=-> )0(?=$|;)'
+    pattern = rf"{QUOTED}|->|^0(?= ->)|(?<=-> )0(?=$|;)"
     return re.sub(pattern, lambda match: signs.get(match[0], match[0]), rounded(equation))
 
 
 def rounded(equation: str) -> str:
     """With four digits for a coefficient that holds a ratio of volumes."""
-    pattern = r'"(?:[^"\\]|\\.)*"|(?<!\S)(\d+\.\d{6,})(?= )'
+    pattern = rf"{QUOTED}|(?<!\S)(\d+\.\d{{6,}})(?= )"
     return re.sub(pattern, lambda match: f"{float(match[1]):.4g}" if match[1] else match[0], equation)
 
 
 def raised(law: str) -> list[tuple[str, str]]:
     """A law in pieces, each with the numerical exponent that follows it, if any. Names stay as they are."""
     pieces, start = [], 0
-    for match in re.finditer(r'"(?:[^"\\]|\\.)*"|\[[^]]*\]|\^(-?[\d.]+(?:e-?\d+)?)', law):
+    for match in re.finditer(rf"{QUOTED}|\[[^]]*\]|\^(-?[\d.]+(?:e-?\d+)?)", law):
         if match[1]:
             pieces.append((law[start : match.start()], match[1].replace("-", "−")))
             start = match.end()

@@ -1,6 +1,6 @@
 """The one result type, as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -106,6 +106,11 @@ class Finding:
     run: str | None = None
     time: float | None = None
     column: str | None = None
+
+
+def misfits(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that say that the curves miss the data."""
+    return [finding for finding in findings if finding.kind == "misfit"]
 
 
 @dataclass(frozen=True)
@@ -216,3 +221,8 @@ class Record:
             [1.0 if model.probability is None else model.probability for model in self.networks]
         )
         return self.networks[: int(np.searchsorted(total, 0.95)) + 1]
+
+
+def is_of_petab(record: Record) -> bool:
+    """Whether it is the fit of a PEtab problem."""
+    return "petab" in record.extras

@@ -19,7 +19,7 @@ def arrhenius_panels(record: Record) -> list[Panel]:
     best, data, reference = record.best, record.data, record.network.reference
     if reference is None:
         return []
-    seen = np.concatenate([run.conditions[TEMPERATURE] for run in data.runs])
+    seen = data.condition_values(TEMPERATURE)
     hot, cold = (Temperature(float(x), reference.unit).kelvin for x in (seen.max(), seen.min()))
     inverse = np.linspace(1 / hot, 1 / cold, 25)
     per_energy, lines = (1 / reference.kelvin - inverse) / GAS_CONSTANT, list[Series]()

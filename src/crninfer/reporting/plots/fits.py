@@ -18,7 +18,7 @@ from crninfer.reporting.wording import number, with_unit
 from crninfer.results.bands import band, is_amount
 from crninfer.results.columns import outlier_cells, without
 from crninfer.results.predict import Roll
-from crninfer.results.record import Record
+from crninfer.results.record import Record, is_of_petab
 
 MAX_COLUMNS, MAX_HIDDEN = 30, 10
 MAX_POINTS = 200  # of one series in one panel
@@ -214,7 +214,7 @@ class Comparison:
             return Series(data.columns[c], colours[c], points, limits, outliers=outliers, **curves[c])  # type: ignore[arg-type]
 
         # In a PEtab problem, an observable's scale belongs to the runs that measure it.
-        drawn = np.isfinite(data.runs[index].values).any(axis=0) | ("petab" not in self.record.extras)
+        drawn = np.isfinite(data.runs[index].values).any(axis=0) | (not is_of_petab(self.record))
         groups = [own for group in self.groups if (own := [c for c in group if drawn[c]])]
         species, signals = self.record.species, self.record.best.signals
         odd = {
@@ -227,7 +227,7 @@ class Comparison:
         ]
 
     def _hidden_panels(self, run: int) -> list[Panel]:
-        if not self.hidden or "petab" in self.record.extras or not all(curves := self._curves(run, False)):
+        if not self.hidden or is_of_petab(self.record) or not all(curves := self._curves(run, False)):
             return []
         sizes = np.array([parts["curve"][1].max() for parts in curves])
         groups, names = _by_size(self.hidden[:MAX_HIDDEN], sizes), self.record.species

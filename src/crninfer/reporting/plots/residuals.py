@@ -9,7 +9,7 @@ from crninfer.reporting.plots.fits import MAX_POINTS, Comparison, colours_of, pa
 from crninfer.reporting.plots.panels import Panel, Series, thinned
 from crninfer.reporting.wording import with_unit
 from crninfer.results.columns import noise_sd
-from crninfer.results.record import Record
+from crninfer.results.record import Record, misfits
 
 _MARKED = 10  # runs; no eye tells more shapes apart
 _FINEST = 1e-3  # of the residuals' size: on data without noise, the strip is then thinner than a line
@@ -22,7 +22,7 @@ RESIDUALS_CAPTION = {
 
 def misses(record: Record) -> bool:
     """Whether the estimate of the noise has absorbed a misfit."""
-    missed = not record.adequate or any(finding.kind == "misfit" for finding in record.findings)
+    missed = not record.adequate or bool(misfits(record.findings))
     return missed and record.noise.model != "known"
 
 

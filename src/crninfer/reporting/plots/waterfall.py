@@ -4,7 +4,7 @@ import numpy as np
 
 from crninfer.reporting.plots.panels import Panel, Series
 from crninfer.reporting.plots.style import colour
-from crninfer.results.record import SAME_OPTIMUM, Record
+from crninfer.results.record import SAME_OPTIMUM, Record, is_of_petab
 
 
 def _behind(record: Record) -> np.ndarray:
@@ -13,7 +13,7 @@ def _behind(record: Record) -> np.ndarray:
 
 
 def waterfall_panels(record: Record) -> list[Panel]:
-    if "petab" not in record.extras:
+    if not is_of_petab(record):
         return []
     behind = _behind(record)
     points, best = np.array([np.arange(len(behind)) + 1, np.log10(1 + behind)]), behind < SAME_OPTIMUM

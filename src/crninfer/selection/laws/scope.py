@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from crninfer.network.expressions import NO_AMOUNTS
 from crninfer.network.reaction import Reaction
 from crninfer.problem.conditions import level
@@ -33,7 +31,7 @@ def varied_inputs(problem: Problem) -> list[str]:
     """The conditions, other than temperature, that differ between runs or within one."""
     data, found = problem.data, []
     for name in data.conditions:
-        values = np.concatenate([run.conditions[name] for run in data.runs])
+        values = data.condition_values(name)
         if name not in NO_AMOUNTS and values.min() >= 0 and values.max() > _VARIED * values.min():
             found.append(name)
     return found
