@@ -33,6 +33,13 @@ def _is_default(value: Any, default: Any) -> bool:
     return value is default
 
 
+def _require_defaults(problem: object, arguments: dict[str, Any]) -> None:
+    usual = signature(fit).parameters
+    for name, value in arguments.items():
+        if name not in ("starts", "ends") and not _is_default(value, usual[name].default):
+            raise InputError(f"{problem}: a PEtab problem states everything itself, so drop '{name}'.")
+
+
 @notes_inputs
 def fit(
     data: DataLike,
@@ -65,10 +72,7 @@ def fit(
     settings = settings_of(locals(), "reactions")
     check_counts(seed, starts)
     if is_petab(data):
-        usual = signature(fit).parameters
-        for name, value in (settings | {"reactions": reactions}).items():
-            if name not in ("starts", "ends") and not _is_default(value, usual[name].default):
-                raise InputError(f"{data}: a PEtab problem states everything itself, so drop '{name}'.")
+        _require_defaults(data, settings | {"reactions": reactions})
         petab = read_petab(data)
         from crninfer.petab.fit import fit_petab
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from crninfer.api.arguments import check_counts, settings_of
 from crninfer.data.additions_table import AdditionsLike
+from crninfer.data.dataset import Dataset
 from crninfer.data.read import DataLike, read_data
 from crninfer.errors import InputError, nearest, require_choice
 from crninfer.fitting.homeostasis import with_types
@@ -30,6 +31,19 @@ _MOST_ENERGIES = 60  # candidates that may each have an activation energy of the
 
 def _names(given: str | Iterable[str] | None) -> list[str]:
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else list(given or ())
+
+
+def _given_names(initial: InitialLike, data: Dataset) -> set[str]:
+    return set() if initial is None else {name for each in read_initial(initial, data) for name in each}
+
+
+def _check_additions(data: Dataset, species: Sequence[str]) -> None:
+    if strangers := data.added - {*species}:
+        name = min(strangers)
+        raise InputError(
+            f"additions: {name!r} is not a species of the data.{nearest(name, species)} "
+            "Declare an unmeasured one with --hidden."
+        )
 
 
 @notes_inputs
@@ -87,6 +101,7 @@ def infer(
         or homeostasis
         or basis != "molar"
     )
+    # Only a search that no list or recipe binds may go beyond its library.
     free = (
         not listed
         and selection.select == "search"
@@ -99,19 +114,13 @@ def infer(
             f"and at most {_MOST_COLUMNS} columns."
         )
     if free:
-        given = (
-            {name for each in read_initial(initial, data) for name in each} if initial is not None else set()
-        )
-        measured = Measurements.of_study(data, given, is_estimated(noise))
+        measured = Measurements.of_study(data, _given_names(initial, data), is_estimated(noise))
     else:
         measured = Measurements.of(data, observe, None, is_estimated(noise))
     measured = measured.cut_at_jumps() if is_estimated(noise) else measured
     names, units = [*measured.species, *_names(hidden)], (data.unit, data.time_unit)
-    for name in sorted(data.added - {*names}) if candidates is None else ():
-        raise InputError(
-            f"additions: {name!r} is not a species of the data.{nearest(name, names)} "
-            "Declare an unmeasured one with --hidden."
-        )
+    if candidates is None:
+        _check_additions(data, names)
     scope = scope_of(names, laws == "any", overall, exclude, formulas, _names(reservoirs)) if free else None
     if overall is not None:
         candidates, formulas, reservoirs = overall, None, None
@@ -121,9 +130,10 @@ def infer(
     network = library.network
     if temperatures_differ(data) and (free or len(network) > _MOST_ENERGIES):
         network = with_one_energy(network)
-        notes += [
-            "All reactions were given one activation energy; `fit` of model.txt gives each its own."
-        ] * (not free)
+        if not free:
+            notes.append(
+                "All reactions were given one activation energy; `fit` of model.txt gives each its own."
+            )
     problem = measured.pose(network, initial, start_time, reference_temperature)
     errors = Noise.of(problem.samples, noise, correlation, exact_initial)
     with team(workers, progress) as threads:
