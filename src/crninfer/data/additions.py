@@ -109,10 +109,8 @@ class Additions:
         kept, gained = np.ones(len(times) - 1), np.zeros((len(times) - 1, len(listed)))
         edges = np.unique([*elapsed, *stages[stages[:, WHEN] < elapsed[-1], WHEN]])
         for begin, length in zip(edges, np.diff(edges)):
-            stage, i = (
-                stages[np.searchsorted(stages[:, WHEN], begin, "right") - 1],
-                np.searchsorted(elapsed, begin, "right") - 1,
-            )
+            stage = stages[np.searchsorted(stages[:, WHEN], begin, "right") - 1]
+            i = np.searchsorted(elapsed, begin, "right") - 1
             dose, inflow, rise = stage[BY_SPECIES:].reshape(3, -1)
             if begin == stage[WHEN]:
                 kept[i], gained[i] = kept[i] * stage[KEPT], gained[i] * stage[KEPT] + dose

@@ -128,10 +128,8 @@ def additions_in(
     times = _times(block, clock, None, clock_unit)
     own_unit = time_unit(block.units.get(clock, block.headings[clock]))
     ends = times if until is None else _times(block, until, own_unit, clock_unit or own_unit)
-    ends, sizes = (
-        np.where(np.isnan(ends), times, ends),
-        np.nan * times if volume is None else _numbers(block, volume),
-    )
+    ends = np.where(np.isnan(ends), times, ends)
+    sizes = np.nan * times if volume is None else _numbers(block, volume)
     amounts = _amounts(block, [j for j in everything if j not in (clock, until, volume, named)], unit)
     table = np.array([*amounts.values()]).reshape(len(amounts), len(block)).T
     for faulty, cause, column in [

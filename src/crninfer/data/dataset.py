@@ -19,12 +19,10 @@ class Run:
     values: np.ndarray  # [row, column]; NaN is missing
     censored: np.ndarray | None = None  # [row, column]; true where only "below this value" is known
     sd: np.ndarray | None = None  # [row, column]; NaN where the user gave none
-    conditions: Mapping[str, np.ndarray] = field(
-        default_factory=dict
-    )  # known inputs, [row] each, with no gaps
-    labels: Mapping[str, str] = field(
-        default_factory=dict
-    )  # text that is the same throughout, such as a soil
+    # Known inputs, [row] each, with no gaps.
+    conditions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # Text that is the same throughout, such as a soil.
+    labels: Mapping[str, str] = field(default_factory=dict)
     file: str = ""  # its name, without the folder
     additions: Additions | None = None
 

@@ -41,9 +41,8 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     starts: tuple[Start, ...] = ()
-    reactions: tuple[Inclusion, ...] | None = (
-        None  # by default those of the best network, with no probability
-    )
+    # By default those of the best network, with no probability.
+    reactions: tuple[Inclusion, ...] | None = None
     claims: tuple[Claim, ...] = ()
     orders: tuple[Order, ...] = ()
     held_out: float | None = None

@@ -184,10 +184,8 @@ def _fluxes(problem: Problem) -> dict[int, Fluxes]:
         for shift in np.multiply.outer([1, -1], jitter(weak))
     )
     noise, errors = replace(weak, integrals=(above - below) / 2), np.empty(len(edges))
-    sizes, owners = (
-        usual_sizes(fit.k, [like[term] for term, _ in edges]),
-        np.array([name for _, name in edges]),
-    )
+    sizes = usual_sizes(fit.k, [like[term] for term, _ in edges])
+    owners = np.array([name for _, name in edges])
     information, spurious = (each.sparse_information(fit.rows) for each in (weak, noise))
     for rows in (np.flatnonzero(owners == name) for name in set(owners)):  # each has an equation to itself
         blocks = (each[rows][:, rows].toarray() for each in (information, spurious))

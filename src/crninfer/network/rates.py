@@ -222,11 +222,9 @@ def _events(
     """
     formulas = [term.formula for term in terms if term.formula is not None]
     formulas += (event.condition for event in network.events)
-    moving, switches, rows = (
-        {*network.index, *varying},
-        dict[Expression, int](),
-        list[tuple[int, Expression, int]](),
-    )
+    moving = {*network.index, *varying}
+    switches = dict[Expression, int]()
+    rows = list[tuple[int, Expression, int]]()
     for node in reversed([node for formula in formulas for node in nodes(formula)]):  # inner ones first
         if (
             isinstance(node, Apply)

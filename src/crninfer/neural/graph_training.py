@@ -31,9 +31,8 @@ _LEAST_DAMPING = 1e-14  # less would be lost in rounding
 _TRIES = 10  # of a step, over which the damping grows by eight decades
 _STEPS = 10  # of one descent; the priors move after it, so it need not converge
 _ROUNDS = 5  # descents in one stage, which bounds the cost where the priors keep creeping
-_MOST_REWEIGHED = (
-    100.0  # the factor on a precision in one update, which overshoots while the weights are unsettled
-)
+# The factor on a precision in one update, which overshoots while the weights are unsettled.
+_MOST_REWEIGHED = 100.0
 _THINNEST = 1e3  # the most that one direction of the embeddings is held more tightly than the other
 # The weak form takes the species' equations as independent, and the measured curves as true. Under noise, the priors
 # would widen to admit its errors.

@@ -73,10 +73,8 @@ def read_initial(initial: InitialLike, data: Dataset) -> Given:
     """Without the volume of a dosed vessel, which its additions hold."""
     if isinstance(initial, Stated):
         return initial.runs
-    stated, skipped = (
-        _stated(initial, data),
-        data.dosed and VOLUME_NAME not in (*data.columns, *data.conditions),
-    )
+    stated = _stated(initial, data)
+    skipped = data.dosed and VOLUME_NAME not in (*data.columns, *data.conditions)
     return (
         [{name: x for name, x in each.items() if name != VOLUME_NAME} for each in stated]
         if skipped
@@ -186,10 +184,8 @@ def check_first_samples(
         samples = run.measured[: np.searchsorted(run.times, start, side="right")]
         if not len(samples):
             continue
-        gap, size = (
-            np.fmin.reduce(np.abs(samples - expected)),
-            np.fmax(np.fmax.reduce(np.abs(samples)), expected),
-        )
+        gap = np.fmin.reduce(np.abs(samples - expected))
+        size = np.fmax(np.fmax.reduce(np.abs(samples)), expected)
         # A stray first point is at once undone, and a late clock is like one more step before it.
         step, off = run.measured[min(len(samples), len(run.times) - 1)] - samples[-1], samples[-1] - expected
         excused = np.where(step * off > 0, 1.5, 2.0) * np.abs(step) > gap

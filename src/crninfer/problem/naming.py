@@ -30,10 +30,8 @@ def resolved(network: Network, data: Dataset, given: Given) -> Network:
     """With each name outside the equations known for a species, a condition or a parameter."""
     if network.plain and not data.conditions:
         return network
-    amounts, reacting = (
-        {*data.columns, *data.added, *(name for each in given for name in each)},
-        in_equations(network),
-    )
+    amounts = {*data.columns, *data.added, *(name for each in given for name in each)}
+    reacting = in_equations(network)
     used = [name for name in network.formula_names if name in amounts]
     species = [
         name

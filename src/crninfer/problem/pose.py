@@ -42,14 +42,12 @@ class Measurements:
     roughness: np.ndarray
     evidence: np.ndarray
     notes: tuple[str, ...] = ()
-    periods: Mapping[str, float] = field(
-        default_factory=dict
-    )  # for columns that count what is new in a period
+    # For columns that count what is new in a period.
+    periods: Mapping[str, float] = field(default_factory=dict)
     uncut: Dataset | None = None  # before any run was cut at a jump
     jumps: tuple[Jump, ...] = ()
-    typed: bool = (
-        False  # whether the first rows are the amounts that were charged, and so given initial values
-    )
+    # Whether the first rows are the amounts that were charged, and so given initial values.
+    typed: bool = False
     sums: Mapping[str, str] = field(default_factory=dict)  # the columns that were left out as sums of others
     screened: bool = False  # whether the data may be tidied, as plain least squares forbids
 
@@ -129,10 +127,8 @@ class Measurements:
         if not network.reactions:
             raise InputError("There are no reactions to fit.")
         data, uncut = self.data, self.uncut or self.data
-        origins, stated = (
-            cut_at(uncut, [*self.jumps])[1] if self.jumps else range(len(data.runs)),
-            read_initial(initial, uncut),
-        )
+        origins = cut_at(uncut, [*self.jumps])[1] if self.jumps else range(len(data.runs))
+        stated = read_initial(initial, uncut)
         if self.typed:
             stated = [dict(zip(uncut.columns, run.values[0].tolist())) for run in uncut.runs]
         given = [{"*": None} if origin is None else stated[origin] for origin in origins]

@@ -80,10 +80,8 @@ class Problem:
         """With one more species, which is not measured and starts at zero."""
         species, initial = (*self.network.species, name), self.initial
         values, free = (np.pad(each, ((0, 0), (0, 1))) for each in (initial.values, initial.free))
-        network, observation = (
-            replace(self.network, species=species),
-            replace(self.observation, species=species),
-        )
+        network = replace(self.network, species=species)
+        observation = replace(self.observation, species=species)
         other = replace(
             self, network=network, observation=observation, initial=replace(initial, values=values, free=free)
         )

@@ -52,11 +52,9 @@ def model_slots(problem: Problem) -> list[Slot]:
     ]
     guesses = np.where(np.isnan(first), problem.scale / 2, np.maximum(first, 1e-4 * problem.scale))
     for r, i in np.argwhere(problem.initial.free).tolist():
-        name, seen, label = (
-            START + network.species[i],
-            bool(np.isfinite(first[r, i])),
-            problem.data.runs[r].name,
-        )
+        name = START + network.species[i]
+        seen = bool(np.isfinite(first[r, i]))
+        label = problem.data.runs[r].name
         slots.append(Slot(name, "estimate", guesses[r, i], problem.scale[i], 0.0, np.inf, seen, [r], label))
     return slots
 

@@ -24,10 +24,8 @@ def _reaction_table(record: Record) -> pd.DataFrame:
     cells = []
     for row in rows_of(record):
         e, energy = row.estimate, row.estimate.activation
-        law, thermal = (
-            e.rate_law.replace("·", "*"),
-            (energy.value, energy.low, energy.high) if energy else (None,) * 3,
-        )
+        law = e.rate_law.replace("·", "*")
+        thermal = (energy.value, energy.low, energy.high) if energy else (None,) * 3
         cells.append(
             (
                 e.reaction.equation,

@@ -176,12 +176,10 @@ class Record:
     reactions: tuple[Inclusion, ...]
     noise: NoiseEstimate
     findings: tuple[Finding, ...] = ()  # the serious ones first
-    periods: Mapping[str, float] = field(
-        default_factory=dict
-    )  # of columns that count what is new in a period
-    held_out: float | None = (
-        None  # the typical error in predicting a run that was left out, as a share of the range
-    )
+    # Of columns that count what is new in a period.
+    periods: Mapping[str, float] = field(default_factory=dict)
+    # The typical error in predicting a run that was left out, as a share of the range.
+    held_out: float | None = None
     notes: tuple[str, ...] = ()  # what was assumed, and what the method could not express
     conservation: tuple[str, ...] = ()  # sums of columns that stay constant in the data, such as "A + 2 B"
     starts: tuple[Start, ...] = ()

@@ -18,9 +18,7 @@ from crninfer.selection.laws.scope import Scope, space_of
 from crninfer.selection.laws.search import LawSearch, Tried
 from crninfer.selection.laws.seeds import as_steps, move_to, seeds_of
 from crninfer.selection.laws.space import MOST_STEPS
-from crninfer.selection.laws.stoichiometry import (
-    Direction,
-)
+from crninfer.selection.laws.stoichiometry import Direction
 from crninfer.selection.search.pool import Search
 
 # By which a law must beat a plain network that fits: the plain ones' rivals are not counted here.

@@ -9,10 +9,7 @@ from crninfer.problem.conditions import level
 from crninfer.problem.problem import Problem
 from crninfer.selection.laws.mechanism import Step
 from crninfer.selection.laws.space import Space
-from crninfer.selection.laws.stoichiometry import (
-    Direction,
-    overall_steps,
-)
+from crninfer.selection.laws.stoichiometry import Direction, overall_steps
 
 _VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
 _MOST_EXTRA = 8

@@ -81,18 +81,14 @@ class LawSearch:
         base = self._wider if wide or self.space.has_intermediate(mechanism) else self.base
         network, names = network_of(mechanism, base.network, values, self.space.catalysts)
         problem = base.with_network(network, self.flaws)
-        shooting, theta = (
-            Shooting(problem, self.noise, rtol=self._rtol, max_steps=3_000),
-            problem.parameters.guess,
-        )
+        shooting = Shooting(problem, self.noise, rtol=self._rtol, max_steps=3_000)
+        theta = problem.parameters.guess
         if parent is not None:
             carried = problem.parameters.carried(parent.fit.theta, parent.shooting.problem.parameters)
             theta = np.where(problem.parameters.having("rate"), theta, carried)
         paces = [self._pace(step.reactants, step.sides, values) for step in mechanism]
-        start, cost = (
-            Fit(np.arange(len(mechanism)), problem.natural_k * paces, theta),
-            self.space.cost(mechanism),
-        )
+        start = Fit(np.arange(len(mechanism)), problem.natural_k * paces, theta)
+        cost = self.space.cost(mechanism)
         options = LAW_FIT._replace(give_up=bar - cost - 2 * len(mechanism))
         fit = slowed_until_stable(problem, lambda each: shooting.refine(each, options), start)
         if fit.status == FAILED or not np.isfinite(score := fit.deviance + cost + occam(shooting, fit, True)):
@@ -152,10 +148,8 @@ class LawSearch:
         """Expand the best, and then close rivals until `patience` of them in a row bring no better one."""
         idle = 0
         while not self.exhausted and not self.late():
-            record, waiting = (
-                self.best.score,
-                [each for each in self.ranked() if each.mechanism not in self.expanded],
-            )
+            record = self.best.score
+            waiting = [each for each in self.ranked() if each.mechanism not in self.expanded]
             if not waiting or (
                 waiting[0].score > record and (idle >= patience or waiting[0].score > record + WINDOW)
             ):
@@ -218,10 +212,8 @@ class LawSearch:
     def _could_catch_up(self, tried: Tried) -> bool:
         """Whether, with every order free, its residuals are within a factor of the best's that laws can make up."""
         free = tuple(step.with_free_orders() for step in tried.mechanism)
-        found, factor = (
-            self.fitted(free, tried.values, tried),
-            2.5 if len(free) == 1 else 1.5 if len(free) == 2 else 1.05,
-        )
+        found = self.fitted(free, tried.values, tried)
+        factor = 2.5 if len(free) == 1 else 1.5 if len(free) == 2 else 1.05
         allowed = 2 * np.log(factor) * self.noise.n_values / self.noise.temperature
         return found is not None and found.fit.deviance < self.best.fit.deviance + allowed
 

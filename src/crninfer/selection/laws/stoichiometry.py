@@ -11,9 +11,8 @@ from crninfer.network.reaction import Reaction, side
 from crninfer.problem.problem import Problem
 from crninfer.selection.laws.mechanism import Step
 
-_BYSTANDER = (
-    0.12  # of the largest change; a column that moves less takes no part, with coefficients of up to 4
-)
+# Of the largest change; a column that moves less takes no part, with coefficients of up to 4.
+_BYSTANDER = 0.12
 _MOST_MOLECULES = 4
 _MOST_ENUMERATED, _SIMPLEST = 7, 5  # species, whose changes number 5^n; and changes, which make 40 pairs
 _IN_PLANE = 0.985  # the cosine of ten degrees, which calibrations of a tenth can cause

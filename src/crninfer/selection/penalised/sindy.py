@@ -36,11 +36,9 @@ def reactive_sindy(
     k = np.where(free, 0.0, weak.problem.table.k)
     target = target - triangles @ (entries @ k)
     size = np.linalg.norm(target) or 1.0
-    triangles, entries, target = (
-        triangles / size,
-        entries[:, free] @ sparse.diags_array(unit[free]),
-        target / size,
-    )
+    triangles = triangles / size
+    entries = entries[:, free] @ sparse.diags_array(unit[free])
+    target = target / size
     price = strength * max((entries.T @ (triangles.T @ target)).max(), 0.0) * (np.flatnonzero(free) >= n_kept)
 
     scaled, matrix = cvxpy.Variable(entries.shape[1], nonneg=True), cvxpy.Variable(entries.shape[0])
