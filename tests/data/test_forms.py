@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from crninfer.data.dataset import Dataset, Run
-from crninfer.data.read import describe, read_data
+from crninfer.data.description import describe
+from crninfer.data.read import read_data
 from crninfer.data.tables import to_frame
 
 HEADER = "experiment,time,A,B"
@@ -38,15 +39,6 @@ def assert_clean(data):
         np.testing.assert_array_equal(run.times, rows["time"])
         np.testing.assert_array_equal(run.values, rows[["A", "B"]])
         assert run.censored is None and run.sd is None
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, encoding="utf-8", **options):
-        (tmp_path / "runs.csv").write_bytes(text.encode(encoding))
-        return read_data(tmp_path / "runs.csv", **options)
-
-    return read
 
 
 FORMS = {

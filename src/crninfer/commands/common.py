@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from crninfer.data.dataset import Dataset
+    from crninfer.files import PathLike
     from crninfer.parallel import Progress
     from crninfer.reporting.result import Result
 
@@ -105,27 +106,27 @@ def times_of(text: str) -> np.ndarray:
     )
 
 
-def analyse(
-    method: Callable[..., Result],
-    files: list[Path],
-    ignore: list[str] | None,
-    out: Path,
-    options: dict[str, Any],
-) -> None:
-    """Say what was read, run a method on it, save the result and show it."""
-    from crninfer.data.read import describe, read_data
+def analyse(method: Callable[..., Result], arguments: dict[str, Any]) -> None:
+    """Say what was read, run a method on it, save the result and show it.
+
+    `arguments` are the command's. All but `data`, `out` and `ignore` go to the method as they are.
+    """
+    from crninfer.data.description import describe
+    from crninfer.data.read import read_data
     from crninfer.files import is_petab, located
-    from crninfer.problem.pose import steady_columns
+    from crninfer.problem.loadings import steady_columns
     from crninfer.reporting.folder import result_output
     from crninfer.reporting.inputs import paths_among
     from crninfer.reporting.terminal import show
 
+    options = dict(arguments)
+    files, out, ignore = options.pop("data"), options.pop("out"), options.pop("ignore", None)
     result_output(out, located(paths_among([files, *options.values()]))).check()
-    data: Dataset | Path
+    data: Dataset | PathLike
     if len(files) == 1 and is_petab(files[0]) and "ends" in options:
         data, columns, options = files[0], {}, options | {"ignore": ignore}
     else:
-        columns = {name: options.pop(name, None) for name in ("time", "run", "species")}
+        columns = {key: options.pop(key, None) for key in ("time", "run", "species")}
         columns["condition"] = listed(options.pop("condition", None))
         data = read_data(files, listed(ignore), **columns)
         print(describe(data, steady_columns(data)), flush=True)

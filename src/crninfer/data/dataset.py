@@ -1,7 +1,7 @@
 """The one data type: runs of measured columns over time."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,12 +19,10 @@ class Run:
     values: np.ndarray  # [row, column]; NaN is missing
     censored: np.ndarray | None = None  # [row, column]; true where only "below this value" is known
     sd: np.ndarray | None = None  # [row, column]; NaN where the user gave none
-    conditions: Mapping[str, np.ndarray] = field(
-        default_factory=dict
-    )  # known inputs, [row] each, with no gaps
-    labels: Mapping[str, str] = field(
-        default_factory=dict
-    )  # text that is the same throughout, such as a soil
+    # Known inputs, [row] each, with no gaps.
+    conditions: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # Text that is the same throughout, such as a soil.
+    labels: Mapping[str, str] = field(default_factory=dict)
     file: str = ""  # its name, without the folder
     additions: Additions | None = None
 
@@ -63,6 +61,10 @@ class Dataset:
         """The names of the known inputs, which every run has."""
         return tuple(self.runs[0].conditions)
 
+    def condition_values(self, name: str) -> np.ndarray:
+        """[row, of one run after another] A known input."""
+        return np.concatenate([run.conditions[name] for run in self.runs])
+
     @cached_property
     def dosed(self) -> bool:
         return any(run.additions is not None for run in self.runs)
@@ -88,6 +90,23 @@ class Dataset:
     @cached_property
     def n_values(self) -> int:
         return sum(int(np.isfinite(run.values).sum()) for run in self.runs)
+
+    def without(self, columns: Collection[str]) -> Dataset:
+        """Without these measured columns."""
+        keep = [c for c, name in enumerate(self.columns) if name not in columns]
+
+        def narrowed(run: Run) -> Run:
+            censored, sd = (x if x is None else x[:, keep] for x in (run.censored, run.sd))
+            return replace(run, values=run.values[:, keep], censored=censored, sd=sd)
+
+        return replace(
+            self, columns=tuple(self.columns[c] for c in keep), runs=tuple(map(narrowed, self.runs))
+        )
+
+    def with_conditions(self, added: Iterable[Mapping[str, np.ndarray]]) -> Dataset:
+        """With further known inputs for each run, which replace any of the same name."""
+        runs = (replace(run, conditions={**run.conditions, **own}) for run, own in zip(self.runs, added))
+        return replace(self, runs=tuple(runs))
 
     def digest(self) -> str:
         """A hash of the content, which is the same however the file was saved."""

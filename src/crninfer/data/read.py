@@ -15,7 +15,7 @@ from crninfer.data.parsing.choices import Choices
 from crninfer.data.parsing.conditions import Condition, Logged, settle
 from crninfer.data.parsing.course import read_course
 from crninfer.data.parsing.headings import Heading
-from crninfer.data.parsing.layout import open_table
+from crninfer.data.parsing.opening import open_table
 from crninfer.data.parsing.search import find_blocks
 from crninfer.data.parsing.spread import spread
 from crninfer.data.parsing.workbooks import without_hidden
@@ -67,65 +67,21 @@ def _names(names: Iterable[str] | int | None) -> list[str]:
     ]
 
 
-def describe(dataset: Dataset, loadings: Sequence[str] = ()) -> str:
-    """What was read and what was skipped, in a few lines. `loadings` are columns to list apart from the species."""
-
-    def listed(names: Sequence[str]) -> str:
-        return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
-
-    runs, species = dataset.runs, [name for name in dataset.columns if name not in loadings]
-    start, end = min(run.times[0] for run in runs), max(run.times[-1] for run in runs)
-    censored = sum(int(run.censored.sum()) for run in runs if run.censored is not None)
-    with_sd = sum(int(np.isfinite(run.sd).sum()) for run in runs if run.sd is not None)
-    extras = [
-        f", {count:,} {what}" for count, what in [(censored, "censored"), (with_sd, "with an sd")] if count
-    ]
-    lines = [
-        f"Read {dataset.source}: {dataset.n_values:,} values{''.join(extras)}.",
-        f"{len(runs):,} run{'s' * (len(runs) > 1)}: {listed([run.name for run in runs])}",
-        f"{len(species):,} species ({dataset.unit or 'no unit'}): {listed(species)}",
-        *[f"Loadings, steady in each run: {listed(loadings)}"] * bool(loadings),
-        f"Time from {start:g} to {end:g} {dataset.time_unit or '(no unit)'}",
-        *(
-            [f"Conditions: {listed([_span(dataset, name) for name in dataset.conditions])}"]
-            * bool(dataset.conditions)
-        ),
-        *dataset.notes[:20],
-    ]
-    if len(dataset.notes) > 20:
-        lines.append(f"And {len(dataset.notes) - 20:,} more notes.")
-    return "\n  ".join(lines)
-
-
-def _span(dataset: Dataset, name: str) -> str:
-    values = np.concatenate([run.conditions[name] for run in dataset.runs])
-    unit = f" {dataset.temperature_unit}" if name == "temperature" else ""
-    return f"{name} {values.min():g}" + f" to {values.max():g}" * bool(np.ptp(values)) + unit
-
-
 def _without(dataset: Dataset, ignore: list[str]) -> Dataset:
     notes = [f"Ignored {name!r}." for name in ignore if name in (*dataset.columns, *dataset.conditions)]
     return replace(_drop(dataset, ignore), notes=(*dataset.notes, *notes)) if notes else dataset
 
 
 def _drop(dataset: Dataset, names: list[str]) -> Dataset:
-    keep = [j for j, name in enumerate(dataset.columns) if name not in names]
-    if not keep:
+    rest = dataset.without(names)
+    if not rest.columns:
         raise InputError(f"{dataset.source}: no measured column is left.")
     runs = tuple(
-        replace(
-            run,
-            values=run.values[:, keep],
-            censored=None if run.censored is None else run.censored[:, keep],
-            sd=None if run.sd is None else run.sd[:, keep],
-            conditions={name: values for name, values in run.conditions.items() if name not in names},
-        )
-        for run in dataset.runs
+        replace(run, conditions={name: x for name, x in run.conditions.items() if name not in names})
+        for run in rest.runs
     )
     degrees = dataset.temperature_unit if "temperature" in runs[0].conditions else None
-    return replace(
-        dataset, columns=tuple(dataset.columns[j] for j in keep), runs=runs, temperature_unit=degrees
-    )
+    return replace(rest, runs=runs, temperature_unit=degrees)
 
 
 def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:
@@ -148,8 +104,7 @@ def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:
     }
     notes, rest = list(dataset.notes), _drop(dataset, names)
     added = settle(dataset.source, logs, None, notes)[0]
-    runs = tuple(replace(run, conditions={**run.conditions, **own}) for run, own in zip(rest.runs, added))
-    return replace(rest, runs=runs, notes=tuple(notes))
+    return replace(rest.with_conditions(added), notes=tuple(notes))
 
 
 def _parts(table: PathLike | pd.DataFrame, choices: Choices, notes: list[str]) -> list[Part]:

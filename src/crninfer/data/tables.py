@@ -12,8 +12,9 @@ from crninfer.data.parsing.column_runs import may_be_run
 from crninfer.data.parsing.conditions import MAYBE_TEMPERATURE
 from crninfer.data.parsing.counters import may_count
 from crninfer.data.parsing.headings import parse_heading, time_rank
-from crninfer.data.parsing.layout import find_table, open_table
 from crninfer.data.parsing.numbers import scan
+from crninfer.data.parsing.opening import open_table
+from crninfer.data.parsing.plain import find_table
 from crninfer.errors import InputError
 from crninfer.files import PathLike
 
@@ -86,7 +87,7 @@ def to_frame(dataset: Dataset) -> pd.DataFrame:
             f" ({dataset.temperature_unit})" if name == "temperature" and dataset.temperature_unit else ""
         )
         heading = name + degrees if name in ("temperature", "pH") else _species_heading(name, "", None)
-        columns[heading] = np.concatenate([run.conditions[name] for run in runs])
+        columns[heading] = dataset.condition_values(name)
     values = np.concatenate([run.values for run in runs])
     censored = np.concatenate(
         [np.zeros(r.values.shape, bool) if r.censored is None else r.censored for r in runs]

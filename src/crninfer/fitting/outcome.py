@@ -1,12 +1,11 @@
 """What a method hands back, and the record that it becomes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from crninfer.data.dataset import Dataset
 from crninfer.data.dependence import conservation_laws
 from crninfer.fitting.assessment.findings import jump_finding
 from crninfer.fitting.likelihood.noise import RESOLUTION
@@ -16,7 +15,18 @@ from crninfer.network.model import Network
 from crninfer.network.text import format_network
 from crninfer.problem.pose import Measurements
 from crninfer.problem.problem import Problem
-from crninfer.results.record import Claim, Finding, Inclusion, Model, NoiseEstimate, Order, Record, Start
+from crninfer.results.columns import outlier_cells, without
+from crninfer.results.record import (
+    Claim,
+    Finding,
+    Inclusion,
+    Model,
+    NoiseEstimate,
+    Order,
+    Record,
+    Start,
+    misfits,
+)
 from crninfer.version import VERSION
 
 STATUSES = ("converged", "stopped", "failed")  # in the optimiser's order
@@ -31,9 +41,8 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     starts: tuple[Start, ...] = ()
-    reactions: tuple[Inclusion, ...] | None = (
-        None  # by default those of the best network, with no probability
-    )
+    # By default those of the best network, with no probability.
+    reactions: tuple[Inclusion, ...] | None = None
     claims: tuple[Claim, ...] = ()
     orders: tuple[Order, ...] = ()
     held_out: float | None = None
@@ -56,11 +65,11 @@ def record_of(
 ) -> Record:
     data, noise, best = measured.data, outcome.noise, outcome.networks[0]
     typical = np.hypot([*noise.sd.values()], data.scale / 2 * [noise.share.get(c, 0.0) for c in data.columns])
-    fits = not any(finding.kind == "misfit" for finding in outcome.findings)
+    fits = not misfits(outcome.findings)
     sd = np.maximum(np.fmin(typical, np.inf if fits else measured.roughness), RESOLUTION * data.scale)
     jumps = [jump_finding(measured.uncut or data, jump) for jump in measured.jumps]
     listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in best.estimates)
-    return Record(
+    record = Record(
         command=command,
         species=best.network.species,
         data=measured.whole,
@@ -72,7 +81,6 @@ def record_of(
         periods=measured.periods,
         held_out=None if jumps else outcome.held_out,
         notes=(*outcome.notes, *measured.notes),
-        conservation=tuple(conservation_laws(_without_outliers(data, outcome.findings), sd)),
         starts=outcome.starts,
         timed_out=outcome.timed_out,
         settings={name: _plain(value) for name, value in settings.items()},
@@ -86,16 +94,7 @@ def record_of(
             problem.initial.values, ((0, 0), (0, len(best.network.species) - len(problem.scale)))
         ),
     )
-
-
-def _without_outliers(data: Dataset, findings: Iterable[Finding]) -> Dataset:
-    values = {run.name: run.values.copy() for run in data.runs}
-    times = {run.name: run.times for run in data.runs}
-    for each in (finding for finding in findings if finding.kind == "outlier"):
-        values[str(each.run)][times[str(each.run)] == each.time, data.columns.index(str(each.column))] = (
-            np.nan
-        )
-    return replace(data, runs=tuple(replace(run, values=values[run.name]) for run in data.runs))
+    return replace(record, conservation=tuple(conservation_laws(without(data, outlier_cells(record)), sd)))
 
 
 def _plain(value: Any) -> Any:

@@ -27,7 +27,7 @@ from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
 from crninfer.results.record import Finding
 
-Fluxes = Mapping[str, tuple[float, float]]  # by species, one reaction's S·k and its error
+type Fluxes = Mapping[str, tuple[float, float]]  # by species, one reaction's S·k and its error
 _Z = 2.5  # errors that must fit within 0.5 for a coefficient to be determined: 99% of them then round rightly
 _PEERS = 10  # determined coefficients, that it takes to say what is usual
 _SPREAD = 0.5  # the sd of a coefficient about the usual one: a third of them may differ
@@ -184,10 +184,8 @@ def _fluxes(problem: Problem) -> dict[int, Fluxes]:
         for shift in np.multiply.outer([1, -1], jitter(weak))
     )
     noise, errors = replace(weak, integrals=(above - below) / 2), np.empty(len(edges))
-    sizes, owners = (
-        usual_sizes(fit.k, [like[term] for term, _ in edges]),
-        np.array([name for _, name in edges]),
-    )
+    sizes = usual_sizes(fit.k, [like[term] for term, _ in edges])
+    owners = np.array([name for _, name in edges])
     information, spurious = (each.sparse_information(fit.rows) for each in (weak, noise))
     for rows in (np.flatnonzero(owners == name) for name in set(owners)):  # each has an equation to itself
         blocks = (each[rows][:, rows].toarray() for each in (information, spurious))

@@ -180,7 +180,7 @@ class Rates:
             if row in own:
                 k.append(known.value if (known := network.declared.get(own[row])) else None)
             else:
-                k.append(reaction.k if reaction.constant is None and reaction.rate is None else 1.0)
+                k.append(reaction.k if reaction.has_own_k else 1.0)
         changes = [reaction.change for reaction in network.reactions]
         events, leaves = _events(network, terms, varying, inputs)
         table = tabulate(network.index, terms, changes, k, leaves, events)
@@ -222,11 +222,9 @@ def _events(
     """
     formulas = [term.formula for term in terms if term.formula is not None]
     formulas += (event.condition for event in network.events)
-    moving, switches, rows = (
-        {*network.index, *varying},
-        dict[Expression, int](),
-        list[tuple[int, Expression, int]](),
-    )
+    moving = {*network.index, *varying}
+    switches = dict[Expression, int]()
+    rows = list[tuple[int, Expression, int]]()
     for node in reversed([node for formula in formulas for node in nodes(formula)]):  # inner ones first
         if (
             isinstance(node, Apply)

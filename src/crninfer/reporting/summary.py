@@ -7,14 +7,14 @@ from crninfer.reporting.estimates import Row, rows_of
 from crninfer.reporting.plots.waterfall import waterfall_caption
 from crninfer.reporting.wording import counted, number, percent
 from crninfer.results.predict import added_species
-from crninfer.results.record import Record
+from crninfer.results.record import Record, is_of_petab, misfits
 
 SURE, LIKELY = 0.9, 0.5  # probabilities at which the wording changes
 _REMARKS = 6  # more would push the reactions off the first screen
 _REMARK_ORDER = {"misfit": 0, "ambiguous": 1, "outlier": 3}  # outliers may be many, so all else comes first
 _UNSEPARATED = ("unvaried", "inseparable")
 
-Level = Literal["good", "open", "bad"]
+type Level = Literal["good", "open", "bad"]
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,9 @@ def unmeasured(record: Record) -> list[int]:
     return [i for i, name in enumerate(record.species) if not alone[i] and name not in known]
 
 
-def _unsettled(record: Record) -> bool:
-    best = record.best
-    statuses = {*(e.status for e in best.estimates), *(p.status for p in best.parameters)}
-    return not statuses <= {"estimated", "fixed"}
-
-
 def _named_headline(record: Record) -> tuple[Level, str]:
     name, probability = record.best.name, record.best.probability or 0.0
-    missed = [finding.serious for finding in record.findings if finding.kind == "misfit"]
+    missed = [finding.serious for finding in misfits(record.findings)]
     if record.problems:
         return "bad", "None of the models fits the data" if any(missed) else "Do not rely on this ranking"
     if probability < LIKELY:
@@ -77,12 +71,12 @@ def _headline(record: Record) -> tuple[Level, str]:
         return "open", "No reaction stands out from the noise"
     if record.timed_out:
         return "open", f"The best network so far has {size}"
-    if any(finding.kind == "misfit" for finding in record.findings):
+    if misfits(record.findings):
         subject = f"A network of {size}" if record.command == "infer" else "The mechanism"
         return "open", f"{subject} fits closely, but not exactly"
     if best.probability is None and record.command == "infer":
         return "open", f"A network of {size} fits the data"
-    if best.probability is None and _unsettled(record):
+    if best.probability is None and not best.settled:
         return "open", "The mechanism fits, but the data do not settle every constant"
     if best.probability is None:
         return "good", "The mechanism fits the data"
@@ -133,7 +127,7 @@ def summary_of(record: Record) -> Summary:
     rows, best = rows_of(record), record.best
     late = ("The time limit stopped the search, so a better network may have been missed.",)
     details = [_ranking(record, rows)]
-    if "petab" in record.extras:
+    if is_of_petab(record):
         details.append(f"Its log-likelihood is {best.log_likelihood:.2f}. {waterfall_caption(record)}")
     if not rows:
         details.insert(0, "The best network is empty: it has no reactions, so nothing in it changes.")

@@ -1,6 +1,6 @@
 """The one result type, as plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from crninfer.network.expressions import Expression
 from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
 
-Status = Literal["estimated", "fixed", "unbounded", "inseparable", "ambiguous"]
+type Status = Literal["estimated", "fixed", "unbounded", "inseparable", "ambiguous"]
 SAME_OPTIMUM = 0.1  # how close in ln L two starts must end to count as one optimum, as is usual in the field
 
 
@@ -88,6 +88,12 @@ class Model:
     # A long record is fitted in segments: for each run, their start times and their [segment, species] states.
     segments: tuple[tuple[np.ndarray, np.ndarray], ...] | None = None
 
+    @property
+    def settled(self) -> bool:
+        """Whether the data bound every constant and parameter, each by itself and at one optimum."""
+        statuses = {*(e.status for e in self.estimates), *(p.status for p in self.parameters)}
+        return statuses <= {"estimated", "fixed"}
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -100,6 +106,11 @@ class Finding:
     run: str | None = None
     time: float | None = None
     column: str | None = None
+
+
+def misfits(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that say that the curves miss the data."""
+    return [finding for finding in findings if finding.kind == "misfit"]
 
 
 @dataclass(frozen=True)
@@ -165,12 +176,10 @@ class Record:
     reactions: tuple[Inclusion, ...]
     noise: NoiseEstimate
     findings: tuple[Finding, ...] = ()  # the serious ones first
-    periods: Mapping[str, float] = field(
-        default_factory=dict
-    )  # of columns that count what is new in a period
-    held_out: float | None = (
-        None  # the typical error in predicting a run that was left out, as a share of the range
-    )
+    # Of columns that count what is new in a period.
+    periods: Mapping[str, float] = field(default_factory=dict)
+    # The typical error in predicting a run that was left out, as a share of the range.
+    held_out: float | None = None
     notes: tuple[str, ...] = ()  # what was assumed, and what the method could not express
     conservation: tuple[str, ...] = ()  # sums of columns that stay constant in the data, such as "A + 2 B"
     starts: tuple[Start, ...] = ()
@@ -210,3 +219,8 @@ class Record:
             [1.0 if model.probability is None else model.probability for model in self.networks]
         )
         return self.networks[: int(np.searchsorted(total, 0.95)) + 1]
+
+
+def is_of_petab(record: Record) -> bool:
+    """Whether it is the fit of a PEtab problem."""
+    return "petab" in record.extras

@@ -10,12 +10,12 @@ import numpy as np
 from crninfer.data.dataset import Dataset
 from crninfer.errors import InputError, nearest
 from crninfer.network.assignments import parse_pairs
-from crninfer.network.expressions import TEMPERATURE
+from crninfer.network.expressions import NO_AMOUNTS
 from crninfer.network.names import unquote
 from crninfer.problem.conditions import level
 from crninfer.problem.initial import Given
 
-RolesLike = str | Mapping[str, str] | None
+type RolesLike = str | Mapping[str, str] | None
 """Such as `S=glucose,I=drug`. An empty name says that nothing has the role."""
 
 _SPELLINGS = {
@@ -29,6 +29,13 @@ _SPELLINGS = {
 _MOVES = 0.05  # of a column's size; one that changes by less over a run is neither spent nor made
 _SCARCE = 0.35  # of the substrate; loadings of organocatalysts reach 30 mol%
 _VARIED = 1.1  # the least ratio between runs' amounts that is more than a weighing error
+
+
+def ends(data: Dataset, column: str) -> np.ndarray:
+    """[first and last, run] A column's values; NaN in a run that lacks it."""
+    c = data.columns.index(column)
+    known = (run.values[np.isfinite(run.values[:, c]), c] for run in data.runs)
+    return np.array([each[[0, -1]] if len(each) else np.full(2, np.nan) for each in known]).T
 
 
 @dataclass(eq=False)
@@ -47,7 +54,7 @@ class Casting:
         for name in dict.fromkeys(name for run in self.given for name in run if name != "*"):
             stated = np.array([x if isinstance(x := run.get(name), float) else np.nan for run in self.given])
             found[name] = np.where(np.isnan(stated), found.get(name, np.nan), stated)
-        inputs = (name for name in data.conditions if name not in (TEMPERATURE, "pH"))
+        inputs = (name for name in data.conditions if name not in NO_AMOUNTS)
         return found | {name: level(data, name) for name in inputs}
 
     @cached_property
@@ -60,15 +67,8 @@ class Casting:
     @cached_property
     def courses(self) -> dict[str, np.ndarray]:
         """By column that is no signal, [first and last, run]."""
-
-        def ends(values: np.ndarray) -> np.ndarray:
-            known = values[np.isfinite(values)]
-            return known[[0, -1]] if len(known) else np.full(2, np.nan)
-
         return {
-            name: np.array([ends(run.values[:, c]) for run in self.data.undosed.runs]).T
-            for c, name in enumerate(self.data.columns)
-            if name not in self.observed
+            name: ends(self.data.undosed, name) for name in self.data.columns if name not in self.observed
         }
 
     def _change(self, name: str) -> float:

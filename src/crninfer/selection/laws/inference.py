@@ -1,133 +1,29 @@
-"""From the mass-action search to the search over laws, and from that to an outcome."""
+"""Whether mass action leaves a law to be sought, and whether the law that was found beats it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from crninfer.fitting.assessment.adequacy import lack_of_fit
-from crninfer.fitting.assessment.curvature import Curvature
-from crninfer.fitting.assessment.intervals import Intervals, profile_intervals
-from crninfer.fitting.assessment.verdict import judge
 from crninfer.fitting.flaw_sizes import FlawModel, are_unusual
-from crninfer.fitting.models import Report
-from crninfer.fitting.optimisers.levenberg import FAILED, Options
-from crninfer.fitting.outcome import Outcome
+from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.fitting.residuals.shooting import Shooting
-from crninfer.fitting.settling import with_doubts, with_flaws
-from crninfer.network.expressions import TEMPERATURE
-from crninfer.network.model import Network
 from crninfer.network.reaction import Reaction
-from crninfer.problem.conditions import level
-from crninfer.problem.problem import Problem
-from crninfer.results.record import Model
-from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
-from crninfer.selection.laws.mechanism import FITTED, Mechanism, Step, mechanism_of, network_of
-from crninfer.selection.laws.search import LawSearch, Tried, ordinary
-from crninfer.selection.laws.space import MOST_STEPS, Move, Space
-from crninfer.selection.laws.stoichiometry import (
-    Direction,
-    net_step,
-    overall_steps,
-    pairs_of_steps,
-    parallel_steps,
-)
+from crninfer.selection.inexact import ordinary
+from crninfer.selection.laws.mechanism import Mechanism, network_of
+from crninfer.selection.laws.scope import Scope, space_of
+from crninfer.selection.laws.search import LawSearch, Tried
+from crninfer.selection.laws.seeds import as_steps, move_to, seeds_of
+from crninfer.selection.laws.space import MOST_STEPS
+from crninfer.selection.laws.stoichiometry import Direction
 from crninfer.selection.search.pool import Search
-from crninfer.selection.search.posterior import TEMPERING, inclusions
 
-_VARIED = 1.1  # the least ratio between runs' loadings from which an order can be learnt
-_MOST_LISTED, _MOST_EXTRA = 20, 8
-_MARGIN = (
-    8.0  # by which a law must beat a plain network that fits: the plain ones' rivals are not counted here
-)
+# By which a law must beat a plain network that fits: the plain ones' rivals are not counted here.
+_MARGIN = 8.0
 _DEPARTURE = 12.0  # the gain in deviance, from freeing the orders, that is worth a search
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What the search may find beyond its library."""
-
-    laws: bool = True  # anything but mass action
-    overall: Sequence[Reaction] = ()  # if given, these are the reactions, and only their laws are sought
-    allowed: Callable[[Reaction], bool] = lambda _: True
-
-
-def varied_inputs(problem: Problem) -> list[str]:
-    """The conditions, other than temperature, that differ between runs or within one."""
-    data, found = problem.data, []
-    for name in data.conditions:
-        values = np.concatenate([run.conditions[name] for run in data.runs])
-        if name not in (TEMPERATURE, "pH") and values.min() >= 0 and values.max() > _VARIED * values.min():
-            found.append(name)
-    return found
-
-
-def _space(problem: Problem, direction: Direction, extra: Sequence[Step], scope: Scope) -> Space:
-    species, inputs = problem.network.species, varied_inputs(problem)
-    overall = [*overall_steps(direction, species)]
-    idle = [name for name, still in zip(species, direction.idle) if still]
-    losses = [Step(((name, 1.0),), ()) for name in species] * direction.single
-    scale = dict(zip(species, problem.scale.tolist())) | {
-        name: float(level(problem.data, name).max()) for name in inputs
-    }
-    hidden = next(
-        name for i in range(1, len(scale) + 2) if (name := f"X{i}") not in (*scale, *problem.data.conditions)
-    )
-    scale[hidden] = float(problem.with_species(hidden).scale[-1])
-    extra = [step for step in extra if dict(step.products).keys().isdisjoint(idle)]
-    steps = [*dict.fromkeys([*overall, *extra[:_MOST_EXTRA], *losses])]
-    return Space(
-        species,
-        (*inputs, *idle),
-        hidden,
-        scale,
-        problem.span,
-        steps,
-        scope.allowed,
-        scope.laws,
-        bool(scope.overall),
-    )
-
-
-def _as_steps(network: Network, fit: Fit, net: bool) -> list[Step]:
-    reactions = [network.reactions[row] for row in fit.rows]
-    return [net_step(r, network.species) if net else Step(r.reactants, r.products) for r in reactions]
-
-
-def _move(search: Search, space: Space, steps: Sequence[Step], fit: Fit | None) -> Move:
-    paces = fit.k / search.residual.problem.natural_k[fit.rows] if fit else []
-    guesses = {(step.sides, "pace"): float(pace) for step, pace in zip(steps, paces)}
-    return mechanism_of(steps, space.species), guesses
-
-
-def _seeds(search: Search, space: Space, direction: Direction, scope: Scope, thorough: bool) -> list[Move]:
-    """The overall reaction; the best networks as they are; and the best of each size, as their net changes alone."""
-    network, seeds = search.residual.problem.network, list[Move]()
-
-    def add(steps: Sequence[Step], fit: Fit | None = None) -> None:
-        if steps and all(scope.allowed(step.reaction) for step in steps):
-            seeds.append(_move(search, space, [*map(space.with_catalysts, steps)], fit))
-
-    if scope.overall:
-        add([Step(r.reactants, r.products) for r in scope.overall])
-        return seeds
-    for step in overall_steps(direction, space.species):
-        add([step])
-        for name, _ in step.reactants if scope.laws else ():
-            step = step.with_order(name, FITTED)
-        add([step])
-    if direction.single:
-        add(parallel_steps(direction, space.species))
-    for pair in pairs_of_steps(search.residual.problem) if thorough and not direction.single else ():
-        add(pair)
-    ranked = [fit for _, fit in search.ranked()] if search.pool else []
-    for fit in ranked[:3]:
-        add(_as_steps(network, fit, False), fit)
-    for fit in {len(fit.rows): fit for fit in reversed(ranked) if len(fit.rows) <= MOST_STEPS}.values():
-        add(_as_steps(network, fit, True), fit)
-    return seeds
 
 
 def misses(shooting: Shooting, fit: Fit) -> bool:
@@ -146,15 +42,15 @@ def may_imitate(search: Search) -> bool:
         search.is_dear and len(fit.rows) > MOST_STEPS
     ):  # hundreds of slow fits, of mechanisms that are too small
         return False
-    steps = _as_steps(problem.network, fit, True)
+    steps = as_steps(problem.network, fit, True)
     odd = problem.network.catalysed[fit.rows].any() or search.proposer.prior.is_unbalanced(fit.rows)
     return bool(odd or len(set(steps)) < len(steps) or (any(problem.flaws) and len(steps) <= 2))
 
 
 def _gain_from_orders(shooting: Shooting, fit: Fit) -> float:
     """What the deviance would gain, to first order, if every order were free; less what chance would give."""
-    problem, steps = shooting.problem, _as_steps(shooting.problem.network, fit, False)
-    free = tuple(replace(step, orders=tuple((name, FITTED) for name, _ in step.reactants)) for step in steps)
+    problem, steps = shooting.problem, as_steps(shooting.problem.network, fit, False)
+    free = tuple(step.with_free_orders() for step in steps)
     other = replace(
         shooting, problem=problem.with_network(network_of(free, problem.network, {}, ())[0], problem.flaws)
     )
@@ -179,12 +75,12 @@ def search_laws(
     seen = (
         step
         for _, fit in (search.ranked() if search.pool else [])[:40]
-        for step in _as_steps(network, fit, True)
+        for step in as_steps(network, fit, True)
     )
-    space = _space(problem, direction, [*dict.fromkeys(seen)], scope)
+    space = space_of(problem, direction, [*dict.fromkeys(seen)], scope)
     noise = replace(shooting.noise, may_correlate=False, correlated_share=0.0, correlation_time=0.0)
     laws = LawSearch(problem, space, noise, ordinary(problem.flaws), search.workers, search.deadline)
-    laws.run(_seeds(search, space, direction, scope, thorough), thorough)
+    laws.run(seeds_of(search, space, direction, scope, thorough), thorough)
     return laws
 
 
@@ -204,8 +100,8 @@ def beats_mass_action(laws: LawSearch, search: Search) -> bool:
         return False
     best, plain = laws.best, [tried for tried in laws.ranked() if is_plain(tried.mechanism)][:3]
     if not plain and len(search.best[1].rows):  # the seeds all had orders in a catalyst
-        steps = _as_steps(search.residual.problem.network, search.best[1], False)
-        plain = [*filter(None, [laws.fitted(*_move(search, laws.space, steps, search.best[1]), best)])]
+        steps = as_steps(search.residual.problem.network, search.best[1], False)
+        plain = [*filter(None, [laws.fitted(*move_to(search, laws.space, steps, search.best[1]), best)])]
     halves = any(
         count != round(count) for step in best.mechanism for _, count in step.reactants + step.products
     )
@@ -213,72 +109,3 @@ def beats_mass_action(laws: LawSearch, search: Search) -> bool:
     if is_plain(best.mechanism):
         return halves or large  # no library holds it
     return all(score(best) + _MARGIN < score(tried) for tried in plain)
-
-
-def _model(shooting: Shooting, fit: Fit, found: Intervals | None = None) -> Model:
-    evaluation, report = shooting.evaluate(fit), Report(shooting.problem, fit)
-    return report.model(
-        shooting.noise,
-        evaluation.predicted,
-        found or report.wald(Curvature.at(shooting, fit.point, evaluation)),
-    )
-
-
-def conclude_laws(laws: LawSearch) -> Outcome:
-    """The credible mechanisms, all on the same species and with the errors that the best one leaves in doubt."""
-    ranked, space = laws.ranked(), laws.space
-    weights = np.exp((ranked[0].score - np.array([tried.score for tried in ranked])) / (2 * TEMPERING))
-    count = min(int(np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())) + 1, _MOST_LISTED)
-    hidden = np.array([space.has_intermediate(tried.mechanism) for tried in ranked[:count]])
-    # An intermediate becomes a species of the result, which a remote chance of it does not warrant.
-    wide = bool(hidden[0] or weights[:count] @ hidden > 0.1 * weights.sum())
-    chosen = [(tried, weight) for tried, weight, own in zip(ranked, weights, hidden) if wide or not own]
-    listed = [laws.fitted(t.mechanism, t.values, t, wide=True) if wide else t for t, _ in chosen]
-    kept = [(tried, weight) for tried, (_, weight) in zip(listed, chosen) if tried]
-    best = kept[0][0]
-    fit = best.shooting.refine(best.fit, Options(True, tolerance=1e-5))
-    verdict = judge(best.shooting, fit)
-    flaws = with_doubts(best.shooting, fit)[0].problem.flaws
-    wary, fit = with_flaws(best.shooting, fit, ordinary(flaws))
-    fit = wary.refine(fit, Options(True, tolerance=1e-5))
-    report = Report(wary.problem, fit)
-    found = profile_intervals(wary, report.targets, report.formulas, fit, laws.workers, final=True)
-    models = [_model(wary, fit, found if isinstance(found, Intervals) else None)]
-    for tried, _ in kept[1:]:
-        shooting, start = with_flaws(tried.shooting, tried.fit, wary.problem.flaws)
-        refit = shooting.refine(start, Options(True, iterations=10, tolerance=1e-2))
-        models.append(_model(shooting, start if refit.status == FAILED else refit))
-    total, initial = sum(weight for _, weight in kept), ((space.intermediate, 0.0),) * wide
-    models = [
-        replace(
-            model,
-            network=replace(model.network, initial=initial),
-            probability=float(weight / total),
-            score=tried.score,
-        )
-        for model, (tried, weight) in zip(models, kept)
-    ]
-    mechanisms = [tried.mechanism for tried, _ in kept]
-    claims = claims_of(space, mechanisms, models)
-    notes = [f"Probabilities compare the {laws.fits:,} mechanisms and rate laws that the search fitted."]
-    if laws.exhausted:
-        notes.append("The search of rate laws reached its limit of fits, so it may have missed a better law.")
-    if wary.noise.temperature > 1:
-        notes.append(
-            f"The residuals are smooth, so every {wary.noise.temperature:.2g} values were counted as one, "
-            "in the probabilities and in the intervals."
-        )
-    return Outcome(
-        tuple(models),
-        wary.noise.summary(wary.predicted(fit), flaws),
-        (*verdict.findings, *open_questions(wary.problem, space, best.mechanism, claims)),
-        tuple(notes),
-        reactions=inclusions(
-            [[e.reaction.equation for e in m.estimates] for m in models],
-            [m.probability or 0.0 for m in models],
-        ),
-        claims=claims,
-        orders=orders_of(wary.problem, space, models),
-        held_out=verdict.held_out,
-        timed_out=laws.timed_out,
-    )

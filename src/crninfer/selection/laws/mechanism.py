@@ -15,9 +15,8 @@ from crninfer.network.reaction import Reaction, Side
 from crninfer.network.text import unused
 
 FITTED = None
-_ORDER_SD = (
-    1.0  # of the prior on a fitted order; nearly all that are reported lie within two of the expected one
-)
+# Of the prior on a fitted order; nearly all that are reported lie within two of the expected one.
+_ORDER_SD = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,19 @@ class Step:
             self, orders=tuple(sorted((n, x) for n, x in orders.items() if x != self.usual_order(n)))
         )
 
+    def with_free_orders(self) -> Step:
+        """With a fitted order in each reactant, and none in anything else."""
+        return replace(self, orders=tuple((name, FITTED) for name, _ in sorted(self.reactants)))
+
     @property
     def is_power_law(self) -> bool:
         return not (self.saturating or self.inhibitors or self.decays or self.wakes)
 
 
-Mechanism = tuple[Step, ...]
+type Mechanism = tuple[Step, ...]
 """In the order of its steps' sides, so that equal mechanisms compare equal."""
 
-Key = tuple[tuple[Side, Side], str]
+type Key = tuple[tuple[Side, Side], str]
 """A parameter by its step's sides and its part in the law, which stays the same from one mechanism to the next."""
 
 
