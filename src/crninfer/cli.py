@@ -44,7 +44,7 @@ def main() -> None:
     logger = logging.getLogger("crninfer")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    gc.set_threshold(200_000)  # imports make millions of objects that never become garbage
+    gc.set_threshold(1_000_000)  # more objects than the imports make, none of which becomes garbage
     atexit.register(gc.freeze)
     threading.stack_size(32 * 2**20)  # the compiler recurses deeply
     try:
