@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import crninfer
 from crninfer.fitting import long_records, stoichiometry
+from crninfer.fitting.assessment.curvature import SparseCurvature
 from crninfer.fitting.homeostasis import with_homeostasis
 from crninfer.fitting.outcome import Outcome
 from crninfer.fitting.residuals import weak
@@ -93,3 +95,14 @@ def test_the_network_is_found_with_no_graph():
     found = {r.identity for r in result.network.reactions if len(r.reactants) == 2}
     assert found == {r.identity for r in truth.bare.reactions}
     assert "weak form" in result.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_variances_are_those_of_the_dense_inverse_even_beside_twins(seed):
+    rng = np.random.default_rng(seed)
+    slopes = rng.normal(size=(300, 80)) * (rng.random((300, 80)) < 0.03) + np.eye(300, 80)
+    expected = np.diag(np.linalg.inv(slopes.T @ slopes))
+    slopes = np.column_stack([slopes, slopes[:, 0], np.zeros(300)])
+    found = SparseCurvature(np.ones(82), csr_array(slopes.T @ slopes), 300).se
+    np.testing.assert_allclose(found[1:80] ** 2, expected[1:], rtol=1e-3)
+    assert np.isinf(found[[0, 80, 81]]).all()

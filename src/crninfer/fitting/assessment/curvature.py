@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from crninfer.compiled.sparse import sparse_solver
+from crninfer.compiled.sparse import factorise, inverse_diagonal
 from crninfer.fitting.likelihood.evaluate import Evaluation
 from crninfer.fitting.residuals.shooting import Shooting
 
@@ -142,20 +142,15 @@ class SparseCurvature(Curvature):
 
     @cached_property
     def se(self) -> np.ndarray:
-        solve, m, diagonal = (
-            sparse_solver(self.information),
-            self.information.shape[0],
-            self.information.diagonal(),
-        )
-        variance = np.concatenate(
-            [solve(np.eye(m, min(128, m - i), -i)).diagonal(-i) for i in range(0, m, 128)]
-        )
+        variance, diagonal = inverse_diagonal(self.information), self.information.diagonal()
         flat = (variance * (diagonal + 1e-200) > 1 / _FLAT) | (diagonal == 0)
-        return np.append(np.where(flat, np.inf, np.sqrt(np.abs(variance))), np.zeros(len(self.point) - m))
+        return np.append(
+            np.where(flat, np.inf, np.sqrt(np.abs(variance))), np.zeros(len(self.point) - len(flat))
+        )
 
     def se_of(self, slopes: np.ndarray) -> np.ndarray:
         shared = slopes[:, : self.information.shape[0]]
-        return np.sqrt(np.abs((shared.T * sparse_solver(self.information)(shared.T)).sum(axis=0)))
+        return np.sqrt(np.abs((shared.T * factorise(self.information).solve(shared.T)).sum(axis=0)))
 
     def inseparable(self, magnitudes: np.ndarray) -> list[tuple[int, ...]]:
         diagonal = self.information.diagonal()

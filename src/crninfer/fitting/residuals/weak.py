@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crninfer.compiled.linalg import box_qp
-from crninfer.compiled.sparse import sparse_solver
+from crninfer.compiled.sparse import factorise
 from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.residuals.quadratic import Basis, Quadratic, gram_block, make_quadratic, sparse_minimum
@@ -140,16 +140,19 @@ class WeakForm:
             return own, others + (_FIRST_PACE / self.problem.span) ** 2
         network, basis = self.problem.network, self.basis
         entries = self._entries(self.guide.dense(len(network)))
-        points, table = np.hstack([self.x, self.inputs]), self.problem.table
+        series, table = np.vstack([self.x.T, self.inputs.T]).copy("C"), self.problem.table
         bounds = np.searchsorted(basis.species, np.arange(len(own) + 1))
         for i in range(len(own)):
             used = bounds[i] + np.flatnonzero(entries[bounds[i] : bounds[i + 1]])
             part = table.terms(basis.term[used])
             factors = entries[used] * self.multipliers[:, self.problem.rates.multiplier[basis.term[used]]]
-            slopes = evaluate_terms(part, points, True)[1] * np.repeat(
-                factors, np.diff(part.factor_start), axis=1
-            )
             species = np.unique(part.factor_species[part.factor_species < len(own)])
+            # Only the series that it reads, since whole frames of a large network do not stay in cache.
+            read = np.append(species, np.arange(len(own), len(series)))
+            places = np.searchsorted(read, part.factor_species).astype(np.uint32)
+            narrow = part._replace(n_species=len(species), factor_species=places)
+            slopes = evaluate_terms(narrow, series[read].T.copy(), True)[1]
+            slopes *= np.repeat(factors, np.diff(part.factor_start), axis=1)
             row = np.nan_to_num(slopes, posinf=0.0, neginf=0.0) @ (part.factor_species[:, None] == species)
             own[i] = row @ (species == i)
             others[i] = row**2 @ ((species != i) * (self.sd[species] / self.sd[i]) ** 2)
@@ -214,7 +217,7 @@ class WeakForm:
         elif large:
             k, free = np.zeros(len(rows)), np.arange(len(rows))
             while True:  # constants that come out negative are held at zero
-                k[free] = sparse_solver(gram[free][:, free])(q.linear[rows[free]])
+                k[free] = factorise(gram[free][:, free]).solve(q.linear[rows[free]])
                 if self.signed or (k >= 0).all():
                     break
                 k, free = np.maximum(k, 0.0), np.flatnonzero(k > 0)
