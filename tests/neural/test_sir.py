@@ -210,3 +210,13 @@ class TestNetwork:
     def test_a_failed_training_is_no_estimate(self, exact, options, message):
         with pytest.raises(ComputationError, match=message):
             sir(exact, 1000, 0.3, "pinn", **options)
+
+
+def test_errors_that_grow_with_the_counts_need_no_option():
+    """With one sd for all counts, the interval of R0 holds in about 70% of such outbreaks."""
+    exact, held = curve(1.7, 0.45, 3, 763, TIMES[:14])[["time", "I"]], []
+    for seed in range(60):
+        counts = exact.I * np.random.default_rng(seed).lognormal(0, 0.1, len(exact))
+        found = sir(exact.assign(I=counts), 763, workers=1).extras
+        held.append(found["R0_low"] < 1.7 / 0.45 < found["R0_high"])
+    assert np.mean(held) > 0.83

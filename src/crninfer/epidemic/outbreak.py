@@ -221,6 +221,19 @@ def _period(data: Dataset, column: str) -> float:
     return period
 
 
+def _fit_counts(problem: Problem, noise: Noise, seed: int, workers: Workers) -> Outcome:
+    """Errors of counts nearly always grow with them, so that need only win by AIC, and in a fit of its own.
+
+    The residuals of a short series that was fitted with one sd seldom show it.
+    """
+    even = fit_mechanism(problem, noise, None, seed, workers)
+    if noise.model != "species" or noise.known.any() or even.noise.share:
+        return even
+    growing = fit_mechanism(problem, replace(noise, model="proportional"), None, seed, workers)
+    gain = growing.networks[0].log_likelihood - even.networks[0].log_likelihood
+    return growing if gain > 1 else even
+
+
 def fit_outbreak(outbreak: Outbreak, problem: Problem, noise: Noise, seed: int, workers: Workers) -> Outcome:
     """The maximum-likelihood fit, with β, γ and R0 in its extras."""
     notes: tuple[str, ...] = ()
@@ -231,7 +244,7 @@ def fit_outbreak(outbreak: Outbreak, problem: Problem, noise: Noise, seed: int, 
         notes = (
             f"{outbreak.cumulative[0]} is a running total, so the fit and its noise are of its increases.",
         )
-    outcome = fit_mechanism(problem, noise, None, seed, workers)
+    outcome = _fit_counts(problem, noise, seed, workers)
     model = _in_people(outcome.networks[0])
     if "R" not in outbreak.measured.species:
         model.initial[0, RECOVERED] = max(outbreak.population - model.initial[0, :RECOVERED].sum(), 0.0)
