@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Folder = Annotated[Path, typer.Argument(help="A saved result.")]
 Dosing = Annotated[
     Path | None,
-    typer.Option(help="Doses and feeds for the new run; a cell may hold a name that has a --range."),
+    typer.Option(help="Doses and feeds, if not the first run's; a cell may hold a name that has a --range."),
 ]
 
 

@@ -112,7 +112,7 @@ def design(
         assert isinstance(first, Precision)
         deviance, precision = np.zeros((1, 1)), first.table(sums)
         caveats = [*_caveats_of_precision(result, precision)]
-    notes = (*caveats, *_held(space), *_purchase_notes(shop, runs))
+    notes = (*caveats, *_held(space), *space.dosing_notes, *_purchase_notes(shop, runs))
     return Design(rivals, runs, deviance, precision, notes)
 
 
@@ -178,9 +178,7 @@ def _caveats_of_contrast(record: Record, deviance: np.ndarray) -> Iterable[str]:
 def _purchase_notes(shop: Shop, runs: tuple[PlannedRun, ...]) -> Iterable[str]:
     if len(runs) < shop.size:
         yield f"Only {len(runs)} of {shop.size}: no other run is left within the ranges and the budget."
-    used = dict.fromkeys(name for run in runs for name in shop.space.amounts(run.start))
-    new = [name for name in used if name not in (*shop.owned, *shop.prices, *shop.space.inherited)]
-    if new:
+    if new := [*dict.fromkeys(name for run in runs for name in shop.doubts(run.start))]:
         yield (
             f"No earlier run started with {', '.join(new)}, and no price is given, so this is taken as free. "
             f"Rule out what cannot be had, as with --range '{new[0]}=0'."

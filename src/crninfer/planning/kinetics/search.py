@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,13 @@ _MOVED = 24  # samples, at most
 _GOOD_ENOUGH = 0.95  # of the best run's gain, which the cheapest run that is chosen must reach
 
 
+class Quote(NamedTuple):
+    """Of two runs at one cost, the one that needs fewer doubtful species is the cheaper."""
+
+    cost: float
+    doubts: int
+
+
 @dataclass(frozen=True, eq=False)
 class Shop:
     """Runs as the rows of `Costs`: each needs the species that it starts with or is given."""
@@ -30,6 +39,14 @@ class Shop:
     size: int
     budget: float | None
 
+    @cached_property
+    def doubtful(self) -> set[str]:
+        """The species that are neither in stock nor priced. One may be an intermediate that nobody can weigh out."""
+        return {*self.space.record.species} - {*self.owned, *self.prices, *self.space.inherited}
+
+    def doubts(self, start: Iterable[float]) -> list[str]:
+        return [name for name in self.space.amounts(start) if name in self.doubtful]
+
     def batch(self, chosen: Sequence[Start], offers: Iterable[Start] = ()) -> Basket:
         """The batch that holds `chosen`, with `offers` as its further rows."""
         needs = [self.space.amounts(start) for start in (*chosen, *offers)]
@@ -38,14 +55,14 @@ class Shop:
             batch = batch.add(row)
         return batch
 
-    def quotes(self, chosen: Sequence[Start], offers: Iterable[Start]) -> dict[Start, float]:
+    def quotes(self, chosen: Sequence[Start], offers: Iterable[Start]) -> dict[Start, Quote]:
         """What each of the offers that may come next would cost."""
         fresh = [
             start for start in dict.fromkeys(offers) if self.space.amounts(start) and start not in chosen
         ]
         batch, first = self.batch(chosen, fresh), len(chosen)
         rows = zip(fresh, batch.allowed[first:], batch.costs.marginal[first:].tolist())
-        return {start: cost for start, allowed, cost in rows if allowed}
+        return {start: Quote(cost, len(self.doubts(start))) for start, allowed, cost in rows if allowed}
 
 
 @dataclass(eq=False)
@@ -78,7 +95,7 @@ class RunSearch:
         self._rows = self.sampling.regular
         cheapest = min(quotes.values())
         for start in sorted(quotes, key=self._score)[:_CLIMBS]:
-            self._climb(start, np.inf)
+            self._climb(start, Quote(np.inf, 0))
         self._climb(min((start for start in quotes if quotes[start] == cheapest), key=self._score), cheapest)
         least = min(self._left.values())
         if not np.isfinite(least):
@@ -101,14 +118,16 @@ class RunSearch:
         return start, self.sampling.times[rows]
 
     def _draws(self) -> list[Start]:
-        """Random starts, mostly at the ends of their ranges, each also without what must be bought."""
+        """Random starts, mostly at the ends of their ranges, and also without what is dear or doubtful."""
         levels, low, high = self._levels(), self.shop.space.low, self.shop.space.high
         picks = self.rng.choice(levels.shape[1], (_DRAWS, len(low)), p=[0.3, 0.1, 0.1, 0.1, 0.4])
         drawn = np.vstack([levels[np.arange(len(low)), picks], high])
         alone = np.where(np.eye(len(low), dtype=bool), high, low)
         unpaid = self.shop.batch(self.chosen).costs
         to_buy = np.isin(self.shop.space.names, np.array(unpaid.items, str)[unpaid.prices > 0])
-        return list(map(tuple, np.vstack([drawn, alone, np.where(to_buy, low, drawn)]).tolist()))
+        lacking = to_buy | np.isin(self.shop.space.names, [*self.shop.doubtful])
+        without = (np.where(each, low, drawn) for each in (to_buy, lacking))
+        return list(map(tuple, np.vstack([drawn, alone, *without]).tolist()))
 
     def _score(self, start: Start) -> float:
         if start not in self._left:
@@ -120,7 +139,7 @@ class RunSearch:
             self._left[start] = float(left)
         return self._left[start]
 
-    def _climb(self, start: Start, most: float, shares: Sequence[float] = _COARSE) -> Start:
+    def _climb(self, start: Start, most: Quote, shares: Sequence[float] = _COARSE) -> Start:
         """Change one value at a time, among the runs that cost at most `most`."""
         for _ in range(_SWEEPS):
             before = start

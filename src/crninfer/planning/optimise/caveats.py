@@ -60,7 +60,6 @@ def caveats(space: Space, conditions: Mapping[str, float]) -> Iterator[str]:
         yield "The data leave some parameters open. Away from the earlier runs, the probability may be too high."
     if by := [p.name for p in record.network.parameters if p.by]:
         yield f"What differs between runs is taken as in run {first.name}: {', '.join(by)}."
-    if first.additions and not space.dosing:
-        yield f"Run {first.name} had additions, and this run has none. Give them with --additions."
+    yield from space.dosing_notes
     if ends := [name for name in free if name not in idle and conditions[name] in ranges[name]]:
         yield f"At an end of its range, so a wider one may do better: {', '.join(ends)}."

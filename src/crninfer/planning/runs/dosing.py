@@ -75,6 +75,18 @@ def _made(since: np.ndarray, length: np.ndarray) -> np.ndarray:
     return np.where(length > 0, (since / np.where(length > 0, length, 1.0)).clip(0, 1), since > 0)
 
 
+def remaining(additions: Additions, start: float) -> Additions | None:
+    """What is still to be added at `start`, on a clock that starts then."""
+    moment = np.array([start])
+    left = 1 - _made(moment[:, None] - additions.time, additions.until - additions.time)[0]
+    if not (rows := left > 0).any():
+        return None
+    time, until = ((each[rows] - start).clip(min=0) for each in (additions.time, additions.until))
+    amounts = additions.amounts * np.where(np.isnan(additions.volume), left, 1.0)[:, None]
+    volume, vessel = additions.volume * left, float(volumes_at(additions, moment)[0])
+    return Additions(additions.species, time, until, volume[rows], amounts[rows], vessel)
+
+
 def dosing_of(
     source: AdditionsLike, data: Dataset, species: Sequence[str], free: Collection[str], volume: float | None
 ) -> Dosing | None:

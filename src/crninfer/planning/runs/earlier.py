@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from crninfer.data.additions import Additions
 from crninfer.errors import InputError
+from crninfer.planning.runs.dosing import remaining
 from crninfer.problem.conditions import level
 from crninfer.problem.observe import Observation
 from crninfer.results.columns import noise_sd, outlier_cells, stated_signals, without
@@ -41,6 +43,12 @@ def in_stock(record: Record) -> list[str]:
     """The species that some earlier run started with, or was given."""
     used = zip(record.species, charged(record).T)
     return [name for name, amounts in used if amounts.any() or name in record.data.added]
+
+
+def additions(record: Record) -> Additions | None:
+    """Those of the held run, counted from its start."""
+    made = record.data.runs[HELD_RUN].additions
+    return made and remaining(made, record.start_times[HELD_RUN])
 
 
 def unknown_starts(record: Record) -> list[str]:

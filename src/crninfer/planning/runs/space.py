@@ -35,12 +35,14 @@ class Space:
     span: Range  # of time
     dosing: Dosing | None
     inherited: frozenset[str]  # species that nobody weighs out, so each network starts them as it did before
+    dosing_notes: tuple[str, ...] = ()  # what became of the first run's additions, if the user gave none
 
     @classmethod
     def of(cls, record: Record, ranges: RangesLike, additions: AdditionsLike, explore: bool) -> Space:
         """What has no range is as in the first run; or, to `explore`, anywhere within what the earlier runs did."""
         given, usual = _parse(ranges), _within_earlier(record) if explore else _as_first_run(record)
         volume = given[VOLUME_NAME][1] if VOLUME_NAME in given and VOLUME_NAME not in usual else None
+        additions, notes = _repeated(record, given) if additions is None else (additions, ())
         dosing = dosing_of(additions, record.data, record.species, given.keys() - {TIME}, volume)
         own = [*dosing.names, *[VOLUME_NAME] * (volume is not None)] if dosing else []
         _check(record, given, [*usual, *own])
@@ -56,7 +58,7 @@ class Space:
         limits = usual | rest | {name: first[name] for name in hidden} | given
         low, high = np.array([limits[name] for name in listed], float).T
         span = given.get(TIME, (0.0, earlier.longest(record)))
-        space = cls(record, listed, low, high, span, dosing, frozenset(hidden))
+        space = cls(record, listed, low, high, span, dosing, frozenset(hidden), notes)
         if not space.amounts(high):
             raise InputError("range: every species is held at zero, so there is nothing to run.")
         space.additions(low)  # so that a faulty table shows now
@@ -115,6 +117,22 @@ def _as_first_run(record: Record) -> dict[str, Range]:
     amounts = earlier.charged(record)[earlier.HELD_RUN].tolist()
     levels = {name: float(seen[earlier.HELD_RUN]) for name, seen in earlier.levels_seen(record).items()}
     return {name: (x, x) for name, x in (dict(zip(record.species, amounts)) | levels).items()}
+
+
+def _repeated(record: Record, given: Mapping[str, Range]) -> tuple[Additions | None, tuple[str, ...]]:
+    """The first run's additions, unless the ranges charge at the start all that it got only from them; and a note."""
+    if (made := earlier.additions(record)) is None:
+        return None, ()
+    first, run = _as_first_run(record), record.data.runs[earlier.HELD_RUN].name
+    fed = [name for name in made.added if not first[name][1]]
+    if fed and all(given.get(name, (0, 0))[1] for name in fed):
+        return None, (
+            f"Make none of run {run}'s additions, since the ranges charge {', '.join(fed)} at the start.",
+        )
+    stated = np.isfinite(made.volume).any() and VOLUME_NAME not in given
+    return made, (
+        f"Make the additions of run {run}{f', to a volume of {made.start_volume:g}' * bool(stated)}.",
+    )
 
 
 def _within_earlier(record: Record) -> dict[str, Range]:
