@@ -149,3 +149,16 @@ def test_default_starts_go_on_until_two_agree(monkeypatch, a_round, made):
     monkeypatch.setattr("crninfer.petab.fit.DEFAULT_STARTS", a_round)
     result = crninfer.fit(EXAMPLE / "problem.yaml", workers=1)
     assert len(result.starts) == made and not any(each.kind == "starts" for each in result.findings)
+
+
+def test_an_interval_that_reaches_a_bound_names_it(tmp_path):
+    table = pd.read_csv(EXAMPLE / "parameters.tsv", sep="\t")
+    tight = table.upperBound.where(
+        table.parameterId != "k_off", bound := round(by_scipy(EXAMPLE)["k_off"], 2)
+    )
+    folder = edited(
+        tmp_path, "parameters.tsv", upperBound=tight, nominalValue=table.nominalValue.clip(upper=tight)
+    )
+    crninfer.fit(folder / "problem.yaml", starts=4, workers=1).save(tmp_path / "out")
+    text = (tmp_path / "out/report.html").read_text()
+    assert f"up to its bound of {bound}" in text and "no upper limit" not in text

@@ -1,5 +1,6 @@
 """Fitted numbers and rate laws, as a reader sees them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from crninfer.network.expressions import (
     substitute,
     write,
 )
+from crninfer.network.parameters import Parameter
 from crninfer.reporting.wording import digits_for, number, typeset, unquoted
 from crninfer.results.record import Estimate, Model, Quantity, Record
 
@@ -24,19 +26,34 @@ class Stated(NamedTuple):
     flag: str  # its status, unless that is the usual one
 
 
-def stated(quantity: Quantity) -> Stated:
-    """Where a side is open the fitted value is arbitrary, so the limit takes its place."""
+def _open_sides(parameter: Parameter | None) -> tuple[str, str, str]:
+    """For an interval that is open below, above, and on both sides. Zero is no bound that anybody chose."""
+    low, high = (parameter.low, parameter.high) if parameter else (0.0, math.inf)
+    has_low, has_high = low not in (0, -math.inf), high < math.inf
+    below = f"down to its bound of {number(low)}" if has_low else "no lower limit"
+    above = f"up to its bound of {number(high)}" if has_high else "no upper limit"
+    if has_high and low > -math.inf:
+        return below, above, f"anywhere in its bounds, {number(low)} to {number(high)}"
+    return below, above, above if has_high else below if has_low else "no limits"
+
+
+def stated(quantity: Quantity, parameter: Parameter | None = None) -> Stated:
+    """Where a side is open the fitted value is arbitrary, so the limit takes its place.
+
+    If the quantity is a declared `parameter`, an open side ends at its bound.
+    """
     value, low, high, status = quantity.value, quantity.low, quantity.high, quantity.status
     digits, unit = digits_for(value or 0.0, low, high), typeset(f" {quantity.unit}".rstrip())
     flag = "" if status == "estimated" else status
     if status == "fixed" or (status, low, high) == ("estimated", None, None):  # the method gives no interval
         return Stated(number(value, digits) + unit, "–", flag)
+    below, above, both = _open_sides(parameter)
     if low is None and high is None:
-        return Stated("not determined", "no limits", flag)
+        return Stated("not determined", both, flag)
     if high is None:
-        return Stated(f"> {number(low)}{unit}", "no upper limit", flag)
+        return Stated(f"> {number(low)}{unit}", above, flag)
     if low is None:
-        return Stated(f"< {number(high)}{unit}", "no lower limit", flag)
+        return Stated(f"< {number(high)}{unit}", below, flag)
     return Stated(number(value, digits) + unit, f"{number(low, digits)} to {number(high, digits)}", flag)
 
 
@@ -99,7 +116,9 @@ def _constant(model: Model, estimate: Estimate, partners: list[int]) -> Stated:
     if varies(model, leading):
         return Stated(f"{name} varies", "see below", "")
     k = Quantity(name, estimate.reaction.k, estimate.low, estimate.high, estimate.unit, estimate.status)
-    value, interval, flag = stated(k)
+    value, interval, flag = stated(
+        k, model.network.declared.get(leading) if isinstance(leading, str) else None
+    )
     if partners:
         flag = f"inseparable from {', '.join(map(str, partners[:4]))}{' and others' * (len(partners) > 4)}"
     if name:

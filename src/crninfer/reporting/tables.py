@@ -75,7 +75,7 @@ def _parameters(record: Record) -> TextTable:
         q.name not in dict(best.network.derived) and re.search("[*/^+]", q.name) for q in best.derived
     )
     note = "Of a combination, the data fix the whole but not the parts. Unnamed constants go by their reaction, as k2."
-    rows = [(quantity.name, quantity.run or "", *stated(quantity)) for quantity in named]
+    rows = [(q.name, q.run or "", *stated(q, best.network.declared.get(q.name))) for q in named]
     return TextTable.of("Parameters", headings, rows, note * combined)
 
 
