@@ -14,6 +14,7 @@ from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.plots.overlay import overlay_of
 from crninfer.reporting.summary import summary_of, unmeasured
 from crninfer.reporting.terminal import show
+from crninfer.reporting.unlisted import is_untouched
 from crninfer.reporting.wording import raised
 from crninfer.results.record import Claim, Finding, Inclusion, Order
 
@@ -188,3 +189,10 @@ def test_a_computed_column_is_predicted(tmp_path):
         assert (got.total_low < got.total).all() and (got.total < got.total_high).all()
     # What A loses B gains, so their errors partly cancel.
     assert (got.total_high - got.total_low < got.A_high - got.A_low + got.B_high - got.B_low).all()
+
+
+def test_the_saved_model_states_the_start_of_what_the_search_added(intermediate, tmp_path):
+    intermediate.save(tmp_path)
+    found = crninfer.simulate(tmp_path / "model.txt", "A=1,P=0", [2]).to_frame()
+    assert found.X1[0] == pytest.approx(2 * (np.exp(-0.8) - np.exp(-1.6)), rel=0.05)
+    assert is_untouched(tmp_path / "model.txt")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -36,6 +36,7 @@ _CLAUSE = re.compile(
     re.VERBOSE,
 )
 _REFERENCE = re.compile(rf"reference[ _-]temperature\s*=\s*([-−]?{NUMBER})\s*(?:°?([CF])|K)")
+_EMPTY = re.compile(rf"(?P<name>{QUOTED}|\S+)\s+starts at 0")
 _SIGNED = "amounts may be negative"
 
 
@@ -57,11 +58,17 @@ class Declarations:
     reference: Temperature | None = None
     events: list[Event] = field(default_factory=list)
     signed: bool = False
+    empty: list[str] = field(default_factory=list)  # the species that start at zero
 
     def read(self, text: str) -> None:
         """Raises ValueError with the cause."""
         if text == _SIGNED:
             self.signed = True
+            return
+        if match := _EMPTY.fullmatch(text):
+            if (name := unquote(match["name"])) not in self.species:
+                raise ValueError(f"{name} is in no reaction")
+            self.empty.append(name)
             return
         if event := parse_event(text, self.species):
             self.events.append(event)
@@ -160,12 +167,18 @@ class Declarations:
             reactions=reactions,
             events=events,
             signed=self.signed,
+            initial=tuple(dict.fromkeys(self.empty, 0.0).items()),
             parameters=tuple(
                 self._parameter(n, n in signed) for n in dict.fromkeys([*self.given, *sorted(signed)])
             ),
             derived=tuple((name, derived[name]) for name in reported),
             reference=self.reference,
         )
+
+
+def format_empty(species: Iterable[str]) -> str:
+    """The lines which say that these species start at zero."""
+    return "".join(f"{quote(name)} starts at 0\n" for name in species)
 
 
 def format_declarations(network: Network) -> Iterator[str]:

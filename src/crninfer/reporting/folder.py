@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from crninfer.files import PathLike
+from crninfer.network.declarations import format_empty
 from crninfer.network.text import format_network
 from crninfer.reporting.csv import csv_text
 from crninfer.reporting.estimates import rows_of
@@ -14,7 +15,7 @@ from crninfer.reporting.html.report import figure_files, report_html
 from crninfer.reporting.names import FIGURE_FILES
 from crninfer.reporting.plots.fits import Comparison
 from crninfer.reporting.unlisted import COLUMNS, ENERGY_COLUMNS, is_untouched
-from crninfer.results.predict import run_setting
+from crninfer.results.predict import added_species, run_setting
 from crninfer.results.record import Record
 from crninfer.results.serial import to_dict
 from crninfer.saving.guard import Output
@@ -45,6 +46,14 @@ def _reaction_table(record: Record) -> pd.DataFrame:
     return table if any(e.activation for e in record.best.estimates) else table[COLUMNS]
 
 
+def _reaction_text(record: Record) -> str:
+    """With the start of each unmeasured species that the search or a family added, which no user could give."""
+    network, starts = record.network, dict(record.network.initial)
+    unseen = {name for r in network.reactions for name in r.species} - {*record.data.columns}
+    empty = (name for name in added_species(record) if name in unseen and starts[name] == 0)
+    return format_network(network) + format_empty(empty)
+
+
 def _sbml(record: Record) -> str:
     from crninfer.network.sbml import format_sbml
 
@@ -56,7 +65,7 @@ _PETAB = "fitted_parameters.tsv"
 FILES: dict[str, Callable[[Comparison], str | bytes]] = {
     "result.json": lambda shown: json.dumps(to_dict(shown.record), allow_nan=False),
     "reactions.csv": lambda shown: csv_text(_reaction_table(shown.record)),
-    "model.txt": lambda shown: format_network(shown.record.network),
+    "model.txt": lambda shown: _reaction_text(shown.record),
     "model.xml": lambda shown: _sbml(shown.record),
     "report.html": report_html,
 }

@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from crninfer.network.declarations import format_empty
+
 _ONE_SAVE = 120  # seconds; drawing the largest report takes less, so a file dated later was edited
 COLUMNS = ["equation", "rate_law", "k", "k_low", "k_high", "unit", "probability", "status"]
 ENERGY_COLUMNS = ["Ea", "Ea_low", "Ea_high"]  # of reactions.csv too, where any reaction has one
@@ -28,7 +30,10 @@ def _agrees(path: Path, saved: dict[str, Any]) -> bool:
             return raw.decode() == json.dumps(saved)
         case "model.txt":
             lines = [*(r["text"] for r in reactions), *saved["networks"][0].get("declarations", ())]
-            return raw.decode() == "".join(f"{line}\n" for line in lines)
+            text = raw.decode()
+            for name in reversed(saved["networks"][0].get("default_initial", {})):
+                text = text.removesuffix(format_empty([name]))
+            return text == "".join(f"{line}\n" for line in lines)
         case "reactions.csv":
             header, *rows = csv.reader(raw.decode("utf-8-sig").replace("\u200b", "").splitlines())
             found = {(r[0], r[7], *(float(x) if x else None for x in r[2:5] + r[8:])) for r in rows}
