@@ -113,3 +113,48 @@ def test_a_reagent_that_is_added_but_not_measured_must_be_declared():
         crninfer.infer(frame, initial=START, additions=FEED)
     result = crninfer.fit(frame, [*TRUTH], START, additions=FEED, workers=1)
     assert [e.reaction.k for e in result.best.estimates] == pytest.approx([*TRUTH.values()], rel=0.05)
+
+
+def test_an_added_reagent_with_a_stated_start_is_a_species_of_the_search():
+    result = crninfer.infer(fed_batch().drop(columns="B"), initial=f"B=0,{START}", additions=FEED, workers=1)
+    found = {e.reaction.identity: e.reaction.k for e in result.best.estimates}
+    assert found == pytest.approx({r.identity: r.k for r in crninfer.read_network(LINES).reactions}, rel=0.05)
+
+
+@pytest.fixture(scope="module")
+def fed():
+    return crninfer.fit(fed_batch(), [*TRUTH], START, additions=FEED, workers=1)
+
+
+def test_a_plan_repeats_the_first_runs_additions(fed):
+    best = crninfer.optimise(fed, maximise="P", ranges="time=6")
+    assert best.predicted == pytest.approx(fed_batch(sd=0).set_index("time").P[6], rel=0.01)
+    assert "Make the additions of run run1, to a volume of 10." in best.notes
+    plan = crninfer.design(fed, ranges="*=0,A=1", samples=4)
+    made = plan.additions.set_index("experiment")
+    np.testing.assert_array_equal(made.loc["design1"], made.loc["run1"])
+    assert plan.initial.volume.tolist() == [10, 10]
+
+
+def test_a_plan_that_charges_the_fed_reagent_is_a_batch(fed):
+    best = crninfer.optimise(fed, maximise="P", ranges="B=1,time=6")
+    batch = crninfer.simulate(LINES, "A=1,B=1,*=0", [6]).to_frame()
+    assert best.additions is None and best.predicted == pytest.approx(batch.P[0], rel=0.01)
+    assert any("the ranges charge B at the start" in note for note in best.notes)
+
+
+def test_a_run_that_starts_during_a_feed_is_repeated_from_there():
+    frame = fed_batch(sd=1e-4).query("time >= 2")
+    result = crninfer.fit(frame, [*TRUTH], "volume=10", additions=FEED, workers=1)
+    best = crninfer.optimise(result, maximise="P", ranges="time=8")
+    assert best.predicted == pytest.approx(frame.set_index("time").P[10], rel=0.005)
+
+
+def test_a_loading_that_the_feed_dilutes_is_named():
+    equation, start, feed = "A + B + cat -> P + cat", "A=1,B=0,P=0,volume=10", FEED[:1]
+    solution = crninfer.simulate([f"{equation}; 20"], f"{start},cat=0.02", np.arange(13), additions=feed)
+    frame = solution.to_frame().assign(cat=0.02)
+    steady = crninfer.fit(frame, ["A + B -> P; order cat=1"], start, additions=feed, workers=1)
+    assert [f.size for f in steady.findings if f.kind == "diluted"] == [pytest.approx(1 / 3)]
+    advised = crninfer.fit(frame, [equation], start, additions=feed, workers=1)
+    assert advised.best.estimates[0].reaction.k == pytest.approx(20, rel=1e-3) and not advised.findings

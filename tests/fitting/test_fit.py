@@ -177,3 +177,21 @@ def test_a_column_that_never_moves_leaves_the_noise_alone(measure):
 def test_one_value_bounds_nothing():
     estimate = fit(pd.DataFrame({"time": [0, 1], "A": [1, 0.4]}), ["A -> 0"]).best.estimates[0]
     assert (estimate.reaction.k, estimate.low, estimate.high) == (pytest.approx(-np.log(0.4)), None, None)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "named"),
+    [
+        ("pH", [5, 6, 7, 8], True),
+        ("pH", [5, 8, 6, 7], False),
+        ("soil", ["clay", "clay", "sand", "sand"], True),
+        ("soil", ["clay", "sand", "clay", "sand"], False),
+    ],
+)
+@pytest.mark.parametrize("second", [[], ["B -> C; 0.3"]], ids=["whole run", "one constant"])
+def test_runs_that_disagree_name_the_column_that_sorts_them(measure, column, values, named, second):
+    truths = tuple([f"A -> B; {k}", *second] for k in (0.2, 0.22, 0.8, 0.9))
+    data, initial = measure(truths, [START if second else {"A": 1, "B": 0}] * 4, T, 0.002)
+    data[column] = np.repeat(values, len(T))
+    (message,) = fit(data, BARE[: 1 + len(second)], initial).problems
+    assert "runs disagree" in message and (f"That goes with {column}," in message) == named

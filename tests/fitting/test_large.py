@@ -93,3 +93,10 @@ def test_the_network_is_found_with_no_graph():
     found = {r.identity for r in result.network.reactions if len(r.reactants) == 2}
     assert found == {r.identity for r in truth.bare.reactions}
     assert "weak form" in result.notes[0]
+
+
+@pytest.mark.parametrize("lacking", [0, 8])
+def test_homeostasis_is_named_only_if_it_explains_the_misfit(lacking):
+    truth = generate("rank-50", noise=0.002, frames=600, seed=11, n_metabolites=33, n_reactions=72)
+    result = crninfer.fit(truth.data, truth.bare.subset(range(lacking, 72)), workers=1)
+    assert not result.adequate and ("--homeostasis" in result.problems[0]) == (not lacking)

@@ -307,3 +307,13 @@ def test_given_amounts_are_given_again_whatever_error_of_weighing_was_fitted(res
     plan = design(replace(result, networks=(weighed, *result.networks[1:]), noise=noise), batch=2)
     assert plan.initial.iloc[0, 1:].tolist() == [1, 1, 0]
     assert plan.deviance.sum() < design(result, batch=2).deviance.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_that_adds_little_is_not_asked_for(seed):
+    truth = crninfer.read_network(["A <-> B; 0.5, 0.02"])
+    fitted = crninfer.fit(
+        measure([1, 0], np.linspace(0, 10, 15), seed, truth), ["A <-> B"], "A=1,B=0", workers=1
+    )
+    assert design(fitted, target="k1").runs[0].start.tolist() == [1, 0]
+    assert design(fitted, target="k2").runs[0].start[1] > 0

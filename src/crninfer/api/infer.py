@@ -79,6 +79,7 @@ def infer(
     selection = Selection.of(select, threshold, time_limit, raw_units=raw_units, starts=starts, **recipe)
     data = read_data(data, ignore, time=time, run=run, species=species, condition=condition)
     data = with_additions(data, additions, initial)
+    hidden = hidden or sorted(data.added - {*data.columns} & set().union(*read_initial(initial, data)))
     require_choice("laws", laws, ("any", "mass-action"))
     listed = (
         any(each is not None for each in (candidates, keep, observe))

@@ -9,6 +9,7 @@ from crninfer.errors import ComputationError, roughly
 from crninfer.fitting.assessment.adequacy import relative_misfit
 from crninfer.fitting.assessment.curvature import Curvature, SparseCurvature
 from crninfer.fitting.assessment.verdict import judge_curves
+from crninfer.fitting.homeostasis import with_homeostasis
 from crninfer.fitting.likelihood.noise import RESOLUTION, Noise
 from crninfer.fitting.likelihood.noise_shape import differs, estimate_shape
 from crninfer.fitting.models import Report
@@ -117,8 +118,12 @@ def conclude_weak(
     fit: Fit,
     workers: Workers,
     equivalents: dict[int, tuple[str, ...]] | None = None,
+    searched: bool = True,
 ) -> Outcome:
-    """A weak-form fit as it stands, integrated over short segments to see that it follows the data."""
+    """A weak-form fit as it stands, integrated over short segments to see that it follows the data.
+
+    Whether homeostasis would mend a network that was `searched` for takes another search, so it is only suggested.
+    """
     problem, segments = weak.problem, segments_of(weak.problem, noise, workers, weak.step)
     path = segments.at(fit, segments.first_nodes(fit, looks_noisy(problem.data)))
     outcome = describe(
@@ -129,10 +134,9 @@ def conclude_weak(
         note = f"The weak form needs every species, so these runs did not count: {', '.join(unused)}."
         outcome = replace(outcome, notes=(note, *outcome.notes))
     if weak.dispersion > MISFIT and misfit > 1e-3:
-        reason = (
-            f"Its rate equations are {roughly(np.sqrt(weak.dispersion))} times further off than the noise explains. "
-            "If species are supplied or drained, add --homeostasis"
-        )
+        reason = f"Its rate equations are {roughly(np.sqrt(weak.dispersion))} times further off than the noise explains"
+        if searched and all(problem.network.reactions[row].reactants for row in fit.rows):
+            reason += ". If species are supplied or drained, add --homeostasis"
         outcome = replace(
             outcome, findings=judge_curves(noise, path.predicted, len(fit.rows), reason).findings
         )
@@ -155,7 +159,35 @@ def _shared_out(weak: WeakForm, fit: Fit, prior: LogPrior) -> Fit:
     return replace(fit, k=k)
 
 
+def _misses(outcome: Outcome) -> bool:
+    return any(finding.kind == "misfit" for finding in outcome.findings)
+
+
+def _fits_if_open(problem: Problem, noise: Noise, workers: Workers) -> bool:
+    """Whether a mechanism that lacks homeostasis would fit with it."""
+    network = with_homeostasis(problem.network, ())
+    if len(network) == len(problem.network):
+        return False
+    try:
+        weak = WeakForm.alone(problem.with_network(network, problem.flaws), noise)
+        return weak is not None and not _misses(_fit_large(weak, noise, workers))
+    except ComputationError:
+        return False
+
+
 def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
+    """The given mechanism's fit. If it misses only for want of homeostasis, the finding says so."""
+    outcome = _fit_large(weak, noise, workers)
+    if not (_misses(outcome) and _fits_if_open(weak.problem, noise, workers)):
+        return outcome
+    cause = (
+        " The mechanism does fit once its species are also supplied and drained, which --homeostasis adds."
+    )
+    findings = (replace(f, message=f.message + cause) if f.kind == "misfit" else f for f in outcome.findings)
+    return replace(outcome, findings=tuple(findings))
+
+
+def _fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     """The weak form, which is exact enough for clean data, and then multiple shooting for noisy data."""
     problem = weak.problem
     weak, fit = weak_estimate(weak, np.flatnonzero(~problem.fixed))
@@ -163,7 +195,7 @@ def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     clean = np.median(problem.samples.roughness / problem.data.scale) < 1e-4 and weak.dispersion < 3
     prior = LogPrior.learnt(problem, fit)
     if clean or not affordable:
-        outcome = conclude_weak(weak, noise, _shared_out(weak, fit, prior), workers)
+        outcome = conclude_weak(weak, noise, _shared_out(weak, fit, prior), workers, searched=False)
     else:
         segments, floor = (
             segments_of(problem, noise, workers, weak.step),

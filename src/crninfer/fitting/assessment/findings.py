@@ -8,6 +8,7 @@ import numpy as np
 from crninfer.data.dataset import Dataset, Run
 from crninfer.data.screening import Jump
 from crninfer.errors import roughly
+from crninfer.fitting.assessment.causes import cause_of
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.problem.flaws import DELAY, GAIN, OFFSET, SPEED, WEIGHED
 from crninfer.problem.problem import Problem
@@ -77,11 +78,14 @@ def _speeds(effects: list[_Effect], problem: Problem) -> Iterator[Finding]:
     size = float(speeds.std(ddof=1)) if len(speeds) > 1 else 0.0
     slow, fast = effects[speeds.argmin()].run, effects[speeds.argmax()].run
     if size > _EXCESSIVE[SPEED]:
-        message = (
-            f"The runs disagree: run {fast} is {roughly(np.exp(np.ptp(speeds)))} times as fast as run {slow}. "
+        places = {run.name: r for r, run in enumerate(problem.data.runs)}
+        runs = np.array([places[str(effect.run)] for effect in effects])
+        cause = cause_of(problem, runs, speeds, "the constants") or (
             "The rate depends on something that the model lacks, such as a temperature, a catalyst "
             "or another order."
         )
+        ratio = roughly(np.exp(np.ptp(speeds)))
+        message = f"The runs disagree: run {fast} is {ratio} times as fast as run {slow}. {cause}"
         yield Finding("runs", message, True, size)
     elif size > _WORTH_SAYING:
         message = f"Runs differ in rate by about {share(size)}; {fast} is the fastest."

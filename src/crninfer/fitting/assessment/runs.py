@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from crninfer.fitting.assessment.causes import cause_of
 from crninfer.fitting.likelihood.evaluate import NORMALISER, Likelihood, evaluate
 from crninfer.fitting.optimisers.levenberg import LOWER, UPPER, Options, Tether, Unknowns, levenberg_marquardt
 from crninfer.fitting.residuals.residual import Fit
@@ -110,10 +111,13 @@ class SeparateRuns:
             f"The runs {'disagree on' if serious else 'differ a little in'} their constants: that of "
             f"{problem.network.reactions[fit.rows[j]].equation} is {slow} but {fast}."
         )
-        advice = (
-            " Check their temperatures, catalyst loadings and initial values, or fit that constant 'by run'."
+        if not serious:
+            return Finding("scatter", message, False)
+        logs = np.log(np.maximum(k[seen, j], 1e-3 * k[high, j]))
+        advice = cause_of(problem, seen, logs, "that constant") or (
+            "Check their temperatures, catalyst loadings and initial values, or fit that constant 'by run'."
         )
-        return Finding("runs" if serious else "scatter", message + advice * serious, serious)
+        return Finding("runs", f"{message} {advice}", True)
 
 
 def separate_runs(shooting: Shooting, fit: Fit) -> SeparateRuns:

@@ -139,6 +139,14 @@ def unexcused(shooting: Shooting, fit: Fit) -> tuple[Shooting, Fit]:
     return (shooting, fit) if (refit := bare.refine(start, _QUICK)).status == FAILED else (bare, refit)
 
 
+def _disagreement(shooting: Shooting, fit: Fit, strict: Noise | None) -> Finding | None:
+    """If the runs do better with constants of their own; and, under a `strict` noise, then fit."""
+    runs = separate_runs(shooting, fit)
+    if not runs.score(fit) < runs.shared(fit) - MARGIN:
+        return None
+    return None if strict and lack_of_fit(strict, runs.predicted(fit), len(fit.point)) else runs.finding(fit)
+
+
 def judge(shooting: Shooting, fit: Fit, held_out: bool = True) -> Verdict:
     """The likeliest cause leads. Errors that are only symptoms of a wrong model are not reported."""
     noise, problem, predicted = shooting.noise, shooting.problem, shooting.predicted(fit)
@@ -156,11 +164,14 @@ def judge(shooting: Shooting, fit: Fit, held_out: bool = True) -> Verdict:
             reason = _changing_pace(bare, bare_fit, level - _CLEARLY)
     missed = misfit(bare.noise, bare.predicted(bare_fit), reason)
     if len(problem.data.runs) > 1 and len(fit.rows):
-        runs = separate_runs(without_shape(shooting) if reason else shooting, fit)
-        if runs.score(fit) < runs.shared(fit) - MARGIN and not (
-            reason and lack_of_fit(noise, runs.predicted(fit), len(fit.point))
-        ):
-            finding = runs.finding(fit)
+        finding = _disagreement(
+            without_shape(shooting) if reason else shooting, fit, noise if reason else None
+        )
+        if reason and not finding and bare.problem is not problem:
+            # Calibrations and offsets that were bent to the misfit are shared, so no run could shake them off.
+            other = _disagreement(bare, bare_fit, noise)
+            finding = other if other and other.serious else None
+        if finding:
             missed, errors = ([finding], []) if finding.serious else ([finding], errors)
     if any(each.serious for each in missed):
         errors = []
