@@ -310,10 +310,11 @@ def test_given_amounts_are_given_again_whatever_error_of_weighing_was_fitted(res
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_product_that_adds_little_is_not_asked_for(seed):
-    truth = crninfer.read_network(["A <-> B; 0.5, 0.02"])
-    fitted = crninfer.fit(
-        measure([1, 0], np.linspace(0, 10, 15), seed, truth), ["A <-> B"], "A=1,B=0", workers=1
-    )
-    assert design(fitted, target="k1").runs[0].start.tolist() == [1, 0]
-    assert design(fitted, target="k2").runs[0].start[1] > 0
+def test_a_product_is_asked_for_only_where_it_tells_something(seed):
+    def start(line, target):
+        data = measure([1, 0], np.linspace(0, 10, 15), seed, crninfer.read_network([line]))
+        fitted = crninfer.fit(data, [line.split(";")[0]], "A=1,B=0", workers=1)
+        return design(fitted, target=target).runs[0].start.tolist()
+
+    assert start("A -> B; 0.5", "k1") == [1, 0]
+    assert start("A <-> B; 0.5, 0.02", "k2")[1] > 0
