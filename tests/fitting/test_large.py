@@ -106,3 +106,10 @@ def test_sparse_variances_are_those_of_the_dense_inverse_even_beside_twins(seed)
     found = SparseCurvature(np.ones(82), csr_array(slopes.T @ slopes), 300).se
     np.testing.assert_allclose(found[1:80] ** 2, expected[1:], rtol=1e-3)
     assert np.isinf(found[[0, 80, 81]]).all()
+
+
+@pytest.mark.parametrize("lacking", [0, 8])
+def test_homeostasis_is_named_only_if_it_explains_the_misfit(lacking):
+    truth = generate("rank-50", noise=0.002, frames=600, seed=11, n_metabolites=33, n_reactions=72)
+    result = crninfer.fit(truth.data, truth.bare.subset(range(lacking, 72)), workers=1)
+    assert not result.adequate and ("--homeostasis" in result.problems[0]) == (not lacking)

@@ -307,3 +307,14 @@ def test_given_amounts_are_given_again_whatever_error_of_weighing_was_fitted(res
     plan = design(replace(result, networks=(weighed, *result.networks[1:]), noise=noise), batch=2)
     assert plan.initial.iloc[0, 1:].tolist() == [1, 1, 0]
     assert plan.deviance.sum() < design(result, batch=2).deviance.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_is_asked_for_only_where_it_tells_something(seed):
+    def start(line, target):
+        data = measure([1, 0], np.linspace(0, 10, 15), seed, crninfer.read_network([line]))
+        fitted = crninfer.fit(data, [line.split(";")[0]], "A=1,B=0", workers=1)
+        return design(fitted, target=target).runs[0].start.tolist()
+
+    assert start("A -> B; 0.5", "k1") == [1, 0]
+    assert start("A <-> B; 0.5, 0.02", "k2")[1] > 0
