@@ -1,6 +1,6 @@
 """What a method hands back, and the record that it becomes."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
