@@ -150,11 +150,41 @@ def test_a_run_that_starts_during_a_feed_is_repeated_from_there():
     assert best.predicted == pytest.approx(frame.set_index("time").P[10], rel=0.005)
 
 
-def test_a_loading_that_the_feed_dilutes_is_named():
-    equation, start, feed = "A + B + cat -> P + cat", "A=1,B=0,P=0,volume=10", FEED[:1]
-    solution = crninfer.simulate([f"{equation}; 20"], f"{start},cat=0.02", np.arange(13), additions=feed)
-    frame = solution.to_frame().assign(cat=0.02)
-    steady = crninfer.fit(frame, ["A + B -> P; order cat=1"], start, additions=feed, workers=1)
-    assert [f.size for f in steady.findings if f.kind == "diluted"] == [pytest.approx(1 / 3)]
-    advised = crninfer.fit(frame, [equation], start, additions=feed, workers=1)
-    assert advised.best.estimates[0].reaction.k == pytest.approx(20, rel=1e-3) and not advised.findings
+CATALYSED, CHARGE = ["A + B + cat -> P + cat; 20"], "A=1,B=0.3,P=0,volume=10"
+
+
+def catalysed(additions, loading=0.02, sd=0.0):
+    """The file gives the loading as it was charged."""
+    start = f"{CHARGE},cat={loading}" if additions else f"A=1,B=1.5,P=0,cat={loading}"
+    frame = crninfer.simulate(CATALYSED, start, np.linspace(0, 12, 37), additions=additions).to_frame()
+    frame[["A", "B", "P"]] += sd * np.random.default_rng(0).normal(size=(37, 3))
+    return frame.assign(cat=loading, run=f"with {loading}")
+
+
+@pytest.mark.parametrize("law", ["order cat=1", "rate = k * A * B * cat"])
+def test_a_feed_dilutes_a_loading(law):
+    result = crninfer.fit(catalysed(FEED), [f"A + B -> P; {law}"], CHARGE, additions=FEED, workers=1)
+    assert result.best.estimates[0].reaction.k == pytest.approx(20, rel=1e-3) and result.adequate
+
+
+def test_a_stated_condition_is_not_diluted():
+    frame = fed_batch(sd=1e-4).assign(light=2.0)
+    lines = [f"{equation}; order light=1" for equation in TRUTH]
+    result = crninfer.fit(frame, lines, START, additions=FEED, condition=["light"], workers=1)
+    assert [2 * e.reaction.k for e in result.best.estimates] == pytest.approx([*TRUTH.values()], rel=0.01)
+
+
+@pytest.mark.parametrize("loadings", [(0.02,), (0.02, 0.05)])
+def test_a_diluted_catalyst_is_not_taken_for_a_fading_one(loadings, tmp_path):
+    frame = pd.concat([catalysed(FEED, each, 0.003) for each in loadings])
+    crninfer.infer(frame, initial=CHARGE, additions=FEED, workers=1).save(tmp_path)
+    result = crninfer.load(tmp_path)
+    assert {order.name: order.value for order in result.orders}["cat"] == pytest.approx(1, abs=0.15)
+    assert all(claim.probability < 0.3 for claim in result.claims)
+
+
+def test_a_law_from_batches_predicts_a_run_whose_feed_dilutes_its_catalyst(tmp_path):
+    crninfer.fit(catalysed(None), ["A + B -> P; order cat=1"], workers=1).save(tmp_path)
+    expected = catalysed(FEED, 0.03)
+    found = crninfer.load(tmp_path).predict(expected.time, f"{CHARGE},cat=0.03", additions=FEED)
+    np.testing.assert_allclose(found.P, expected.P, atol=1e-3)

@@ -55,6 +55,7 @@ class Dataset:
     source: str = "data"  # what messages call it
     notes: tuple[str, ...] = ()  # what the reader skipped or converted, a sentence each
     temperature_unit: str | None = None  # K, °C or °F, of the condition `temperature`
+    loadings: tuple[str, ...] = ()  # the conditions that are amounts charged at the start
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -68,6 +69,19 @@ class Dataset:
     @cached_property
     def dosed(self) -> bool:
         return any(run.additions is not None for run in self.runs)
+
+    @cached_property
+    def dilution(self) -> float:
+        """The largest share by which a run's additions lower a loading."""
+        kept = (
+            run.additions.passive((), np.unique(run.times))[0].prod() for run in self.runs if run.additions
+        )
+        return 1 - float(min(kept, default=1.0))
+
+    @property
+    def diluted(self) -> tuple[str, ...]:
+        """The loadings that do not stay as they were charged. The solver must follow them as species."""
+        return self.loadings if self.loadings and self.dilution else ()
 
     @cached_property
     def added(self) -> set[str]:

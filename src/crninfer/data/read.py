@@ -81,7 +81,8 @@ def _drop(dataset: Dataset, names: list[str]) -> Dataset:
         for run in rest.runs
     )
     degrees = dataset.temperature_unit if "temperature" in runs[0].conditions else None
-    return replace(rest, runs=runs, temperature_unit=degrees)
+    loadings = tuple(name for name in rest.loadings if name not in names)
+    return replace(rest, runs=runs, temperature_unit=degrees, loadings=loadings)
 
 
 def _as_conditions(dataset: Dataset, names: list[str]) -> Dataset:

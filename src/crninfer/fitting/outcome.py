@@ -1,13 +1,12 @@
 """What a method hands back, and the record that it becomes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from crninfer.data.dependence import conservation_laws
-from crninfer.fitting.assessment.causes import undiluted
 from crninfer.fitting.assessment.findings import jump_finding
 from crninfer.fitting.likelihood.noise import RESOLUTION
 from crninfer.fitting.optimisers.levenberg import FAILED
@@ -56,10 +55,6 @@ def start_record(index: int, fit: Fit, k: np.ndarray, objective: float) -> Start
     return Start(index, STATUSES[fit.status], value, fit.iterations, tuple(k.tolist()))  # type: ignore[arg-type]
 
 
-def _listed(names: str | Collection[str] | None) -> Collection[str]:
-    return [names] if isinstance(names, str) else names or ()
-
-
 def record_of(
     command: str,
     measured: Measurements,
@@ -73,7 +68,6 @@ def record_of(
     fits = not misfits(outcome.findings)
     sd = np.maximum(np.fmin(typical, np.inf if fits else measured.roughness), RESOLUTION * data.scale)
     jumps = [jump_finding(measured.uncut or data, jump) for jump in measured.jumps]
-    diluted = undiluted(data, best.network, _listed(settings.get("condition")))
     listed = tuple(Inclusion(estimate.reaction.equation, None) for estimate in best.estimates)
     record = Record(
         command=command,
@@ -83,9 +77,7 @@ def record_of(
         networks=outcome.networks,
         reactions=listed if outcome.reactions is None else outcome.reactions,
         noise=noise,
-        findings=tuple(
-            sorted((*jumps, *diluted, *outcome.findings), key=lambda finding: not finding.serious)
-        ),
+        findings=tuple(sorted((*jumps, *outcome.findings), key=lambda finding: not finding.serious)),
         periods=measured.periods,
         held_out=None if jumps else outcome.held_out,
         notes=(*outcome.notes, *measured.notes),

@@ -1,6 +1,6 @@
 """The one network type: every model is dx/dt = S (k ∘ φ(x))."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -127,6 +127,11 @@ class Network:
         table = self.table
         parts = table.change, table.change_species.astype(int), table.change_start.astype(int)
         return csc_array(parts, shape=(len(self.species), len(self)))
+
+    def with_species(self, added: Collection[str]) -> Network:
+        """Any of them that was a condition is one no longer."""
+        conditions = tuple(name for name in self.conditions if name not in added)
+        return replace(self, species=(*self.species, *added), conditions=conditions)
 
     def subset(self, rows: Iterable[int]) -> Network:
         return replace(self, reactions=tuple(self.reactions[row] for row in rows))

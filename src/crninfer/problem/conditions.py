@@ -1,6 +1,7 @@
 """Known inputs: how each goes through a run, and how they group the runs."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,11 @@ def as_conditions(data: Dataset, columns: Collection[str]) -> Dataset:
         return np.interp(run.times, *_by_time(run.times[known], values[known]))
 
     return data.without(columns).with_conditions({n: bridged(run, n) for n in columns} for run in data.runs)
+
+
+def as_loadings(data: Dataset, columns: Collection[str]) -> Dataset:
+    """As conditions that additions dilute."""
+    return replace(as_conditions(data, columns), loadings=(*data.loadings, *columns)) if columns else data
 
 
 def _by_time(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

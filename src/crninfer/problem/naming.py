@@ -8,9 +8,7 @@ from crninfer.errors import InputError, nearest
 from crninfer.network.expressions import TEMPERATURE, TIME, names
 from crninfer.network.model import Network
 from crninfer.network.parameters import mistaken_for
-from crninfer.problem.initial import (
-    Given,
-)
+from crninfer.problem.initial import Given
 
 
 def with_added_species(network: Network, data: Dataset) -> Network:
@@ -30,13 +28,13 @@ def resolved(network: Network, data: Dataset, given: Given) -> Network:
     """With each name outside the equations known for a species, a condition or a parameter."""
     if network.plain and not data.conditions:
         return network
-    amounts = {*data.columns, *data.added, *(name for each in given for name in each)}
+    amounts = {*data.columns, *data.added, *data.diluted, *(name for each in given for name in each)}
     reacting = in_equations(network)
     used = [name for name in network.formula_names if name in amounts]
     species = [
         name
         for name in dict.fromkeys([*network.species, *used])
-        if name in reacting or name not in data.conditions
+        if name in reacting or name in data.diluted or name not in data.conditions
     ]
     for name in network.declared.keys() & {*species, *data.conditions}:
         raise InputError(

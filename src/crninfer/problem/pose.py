@@ -60,14 +60,15 @@ class Measurements:
         With `screen`, absurd values are set aside and computed columns count once. Without a `network`, a column
         that is the sum of others is left out rather than taken for a species.
         """
-        signals, notes = parse_observe(observe, whole), []
-        inputs = [name for name in loadings(whole) if name not in signals] if network else []
-        for name in followed(whole, network, signals) if network else ():
-            inputs.append(name)
-            notes.append(
+        signals, notes = parse_observe(observe, whole), list[str]()
+        if network:
+            loaded = [name for name in loadings(whole) if name not in signals]
+            inputs = [name for name in followed(whole, network, signals) if name not in loaded]
+            whole = conditions.as_conditions(conditions.as_loadings(whole, loaded), inputs)
+            notes += (
                 f"{name} changes, but no reaction changes it, so its measured course is taken as known."
+                for name in inputs
             )
-        whole = conditions.as_conditions(whole, inputs)
         data = without_absurd(whole) if screen else whole
         rough = roughness(data)
         evidence, sums = computed_columns(data, rough)
@@ -91,7 +92,7 @@ class Measurements:
     @classmethod
     def of_study(cls, whole: Dataset, given: Collection[str], screen: bool) -> Measurements:
         """For a search of rate laws, to which catalysts are conditions. `given` are names among the initial values."""
-        whole = conditions.as_conditions(whole, loadings(whole))
+        whole = conditions.as_loadings(whole, loadings(whole))
         catalysts = [name for name in catalysts_among(whole) if name not in given]
         whole, typed = conditions.as_conditions(whole, catalysts), not given and starts_are_typed(whole)
         whole = held_at(whole, {name: conditions.level(whole, name) for name in catalysts})

@@ -77,16 +77,20 @@ class Problem:
         return other
 
     def with_species(self, name: str) -> Problem:
-        """With one more species, which is not measured and starts at zero."""
-        species, initial = (*self.network.species, name), self.initial
+        """With one more species, which is not measured. It starts at zero, unless it is a loading."""
+        network, initial = self.network.with_species([name]), self.initial
         values, free = (np.pad(each, ((0, 0), (0, 1))) for each in (initial.values, initial.free))
-        network = replace(self.network, species=species)
-        observation = replace(self.observation, species=species)
+        rough = np.full(len(values), np.nan)
+        if name in self.data.loadings:
+            values[:, -1] = rough = conditions.level(self.data, name)
+        observation = replace(self.observation, species=network.species)
         other = replace(
             self, network=network, observation=observation, initial=replace(initial, values=values, free=free)
         )
-        traces = [(times, np.column_stack([x, np.full(len(x), np.nan)])) for times, x in self.traces]
-        vars(other).update(scale=np.append(self.scale, self.scale.min()), traces=traces)
+        traces = [(t, np.column_stack([x, np.full(len(x), own)])) for (t, x), own in zip(self.traces, rough)]
+        vars(other).update(
+            scale=np.append(self.scale, values[:, -1].max() or self.scale.min()), traces=traces
+        )
         return other
 
     @cached_property

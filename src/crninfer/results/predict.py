@@ -119,14 +119,20 @@ def new_setting(
 
 
 @lru_cache(maxsize=256)
-def _bound(record: Record, model: Model) -> tuple[Rates, Binding, Symbols, list[Expression]]:
-    """For one run, in which every name may take any value. Its signals are the species and then the columns."""
-    network = model.network
+def _bound(record: Record, model: Model, dosed: bool) -> tuple[Rates, Binding, Symbols, list[Expression]]:
+    """For one run, in which every name may take any value.
+
+    Its signals are the species and then the columns. If it is `dosed`, the loadings join the species, to be diluted.
+    """
+    loadings = [name for name in record.data.loadings if dosed and name in model.network.conditions]
+    network = model.network.with_species(loadings)
     used = {*names(*model.signals), *network.formula_names, *[TEMPERATURE] * bool(network.reference)}
     rates = Rates.of(network, None, conditions.varying(record.data, used))
     numbers: list[Expression] = [*(START + name for name in record.species), *model.values]
     numbers += [*(STOCK + name for name in record.species), SPEED, DELAY]
-    anything = names(*model.signals, *rates.inputs, *rates.multipliers, *numbers)
+    anything = names(
+        *model.signals, *rates.inputs, *rates.multipliers, *numbers, *(START + name for name in loadings)
+    )
     sources = dict.fromkeys(anything, np.array([KNOWN]))
     prior, schedule = np.empty((0, PRIOR_COLUMNS)), Schedule.of([(STEADY, STEADY)])
     binding, symbols = bind(rates, model.signals, {}, sources, {}, np.zeros(2, int), prior, schedule, True)
@@ -183,18 +189,14 @@ def _prepare(
     measured: bool,
     shifts: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Rollout:
-    rates, binding, symbols, numbers = _bound(record, model)
-    n, scale = len(record.species), record.data.scale
-    x0 = np.array([given[name] for name in record.species])
+    rates, binding, symbols, numbers = _bound(record, model, bool(given[ADDITIONS]))
+    n, species, scale = len(record.species), rates.network.species, record.data.scale
+    x0 = np.array([given[name] for name in species])
     amounts = (
-        np.abs(x0)
-        if (dosing := given.get(ADDITIONS)) is None
-        else np.maximum(x0, dosing.reach(record.species))
+        np.abs(x0) if (dosing := given.get(ADDITIONS)) is None else np.maximum(x0, dosing.reach(species))
     )
-    values = (
-        {p.name: p.value for p in model.network.parameters} | traces(record.species, amounts) | dict(given)
-    )
-    values |= {START + name: given[name] for name in record.species}
+    values = {p.name: p.value for p in model.network.parameters} | traces(species, amounts) | dict(given)
+    values |= {START + name: given[name] for name in species}
     known = np.array([values.get(each, 0.0) if isinstance(each, str) else each for each in symbols], float)
     source, m = np.full(len(symbols), KNOWN), len(model.estimates)
     along = None
@@ -210,8 +212,8 @@ def _prepare(
     count = len(elapsed) * len(periods)
     if count * (8 + (m + len(theta)) * (shifts is not None)) > _MOST_SLOPES:
         raise InputError(f"The prediction would need over {_MOST_SLOPES:,} numbers; ask for fewer times.")
-    timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), n * measured)
-    atol = np.full(n, 1e-10 * max(amounts.max(), scale.min()) * scale.min() / scale.max())
+    timetable = _timetable(elapsed.astype(float).tobytes(), tuple(periods), len(species) * measured)
+    atol = np.full(len(species), 1e-10 * max(amounts.max(), scale.min()) * scale.min() / scale.max())
     control, table = Control(_RTOL, atol, 1e100, _MAX_STEPS, AUTO), rates.table
     reactions = np.arange(m)
 
@@ -237,7 +239,8 @@ def rollout(
     measured: bool = False,
 ) -> Rollout:
     """What `roll` solves, unless that is in segments."""
-    rates, given = _bound(record, model)[0], _given(record, model, run)
+    given = _given(record, model, run)
+    rates = _bound(record, model, bool((given if setting is None else setting).get(ADDITIONS)))[0]
     start = record.start_times[run] if setting is None else 0.0
     if setting is None:
         schedule = schedule_of(record.data.runs[run], start, rates)
@@ -245,7 +248,7 @@ def rollout(
         given |= dict.fromkeys([SPEED, DELAY, *(STOCK + name for name in record.species)], 0.0)
         given |= {ADDITIONS: None, **setting}
         course = np.array([[given.get(name, 0.0) for name in rates.varying]]) if rates.varying else STEADY
-        schedule = course, given[ADDITIONS].stages(record.species, 0.0) if given[ADDITIONS] else STEADY
+        schedule = course, given[ADDITIONS].stages(rates.network.species, 0.0) if given[ADDITIONS] else STEADY
     shifts = _shifts(record, model, run, setting) if uncertain and model.spread is not None else None
     return _prepare(record, model, given, schedule, times - start, measured, shifts)
 
@@ -268,7 +271,8 @@ def roll(
         raise InputError(f"times must be finite and rising, and none may be before the start at {start:g}.")
     if setting is not None or model.segments is None:
         return rollout(record, model, times, run, setting, uncertain, measured).trajectory()
-    rates, given, (starts, states) = _bound(record, model)[0], _given(record, model, run), model.segments[run]
+    given, (starts, states) = _given(record, model, run), model.segments[run]
+    rates = _bound(record, model, bool(given[ADDITIONS]))[0]
     pieces = [
         _prepare(
             record,

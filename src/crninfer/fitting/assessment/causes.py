@@ -1,19 +1,15 @@
 """What the data hold that the model leaves out, and that would explain a fault of the fit."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from crninfer.data.dataset import Dataset, Run
 from crninfer.network.expressions import TEMPERATURE
-from crninfer.network.model import Network
 from crninfer.network.names import quote
 from crninfer.problem.conditions import groups, level, varying
 from crninfer.problem.problem import Problem
-from crninfer.results.record import Finding
 
 _ALIKE = 0.3  # of the spread in ln k, that may be left among runs with one value of its cause
-_DILUTED = 0.05  # less is within a laboratory's error in a loading
 
 
 def _sorting(problem: Problem, runs: np.ndarray, logs: np.ndarray) -> Iterator[str]:
@@ -40,27 +36,3 @@ def cause_of(problem: Problem, runs: np.ndarray, logs: np.ndarray, what: str) ->
         f"That goes with {' and '.join(names)}, which the model leaves out. "
         f"Put it in the rate law, or fit {what} 'by {quote(names[0])}'."
     )
-
-
-def _dilution(run: Run) -> float:
-    """The share by which its additions lower the concentration of something that was charged and does not react."""
-    times = np.unique(run.times)
-    return 1 - float(run.additions.passive((), times)[0].prod()) if run.additions and len(times) > 1 else 0.0
-
-
-def undiluted(data: Dataset, network: Network, stated: Collection[str]) -> list[Finding]:
-    """For the loadings in the rates. A condition that the user `stated` need not be an amount."""
-    if not data.dosed:
-        return []
-    others = {TEMPERATURE, "pH", *stated, *network.species, *varying(data, data.conditions)}
-    loadings = ", ".join(
-        name for name in data.conditions if name in network.formula_names and name not in others
-    )
-    run = max(data.runs, key=_dilution)
-    if not loadings or (size := _dilution(run)) < _DILUTED:
-        return []
-    message = (
-        f"The additions dilute run {run.name} by {size:.0%}, but the loading of {loadings} is taken as steady, so "
-        "its dilution may pass for decay or inhibition. To dilute it, fit reactions that have it on both sides."
-    )
-    return [Finding("diluted", message, size=size, run=run.name)]

@@ -84,9 +84,9 @@ def _data(saved: SavedRecord) -> Dataset:
     _require((starts <= [run.times[0] for run in runs]).all(), "a run has a sample before its start")
     _require(saved.noise.sd.keys() == {*table.columns}, "`noise` needs an sd for each column")
     _require(saved.periods.keys() <= {*table.columns}, "`periods` names an unknown column")
-    return Dataset(
-        table.columns, runs, units.time, units.concentration, table.source, table.notes, units.temperature
-    )
+    _require({*table.loadings} <= {*saved.conditions}, "`loadings` names an unknown condition")
+    about = units.time, units.concentration, table.source, table.notes, units.temperature
+    return Dataset(table.columns, runs, *about, table.loadings)
 
 
 def _network(saved: SavedModel, species: tuple[str, ...]) -> Network:

@@ -138,6 +138,7 @@ class SavedData(Struct):
     columns: Names
     notes: tuple[str, ...]
     runs: Annotated[list[SavedRun], Meta(min_length=1)]
+    loadings: tuple[str, ...] = ()
 
 
 class SavedUnits(Struct):

@@ -91,7 +91,8 @@ def _data(data: Dataset) -> dict[str, Any]:
         | ({"additions": _additions(run.additions)} if run.additions else {})
         for run in data.runs
     ]
-    return {"source": data.source, "columns": list(data.columns), "notes": list(data.notes), "runs": runs}
+    table = {"source": data.source, "columns": list(data.columns), "notes": list(data.notes), "runs": runs}
+    return table | ({"loadings": list(data.loadings)} if data.loadings else {})
 
 
 def to_dict(record: Record) -> dict[str, Any]:

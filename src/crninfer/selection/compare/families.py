@@ -16,7 +16,7 @@ from crninfer.network.model import Network
 from crninfer.network.names import quote
 from crninfer.network.parameters import Parameter
 from crninfer.network.text import parse_network, unused
-from crninfer.problem.conditions import as_conditions
+from crninfer.problem.conditions import as_loadings
 from crninfer.problem.initial import Given
 from crninfer.problem.loadings import held_at, steady_columns
 from crninfer.problem.observe import parse_observe, signal_formula
@@ -133,7 +133,7 @@ def _with_loadings(cast: Casting) -> Dataset:
         for role, name in cast.roles.items()
         if name in cast.courses and (role in ("cat", "E", "I") or name in cast.inputs)
     }
-    return held_at(as_conditions(cast.data, loaded), loaded)
+    return held_at(as_loadings(cast.data, loaded), loaded)
 
 
 def _with_metabolites(lineup: Lineup, cast: Casting) -> Lineup:

@@ -29,7 +29,8 @@ def varied_inputs(problem: Problem) -> list[str]:
     data, found = problem.data, []
     for name in data.conditions:
         values = data.condition_values(name)
-        if name not in NO_AMOUNTS and values.min() >= 0 and values.max() > _VARIED * values.min():
+        least = values.min() * (1 - data.dilution * (name in data.loadings))
+        if name not in NO_AMOUNTS and least >= 0 and values.max() > _VARIED * least:
             found.append(name)
     return found
 

@@ -53,6 +53,9 @@ class LawSearch:
 
     def __post_init__(self) -> None:
         self._wider = self.base.with_species(self.space.intermediate)
+        for name in self.base.data.diluted:
+            if name in self.space.catalysts:
+                self.base, self._wider = self.base.with_species(name), self._wider.with_species(name)
 
     def ranked(self) -> list[Tried]:
         return sorted(self.pool.values(), key=lambda tried: tried.score)
