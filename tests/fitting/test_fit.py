@@ -195,3 +195,15 @@ def test_runs_that_disagree_name_the_column_that_sorts_them(measure, column, val
     data[column] = np.repeat(values, len(T))
     (message,) = fit(data, BARE[: 1 + len(second)], initial).problems
     assert "runs disagree" in message and (f"That goes with {column}," in message) == named
+
+
+def test_starts_go_on_while_only_one_has_found_the_best_optimum():
+    times, lines = np.linspace(0, 10, 16), ["A -> B; rate = k * A * (1 + sin(w * time))"]
+    exact = np.exp(-0.2 * (times + (1 - np.cos(2.1 * times)) / 2.1))
+    frame = pd.DataFrame({"time": times, "A": exact + 0.003 * np.random.default_rng(0).normal(size=16)})
+    results = [crninfer.fit(frame, lines, "A=1,B=0", seed=seed, workers=1) for seed in range(6)]
+    for result in results:
+        best, second, *_ = sorted(start.objective for start in result.starts if start.objective is not None)
+        assert second < best + 0.5 or len(result.starts) == 96
+    assert max(len(result.starts) for result in results) > 24
+    assert len(crninfer.fit(frame, lines, "A=1,B=0", starts=5, workers=1).starts) == 5

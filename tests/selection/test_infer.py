@@ -6,6 +6,10 @@ import pytest
 
 import crninfer
 from crninfer import InputError, infer
+from crninfer.network.libraries.candidates import Candidates
+from crninfer.problem.pose import Measurements
+from crninfer.selection.search.prior import Prior
+from crninfer.studies.recovery.problems import random_network
 
 CHAIN, T = ["A -> B; 0.5", "B -> C; 0.3"], np.linspace(0, 10, 41)
 STARTS = [{"A": 1, "B": 0, "C": 0}, {"A": 2, "B": 0.5, "C": 0}, {"A": 0.5, "B": 1, "C": 0.2}]
@@ -174,3 +178,16 @@ def test_keep_and_exclude_follow_a_mass_basis(measure):
     options = {"initial": initial, "formulas": "A=28,B=56", "basis": "mass"}
     assert equations(infer(data, keep=["2 A -> B"], **options).best) == {"2 A -> 2 B"}
     assert not infer(data, exclude=["2 A -> B"], **options).adequate
+
+
+@pytest.mark.parametrize("species", [6, 14])
+def test_totals_that_are_constant_by_accident_cost_the_true_reactions_nothing(species):
+    """One run leaves many totals constant, and the simplest of them is seldom the true mass."""
+    charged = 0
+    for seed in range(6):
+        made = random_network({"species": species, "runs": 1}, rng := np.random.default_rng(seed))
+        frame = crninfer.simulate(made.truth, made.initial[0], made.times).to_frame()
+        frame.iloc[:, 1:] += 0.02 * frame.iloc[:, 1:].max().to_numpy() * rng.normal(size=(41, species))
+        problem = Measurements.of(crninfer.read_data(frame)).pose(made.truth)
+        charged += Prior.of(problem, Candidates(made.truth, 0, {}), 100).is_unbalanced(np.arange(species))
+    assert charged <= 1

@@ -8,7 +8,8 @@ import pandas as pd
 
 from crninfer.errors import ComputationError
 from crninfer.files import PathLike
-from crninfer.fitting.mechanism import MAX_PROFILED_CONSTANTS, conclude, rivals_among
+from crninfer.fitting.conclusion import MAX_PROFILED_CONSTANTS, conclude
+from crninfer.fitting.mechanism import rivals_among
 from crninfer.fitting.outcome import record_of, start_record
 from crninfer.fitting.residuals.residual import Fit
 from crninfer.parallel import Workers

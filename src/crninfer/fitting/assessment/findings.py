@@ -25,11 +25,11 @@ def share(value: float) -> str:
     return f"{percent:.0f}%" if percent >= 2.5 else f"{percent:.1g}%" if percent < 0.95 else f"{percent:.1f}%"
 
 
-def _amount(value: float, unit: str | None, digits: int = 2) -> str:
-    return f"{roughly(value, digits)} {unit or ''}".strip()
+def _amount(value: float, unit: str | None) -> str:
+    return f"{roughly(value)} {unit or ''}".strip()
 
 
-def _place(data: Dataset, run: Run) -> str:
+def _place(run: Run) -> str:
     return ", ".join(filter(None, [run.file, f"run {run.name}"]))
 
 
@@ -39,7 +39,7 @@ def outlier_findings(noise: Noise, predicted: np.ndarray) -> Iterator[Finding]:
         run, column = data.runs[samples.run[v]], data.columns[samples.column[v]]
         time = float(run.times[samples.row[v]])
         message = (
-            f"{_place(data, run)}, time {time:g}, column {column}: {samples.value[v]:g} is an outlier, "
+            f"{_place(run)}, time {time:g}, column {column}: {samples.value[v]:g} is an outlier, "
             f"where the model gives {roughly(predicted[v], 3)}. It was left out."
         )
         yield Finding("outlier", message, run=run.name, time=time, column=column)
@@ -54,7 +54,7 @@ def jump_finding(data: Dataset, jump: Jump) -> Finding:
         jump.factor < 0.97
     )
     message = (
-        f"{_place(data, run)}: there is a jump between times {jump.before:g} and {jump.after:g}, where "
+        f"{_place(run)}: there is a jump between times {jump.before:g} and {jump.after:g}, where "
         f"{' and '.join(rises + falls) or 'the values step'}, like {'a dose' if rises else 'a dilution'}. "
         "No reaction was sought for it: the run starts afresh after it."
     )

@@ -49,7 +49,7 @@ class Precision:
         for text, move in zip(wanted, moves.T):
             if not (move.any() and np.isfinite(move).all()):
                 raise InputError(
-                    f"target: {text!r} is fixed or has no finite value, so no run can tighten it."
+                    f"target: {text!r} is fixed, was fitted as zero or has no finite value, so no run can tighten it."
                 )
         return cls(tuple(wanted), formulas.values(known)[0], moves)
 

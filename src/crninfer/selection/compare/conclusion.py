@@ -8,7 +8,7 @@ import numpy as np
 from crninfer.fitting.assessment.curvature import Curvature
 from crninfer.fitting.assessment.intervals import Interval
 from crninfer.fitting.assessment.targets import unknown
-from crninfer.fitting.mechanism import conclude
+from crninfer.fitting.conclusion import conclude
 from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.outcome import Outcome
@@ -20,7 +20,7 @@ from crninfer.results.record import Model
 from crninfer.selection.compare.contest import Contest
 from crninfer.selection.compare.hypotheses import on_same_species
 from crninfer.selection.compare.scores import Entry, ranking
-from crninfer.selection.search.posterior import TEMPERING, inclusions
+from crninfer.selection.search.posterior import inclusions, odds_of
 
 _PRECISE: dict[str, Any] = {"rtol": 1e-7, "max_steps": 5_000}
 
@@ -49,7 +49,7 @@ def conclude_contest(contest: Contest) -> Outcome:
     outcome = conclude(shooting, entries[0].fit, contest.workers, others=others, settled=True)
     flaws = Flaws(*(outcome.noise.flaws.get(kind, 0.0) for kind in Flaws._fields))
     rivals = contest.workers.map(lambda entry: _rival(entry, flaws), entries[1:])
-    weights = np.exp((entries[0].score - np.array([entry.score for entry in entries])) / (2 * TEMPERING))
+    weights = odds_of([entry.score for entry in entries])
     shares = (weights / weights.sum()).tolist()
     fitted = on_same_species([*outcome.networks, *rivals])
     models = tuple(

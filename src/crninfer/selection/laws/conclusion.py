@@ -17,7 +17,7 @@ from crninfer.results.record import Model
 from crninfer.selection.inexact import ordinary
 from crninfer.selection.laws.claims import claims_of, open_questions, orders_of
 from crninfer.selection.laws.search import LawSearch
-from crninfer.selection.search.posterior import TEMPERING, inclusions
+from crninfer.selection.search.posterior import inclusions, odds_of
 
 _MOST_LISTED = 20
 
@@ -34,7 +34,7 @@ def _model(shooting: Shooting, fit: Fit, found: Intervals | None = None) -> Mode
 def conclude_laws(laws: LawSearch) -> Outcome:
     """The credible mechanisms, all on the same species and with the errors that the best one leaves in doubt."""
     ranked, space = laws.ranked(), laws.space
-    weights = np.exp((ranked[0].score - np.array([tried.score for tried in ranked])) / (2 * TEMPERING))
+    weights = odds_of([tried.score for tried in ranked])
     count = min(int(np.searchsorted(np.cumsum(weights), 0.99 * weights.sum())) + 1, _MOST_LISTED)
     hidden = np.array([space.has_intermediate(tried.mechanism) for tried in ranked[:count]])
     # An intermediate becomes a species of the result, which a remote chance of it does not warrant.

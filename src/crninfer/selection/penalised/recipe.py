@@ -6,9 +6,9 @@ from typing import cast
 import numpy as np
 
 from crninfer.errors import ComputationError, require_choice
+from crninfer.fitting.conclusion import conclude
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.long_records import conclude_weak
-from crninfer.fitting.mechanism import conclude
 from crninfer.fitting.optimisers.levenberg import FAILED, Options
 from crninfer.fitting.optimisers.penalties import PENALTIES, make_penalty
 from crninfer.fitting.outcome import Outcome, start_record

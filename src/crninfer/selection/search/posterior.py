@@ -58,6 +58,11 @@ def _oddness(network: Network, fit: Fit) -> tuple[int, float]:
     return int(network.catalysed[fit.rows].sum()), growth
 
 
+def odds_of(scores: Sequence[float], tempering: float | np.ndarray = TEMPERING) -> np.ndarray:
+    """Of each against the first."""
+    return np.exp((scores[0] - np.array(scores)) / (2 * tempering))
+
+
 def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[list[Rival], float]:
     """The most probable dynamics, with their probabilities, and the share that those hold of all."""
     groups: dict[frozenset, Rival] = {}
@@ -72,7 +77,7 @@ def rivals_of(network: Network, ranked: Sequence[Scored], most: int) -> tuple[li
     tempering = np.where(
         [np.isin(rivals[0].fit.rows, rival.fit.rows).all() for rival in rivals], 1.0, TEMPERING
     )
-    weights = np.exp((rivals[0].score - np.array([rival.score for rival in rivals])) / (2 * tempering))
+    weights = odds_of([rival.score for rival in rivals], tempering)
     order = np.argsort(-weights, kind="stable")
     rivals, weights = [rivals[i] for i in order], weights[order]
     shares = np.cumsum(weights) / weights.sum()

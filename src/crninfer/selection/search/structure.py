@@ -6,12 +6,12 @@ from typing import cast
 import numpy as np
 
 from crninfer.fitting.assessment.curvature import Curvature
+from crninfer.fitting.conclusion import conclude
 from crninfer.fitting.flaw_sizes import FlawModel, Sizes, are_unusual, flaws_differ
 from crninfer.fitting.likelihood.noise import Noise
 from crninfer.fitting.likelihood.noise_shape import differs
 from crninfer.fitting.likelihood.outliers import find_outliers, outlier_score, zigzags
 from crninfer.fitting.long_records import conclude_weak
-from crninfer.fitting.mechanism import conclude
 from crninfer.fitting.models import Report
 from crninfer.fitting.optimisers.levenberg import Options
 from crninfer.fitting.optimisers.starts import generator
