@@ -10,22 +10,22 @@ _CHUNK = 96  # rows that stay in cache while every block of columns passes over 
 
 @loop
 def add_gram(gram: np.ndarray, rows: np.ndarray, first: int, end: int) -> None:
-    """gram += rows[first:end]ᵀ · rows[first:end], in the 8 × 8 blocks on and above the diagonal."""
+    """gram += rows[first:end]ᵀ · rows[first:end], in the 8 × 8 blocks on and above the diagonal.
+
+    Half a block is summed at a time, since a whole one does not fit the registers without AVX-512.
+    """
     width = rows.shape[1]
     for low in range(first, end, _CHUNK):
-        for i in range(0, width, LANES):
-            for j in range(i, width, LANES):
+        for i in range(0, width, LANES // 2):
+            for j in range(i - i % LANES, width, LANES):
                 at = i * width + j
-                a, b, c = load(gram, at), load(gram, at + width), load(gram, at + 2 * width)
-                d, e, f = load(gram, at + 3 * width), load(gram, at + 4 * width), load(gram, at + 5 * width)
-                g, h = load(gram, at + 6 * width), load(gram, at + 7 * width)
+                a, b = load(gram, at), load(gram, at + width)
+                c, d = load(gram, at + 2 * width), load(gram, at + 3 * width)
                 for row in range(low, min(low + _CHUNK, end)):
                     v, r, q = load(rows, row * width + j), np.uint32(row), np.uint32(i)
                     a, b = fma(splat(rows[r, q]), v, a), fma(splat(rows[r, q + 1]), v, b)
                     c, d = fma(splat(rows[r, q + 2]), v, c), fma(splat(rows[r, q + 3]), v, d)
-                    e, f = fma(splat(rows[r, q + 4]), v, e), fma(splat(rows[r, q + 5]), v, f)
-                    g, h = fma(splat(rows[r, q + 6]), v, g), fma(splat(rows[r, q + 7]), v, h)
-                for step, block in enumerate((a, b, c, d, e, f, g, h)):
+                for step, block in enumerate((a, b, c, d)):
                     store(gram, at + step * width, block)
 
 
