@@ -27,8 +27,9 @@ WINDOW = 12.0  # a network that scores this much worse than the best has 1/400 o
 _BREADTH = 2  # networks expanded in a round
 NEIGHBOURS = 24
 _CONFIRMED = 2  # searches from scratch that must end at the best network
-# Fruitless rebuilds on a dear model: while fresh models bring gains, and before an odd network is believed.
-_BRIEF, _THOROUGH = 2, 12
+# Rebuilds on a dear model: whether from the best network or from nothing, and how many may be fruitless.
+_BRIEF = (True, 4), (False, 2)  # while fresh models bring gains
+_THOROUGH = (True, 50), (True, 50)  # before an odd network is believed; repairs at 19 species took up to 100
 _DEAR = 3e9  # values × directions², at which a linearisation takes as long as a round's refits
 REFIT = Options(iterations=30, tolerance=0.01)
 SEEDS, RANDOM_SEEDS, JUMPS, RESTARTS, REBUILDS = range(5)  # streams of random numbers
@@ -156,19 +157,17 @@ class Search:
         self.visits += len(chosen)
         self.workers.report(f"Searching: {len(self.pool):,} networks fitted", self.visits)
 
-    def _rebuild_on_survey(self, patience: int) -> None:
-        """From the best network and from nothing. On a large library, a jump lands far from any sparse network."""
-        best = self.best[1]
-        q = self.model_near(best)
+    def _rebuild_on_survey(self, plan: tuple[tuple[bool, int], ...]) -> None:
+        """On a large library, a jump lands far from any sparse network."""
+        q = self.model_near(best := self.best[1])
 
         def run(i: int) -> Fit:
-            start, rng = (
-                best.select(np.full(len(best.rows), i == 0)),
-                generator(self.seed, JUMPS, self.visits, i),
+            (from_best, patience), rng = plan[i], generator(self.seed, JUMPS, self.visits, i)
+            return self.proposer.rebuilt(
+                q, best.select(np.full(len(best.rows), from_best)), rng, False, patience
             )
-            return self.proposer.rebuilt(q, start, rng, False, patience)
 
-        self.refit((-np.inf, fit) for fit in self.workers.map(run, range(2), "Searching afresh"))
+        self.refit((-np.inf, fit) for fit in self.workers.map(run, range(len(plan)), "Searching afresh"))
         self.visits += 1
 
     def explore(self, patience: int, jumps: bool = True) -> None:

@@ -87,6 +87,8 @@ def rebuild(
     rows = np.flatnonzero(allowed | (start > 0) | (np.arange(len(start)) < rules.n_kept))
     found, k = start[rows], np.zeros(len(start))
     draws, noise = rng.random((5 * patience, 6)), rng.standard_normal(len(rows) + 1_000)
+    if start[rules.n_kept :].any():  # high prices would clear away a large network that needs only repairs
+        draws[:, 5] = 0.0
     _chain(*narrowed(q, rules, rows), found, draws, noise, patience)
     k[rows] = found
     walk_downhill(q, k, rules, 150)
