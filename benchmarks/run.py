@@ -14,6 +14,7 @@ PARTS = {
     "workers": "fits",
     "runs": "sizes",
     "species": "sizes",
+    "single": "sizes",
     "waits": "waits",
 }
 

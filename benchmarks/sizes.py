@@ -14,6 +14,18 @@ from crninfer.studies.defaults import trials
 from crninfer.studies.defaults.suites import NOISE
 from crninfer.studies.recovery.problems import random_network
 
+_COLUMNS = (
+    "Species",
+    "Runs",
+    "Samples",
+    "Cases",
+    "Exact",
+    "Invented",
+    "Median",
+    "Longest",
+    "Peak memory so far",
+)
+
 
 def made(species: int, runs: int, samples: int, *key: int) -> tuple[Network, pd.DataFrame, pd.DataFrame]:
     """The true network, which depends on `key` and the species alone; its data; and the initial values."""
@@ -45,11 +57,17 @@ def _inferred(species: int, count: int, samples: int, cases: int, seed: int) -> 
         found.append(trials.score_network(result, truth) | cost)
     table, peak = pd.DataFrame(found), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     seconds = map(duration, table["cpu_seconds"].agg(["median", "max"]))
-    row([species, count, f"{samples:,}", f"{table['exact'].sum()} of {cases}", *seconds, f"{peak:.1f} GB"])
+    counts = table[["exact", "invented"]].sum()
+    row([species, count, f"{samples:,}", cases, *counts, *seconds, f"{peak:.1f} GB"])
 
 
 def species(seed: int) -> None:
-    columns = "Species", "Runs", "Samples", "Exact", "Median CPU time", "Longest", "Peak memory so far"
-    header("`infer` with no list of candidates", *columns)
-    for size in ((15, 12, 41, 5), (19, 5, 41, 5), (30, 12, 41, 5), (10, 1, 1_000, 1), (10, 1, 10_000, 1)):
+    header("`infer` with no list of candidates", *_COLUMNS)
+    for size in ((15, 12, 41, 5), (19, 5, 41, 10), (30, 12, 41, 5)):
+        _inferred(*size, seed)
+
+
+def single(seed: int) -> None:
+    header("`infer` on one run", *_COLUMNS)
+    for size in ((4, 1, 41, 30), (6, 1, 41, 30), (10, 1, 1_000, 1), (10, 1, 10_000, 1)):
         _inferred(*size, seed)

@@ -135,3 +135,15 @@ def test_a_level_intermediate_is_no_catalyst(measure):
     data, initial = measure(truth, [{"A": 1.0, "B": 0.45, "C": 0.2}], np.linspace(0, 1.2, 120), sd=0.002)
     result = crninfer.infer(data, initial=initial, workers=1)
     assert all(e.mass_action for e in result.best.estimates)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_samples_of_one_unbalanced_reaction_get_no_more_reactions_than_species(seed):
+    rng, times, runs = np.random.default_rng([9, seed]), [0, 0.3, 0.8, 1.6, 3], []
+    (a, b), gains = rng.choice([0.5, 1, 1.5, 2], 2), rng.normal(1, 0.15, 3)
+    for name, start in enumerate(("A=0.6,B=0.3,P=0", "A=0.36,B=0.3,P=0")):
+        frame = crninfer.simulate([f"A + B -> P; rate = 2 * A^{a} * B^{b}"], start, times).to_frame()
+        x = frame.iloc[:, 1:].to_numpy()
+        frame.iloc[1:, 1:] = (x[0] + (x - x[0]) * gains + rng.normal(0, 0.006, x.shape))[1:]
+        runs.append(frame.assign(run=name + 1))
+    assert len(crninfer.infer(pd.concat(runs), workers=1).best.estimates) <= 3

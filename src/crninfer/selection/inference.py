@@ -91,14 +91,14 @@ def _by_laws(search: Search, scope: Scope) -> Outcome | None:
         if not simple:
             search_networks(search)
     shooting = cast(Shooting, search.residual)
-    thorough = steered or simple or (scope.laws and misses(shooting, search.best[1]))
+    size = len(search.best[1].rows) if search.pool else 0
+    # Columns that move as one reaction would move them need no more reactions than there are columns.
+    contrived = scope.laws and direction.single and size > len(problem.scale)
+    thorough = steered or simple or contrived or (scope.laws and misses(shooting, search.best[1]))
     if thorough or (scope.laws and may_imitate(search)):
         laws = search_laws(search, shooting, direction, scope, thorough)
-        strained = (
-            are_unusual(shooting.problem.flaws)
-            and laws.pool
-            and len(laws.best.mechanism) < len(search.best[1].rows)
-        )
+        suspect = contrived or are_unusual(shooting.problem.flaws)
+        strained = suspect and laws.pool and len(laws.best.mechanism) < size
         if laws.pool and (steered or not search.pool or strained or beats_mass_action(laws, search)):
             return conclude_laws(laws)
     if simple or not search.pool:
