@@ -24,6 +24,7 @@ from crninfer.fitting.residuals.steps import with_steps
 from crninfer.fitting.residuals.weak import MAX_DENSE, MISFIT, WeakForm, is_whole
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
+from crninfer.results.record import misfits
 
 _DOUBT = 10.0  # noise in the measured curves biases the weak form, so its information counts for less
 _MOST_DRIFT = 0.05  # of a species' scale: twice the misfit that is serious, since noise moves the gaps too
@@ -159,10 +160,6 @@ def _shared_out(weak: WeakForm, fit: Fit, prior: LogPrior) -> Fit:
     return replace(fit, k=k)
 
 
-def _misses(outcome: Outcome) -> bool:
-    return any(finding.kind == "misfit" for finding in outcome.findings)
-
-
 def _fits_if_open(problem: Problem, noise: Noise, workers: Workers) -> bool:
     """Whether a mechanism that lacks homeostasis would fit with it."""
     network = with_homeostasis(problem.network, ())
@@ -170,7 +167,7 @@ def _fits_if_open(problem: Problem, noise: Noise, workers: Workers) -> bool:
         return False
     try:
         weak = WeakForm.alone(problem.with_network(network, problem.flaws), noise)
-        return weak is not None and not _misses(_fit_large(weak, noise, workers))
+        return weak is not None and not misfits(_fit_large(weak, noise, workers).findings)
     except ComputationError:
         return False
 
@@ -178,7 +175,7 @@ def _fits_if_open(problem: Problem, noise: Noise, workers: Workers) -> bool:
 def fit_large(weak: WeakForm, noise: Noise, workers: Workers) -> Outcome:
     """The given mechanism's fit. If it misses only for want of homeostasis, the finding says so."""
     outcome = _fit_large(weak, noise, workers)
-    if not (_misses(outcome) and _fits_if_open(weak.problem, noise, workers)):
+    if not (misfits(outcome.findings) and _fits_if_open(weak.problem, noise, workers)):
         return outcome
     cause = (
         " The mechanism does fit once its species are also supplied and drained, which --homeostasis adds."

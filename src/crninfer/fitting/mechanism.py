@@ -20,6 +20,7 @@ from crninfer.fitting.residuals.shooting import MAX_SHOOTING_SIZE, Shooting
 from crninfer.fitting.residuals.weak import WeakForm, is_whole
 from crninfer.parallel import Workers
 from crninfer.problem.problem import Problem
+from crninfer.results.record import misfits
 
 DEFAULT_STARTS = 24
 _MOST_STARTS = 96  # by default; they miss an optimum that draws 5% of starts once in a hundred fits
@@ -155,7 +156,7 @@ def fit_mechanism(
         if closest.fit.status != FAILED and only_starts:
             closer = 3 * relative_misfit(noise, closest.predicted).sum() < _misfit_of(shooting, best).sum()
             outcome = conclude_segments(segments, closest, flat) if closer else None
-            missed = outcome and any(finding.kind == "misfit" for finding in outcome.findings)
+            missed = outcome and misfits(outcome.findings)
             outcome = None if missed and best.status != FAILED else outcome
     if outcome is None and best.status == FAILED:
         raise ComputationError(f"None of the {len(fits)} starts could be integrated: the mechanism blows up.")
